@@ -1,0 +1,210 @@
+//! From a function's arguments and return type to a tool's.
+
+use crate::bindings::tools;
+use crate::content::with_member;
+use crate::{Content, Error, Result, schema};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use std::marker::PhantomData;
+
+/// A tool's whole result, for when a simpler return type will not do.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolResult(pub(crate) tools::ToolResult);
+
+impl ToolResult {
+    /// A result with these blocks.
+    pub fn new(content: impl IntoIterator<Item = Content>) -> Self {
+        let content = content.into_iter().map(|block| block.0).collect();
+        Self(tools::ToolResult { content, structured: None, is_error: false, extra: None })
+    }
+
+    /// Sets `structuredContent`.
+    pub fn structured(mut self, value: Value) -> Self {
+        self.0.structured = Some(value.to_string());
+        self
+    }
+
+    /// Sets `isError`.
+    pub fn error(mut self) -> Self {
+        self.0.is_error = true;
+        self
+    }
+
+    /// Sets a further member of the result, such as `_meta`.
+    pub fn with(mut self, key: &str, value: Value) -> Self {
+        self.0.extra = Some(with_member(self.0.extra.as_deref(), key, value));
+        self
+    }
+}
+
+/// A type that a tool can take.
+#[diagnostic::on_unimplemented(
+    message = "a tool cannot take `{Self}` as an argument",
+    note = "put `#[toolcell_sdk::data]` on the type, or derive `Deserialize` and `JsonSchema`"
+)]
+pub trait Argument {}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned + JsonSchema> Argument for T {}
+
+/// Reads a tool's arguments.
+pub fn parse_arguments<T: DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json).or_else(|error| {
+        // JSON Schema counts 10.0 as an integer, and serde does not.
+        let retry = serde_json::from_str(json).ok().map(|mut value| {
+            whole_floats_to_integers(&mut value);
+            value.to_string()
+        });
+        retry
+            .and_then(|json| serde_json::from_str(&json).ok())
+            .ok_or_else(|| Error::invalid_params(format_args!("invalid arguments: {error}")))
+    })
+}
+
+fn whole_floats_to_integers(value: &mut Value) {
+    const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(whole_floats_to_integers),
+        Value::Object(members) => members.values_mut().for_each(whole_floats_to_integers),
+        Value::Number(number) if number.is_f64() => {
+            if let Some(n) = number.as_f64().filter(|n| n.fract() == 0.0 && n.abs() <= LARGEST_EXACT) {
+                *value = Value::from(n as i64);
+            }
+        }
+        _ => {}
+    }
+}
+
+// A tool may return content or any serialisable type, each with or without a `Result` around it.
+// Those sets overlap (`String` is serialisable), so no single trait can cover them. Method lookup
+// can: it tries an inherent method first and falls back on a trait's.
+
+/// Takes the `Result` off a return type.
+pub struct Returns<R>(PhantomData<R>);
+
+impl<R> Returns<R> {
+    /// The only value of this type.
+    pub const PROBE: Self = Self(PhantomData);
+}
+
+impl<T, E: Into<Error>> Returns<Result<T, E>> {
+    /// The type inside.
+    pub fn yields(self) -> Yields<T> {
+        Yields(PhantomData)
+    }
+
+    /// The returned value, with our error type.
+    pub fn result(self, returned: Result<T, E>) -> Result<T> {
+        returned.map_err(Into::into)
+    }
+}
+
+/// The fallback for a return type that is no `Result`.
+pub trait Infallible<T>: Sized {
+    /// The type itself.
+    fn yields(self) -> Yields<T> {
+        Yields(PhantomData)
+    }
+
+    /// The returned value.
+    fn result(self, returned: T) -> Result<T> {
+        Ok(returned)
+    }
+}
+
+impl<T> Infallible<T> for Returns<T> {}
+
+/// Turns a tool's value into its result.
+pub struct Yields<T>(PhantomData<T>);
+
+impl<T: Unstructured> Yields<T> {
+    /// Content has no schema.
+    pub fn schema(self) -> Option<String> {
+        None
+    }
+
+    /// The value as content.
+    pub fn encode(self, value: T) -> Result<ToolResult> {
+        Ok(value.into_result())
+    }
+}
+
+/// The fallback for a value that becomes structured content.
+pub trait Structures<T>: Sized {
+    /// The output schema.
+    fn schema(self) -> Option<String>
+    where
+        T: Structured,
+    {
+        Some(T::schema())
+    }
+
+    /// The value as structured content.
+    fn encode(self, value: T) -> Result<ToolResult>
+    where
+        T: Structured,
+    {
+        let mut result = ToolResult::new([]);
+        result.0.structured = Some(value.into_json()?);
+        Ok(result)
+    }
+}
+
+impl<T> Structures<T> for Yields<T> {}
+
+#[diagnostic::on_unimplemented(
+    message = "a tool cannot return `{Self}`",
+    note = "return `String`, `Content`, `Vec<Content>`, `ToolResult` or a type with `#[toolcell_sdk::data]`",
+    note = "inside a `Result`, the error must implement `Display`"
+)]
+pub trait Structured {
+    fn schema() -> String;
+    fn into_json(self) -> Result<String>;
+}
+
+/// Clients expect an object, so any other value goes under this key.
+#[derive(Serialize, JsonSchema)]
+#[schemars(description = "")]
+struct Wrapped<T> {
+    result: T,
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + JsonSchema> Structured for T {
+    fn schema() -> String {
+        if schema::is_object::<T>() { schema::output_schema::<T>() } else { schema::output_schema::<Wrapped<T>>() }
+    }
+
+    fn into_json(self) -> Result<String> {
+        Ok(if schema::is_object::<T>() {
+            serde_json::to_string(&self)?
+        } else {
+            serde_json::to_string(&Wrapped { result: self })?
+        })
+    }
+}
+
+pub trait Unstructured {
+    fn into_result(self) -> ToolResult;
+}
+
+macro_rules! unstructured {
+    ($($ty:ty => $convert:expr,)*) => {$(
+        impl Unstructured for $ty {
+            fn into_result(self) -> ToolResult {
+                $convert(self)
+            }
+        }
+    )*};
+}
+
+unstructured! {
+    () => |()| ToolResult::new([Content::text("ok")]),
+    String => |text| ToolResult::new([Content::text(text)]),
+    &str => |text| ToolResult::new([Content::text(text)]),
+    Content => |block| ToolResult::new([block]),
+    Vec<Content> => ToolResult::new,
+    ToolResult => std::convert::identity,
+}
