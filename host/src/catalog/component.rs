@@ -1,0 +1,111 @@
+//! A build, as the operator's settings and the lock file offer it.
+
+use super::Build;
+use super::template::Template;
+use crate::guest::{Entry, Kind, Listing, Tool, text_of};
+use crate::sandbox::Policy;
+use crate::text;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum List {
+    Tools,
+    Prompts,
+    Resources,
+    Templates,
+}
+
+impl List {
+    pub const ALL: [Self; 4] = [Self::Tools, Self::Prompts, Self::Resources, Self::Templates];
+}
+
+pub struct Component {
+    pub policy: Arc<Policy>,
+    pub build: Arc<Build>,
+    /// Empty for bare names.
+    pub prefix: String,
+    pub tools: Vec<Tool>,
+    prompts: Vec<Entry>,
+    resources: Vec<Entry>,
+    pub(super) templates: Vec<(Entry, Template)>,
+    /// What is left out or has no effect, and why.
+    pub notes: Vec<String>,
+}
+
+pub(super) fn prefix_of<'a>(name: &'a crate::config::ComponentName, settings: &'a crate::config::Settings) -> &'a str {
+    settings.prefix.as_deref().unwrap_or(name.as_str())
+}
+
+impl Component {
+    /// `listing` is the build's own, or the one that the lock file pins.
+    pub fn new(policy: Arc<Policy>, build: Arc<Build>, listing: Listing) -> Self {
+        let Listing { mut tools, prompts, resources, templates } = listing;
+        let (settings, mut notes) = (&policy.settings, build.description.notes.clone());
+        if let Some(wanted) = &settings.tools {
+            let names = || tools.iter().map(|tool| text_of(tool, "name"));
+            for missing in wanted.iter().filter(|wanted| names().all(|name| name != *wanted)) {
+                let hint =
+                    text::nearest(missing, names()).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+                notes.push(format!("`tools` names `{missing}`, which it does not have{hint}"));
+            }
+            tools.retain(|tool| wanted.iter().any(|name| name == text_of(tool, "name")));
+        }
+        match (&settings.description, build.description.kind) {
+            (Some(text), Kind::Command) => {
+                tools.iter_mut().for_each(|tool| drop(tool.insert("description".into(), text.as_str().into())))
+            }
+            (Some(_), _) => notes.push("`description` is for WASI commands, and this is none; remove it".into()),
+            (None, _) => {}
+        }
+        let parse = |entry: Entry| match Template::parse(text_of(&entry, "uriTemplate")) {
+            Ok(template) => Some((entry, template)),
+            Err(why) => {
+                notes.push(format!("`{}` is left out: {why}", text::name(text_of(&entry, "name"))));
+                None
+            }
+        };
+        let templates = templates.into_iter().filter_map(parse).collect();
+        let tools = tools.into_iter().filter_map(|entry| Tool::new(entry, &build.description)).collect();
+        Self {
+            prefix: prefix_of(&policy.name, settings).to_owned(),
+            policy,
+            build,
+            tools,
+            prompts,
+            resources,
+            templates,
+            notes,
+        }
+    }
+
+    pub fn len(&self, list: List) -> usize {
+        match list {
+            List::Tools => self.tools.len(),
+            List::Prompts => self.prompts.len(),
+            List::Resources => self.resources.len(),
+            List::Templates => self.templates.len(),
+        }
+    }
+
+    pub fn entry(&self, list: List, index: usize) -> &Entry {
+        match list {
+            List::Tools => &self.tools[index].entry,
+            List::Prompts => &self.prompts[index],
+            List::Resources => &self.resources[index],
+            List::Templates => &self.templates[index].0,
+        }
+    }
+
+    /// What a client asks for the entry by: its listed name, URI or template.
+    pub fn key(&self, list: List, index: usize) -> String {
+        let text = |key| text_of(self.entry(list, index), key);
+        match (list, self.prefix.as_str(), self.build.description.kind) {
+            (List::Resources, ..) => text("uri").into(),
+            (List::Templates, ..) => text("uriTemplate").into(),
+            (_, "", Kind::Command) => self.policy.name.to_string(),
+            (_, prefix, Kind::Command) => prefix.into(),
+            (_, "", _) => text("name").into(),
+            (_, prefix, _) => format!("{prefix}_{}", text("name")),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! From files to an immutable snapshot of named tools, kept up to date as the files change.
+
+mod build;
+mod cache;
+pub mod child;
+mod compiler;
+mod component;
+mod diagnose;
+mod loader;
+pub mod lock;
+mod scan;
+mod snapshot;
+mod template;
+mod watcher;
+
+pub use build::{Build, Builder};
+pub use component::{Component, List};
+pub use scan::{Found, scan, shown};
+pub use snapshot::{Item, Snapshot};
+
+use crate::config::Config;
+use crate::supervisor::Supervisor;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::watch;
+
+/// Many clients list once and wait ten seconds at most.
+const FIRST_LOAD_PATIENCE: Duration = Duration::from_secs(8);
+
+pub struct Catalog {
+    pub builder: Arc<Builder>,
+    snapshots: watch::Receiver<Arc<Snapshot>>,
+}
+
+impl Catalog {
+    /// Returns at once. Loading goes on in a thread of its own, until the supervisor stops.
+    pub fn start(config: Config, builder: Builder, supervisor: &Supervisor) -> anyhow::Result<Self> {
+        let builder = Arc::new(builder);
+        let (sender, snapshots) = watch::channel(Arc::default());
+        loader::Loader::new(config, builder.clone(), sender)?.start(supervisor)?;
+        Ok(Self { builder, snapshots })
+    }
+
+    pub fn now(&self) -> Arc<Snapshot> {
+        self.snapshots.borrow().clone()
+    }
+
+    pub fn subscribe(&self) -> watch::Receiver<Arc<Snapshot>> {
+        self.snapshots.clone()
+    }
+
+    /// The snapshot once the first load is done, or as it is when that takes too long.
+    pub async fn loaded(&self) -> Arc<Snapshot> {
+        let _ = tokio::time::timeout(FIRST_LOAD_PATIENCE, self.when(|snapshot| snapshot.settled)).await;
+        self.now()
+    }
+
+    /// The first snapshot that passes `test`, or the last one if the loader stops before that.
+    pub async fn when(&self, test: impl Fn(&Snapshot) -> bool) -> Arc<Snapshot> {
+        let found = self.subscribe().wait_for(|snapshot| test(snapshot)).await.map(|snapshot| snapshot.clone());
+        found.unwrap_or_else(|_| self.now())
+    }
+
+    /// A tool or a prompt by its listed name. Waits if a component that is loading may bring it.
+    pub async fn find(&self, list: List, name: &str) -> Option<Item> {
+        let mut snapshot = self.now();
+        if !snapshot.list(list).contains_key(name) {
+            snapshot = self.when(|snapshot| snapshot.list(list).contains_key(name) || !snapshot.may_bring(name)).await;
+        }
+        // A bare name may yet be contested by a file that has not been read.
+        if !snapshot.settled && snapshot.list(list).get(name)?.component.prefix.is_empty() {
+            snapshot = self.loaded().await;
+        }
+        snapshot.list(list).get(name).cloned()
+    }
+}

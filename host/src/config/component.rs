@@ -1,0 +1,266 @@
+//! `[components.NAME]`: how one component is offered, and what it is granted.
+
+use super::file::{At, Either, Source};
+use super::secret::Value;
+use super::{Count, LimitSettings, Limits, Origin, Secret, Size, Time};
+use anyhow::{Context, Result, ensure};
+use http::{HeaderName, HeaderValue};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+/// A shorter secret would be masked wherever its few letters happen to stand.
+const MIN_SECRET: usize = 4;
+const DEFAULT_QUOTA: Size = Size::mib(16);
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(rename = "Component")]
+pub(super) struct Section {
+    /// What goes before the names of its tools and prompts; "" for the bare names.
+    prefix: Option<At<String>>,
+    /// Offer only these tools, by their author's names.
+    tools: Option<Vec<String>>,
+    /// What a WASI command does, for the model to read.
+    description: Option<String>,
+    /// Environment variables, which `wasi:config` shows too.
+    env: BTreeMap<String, At<Value>>,
+    /// Folders.
+    fs: Vec<At<FolderEntry>>,
+    /// Origins that it may send HTTP requests to.
+    http: Vec<Either<Origin, HttpGrant>>,
+    /// Headers that the host adds to its requests.
+    secrets: Vec<At<SecretEntry>>,
+    /// Data that outlives a call.
+    keyvalue: Option<Either<bool, KeyValueGrant>>,
+    /// Whether it may ask the user to fill in a form (default true).
+    elicitation: Option<bool>,
+    /// Whether it may use the client's model.
+    sampling: bool,
+    /// Whether it may see the client's roots.
+    roots: bool,
+    /// Origins that it may send the user to.
+    open_urls: Vec<Origin>,
+    /// Calls of this component that run at once.
+    max_calls: Option<Count>,
+    timeout: Option<Time>,
+    memory: Option<Size>,
+    max_output: Option<Size>,
+    max_write: Option<Size>,
+    max_files: Option<Count>,
+    max_handles: Option<Count>,
+    max_requests: Option<Count>,
+    max_transfer: Option<Size>,
+    max_rounds: Option<Count>,
+    input_timeout: Option<Time>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct FolderEntry {
+    /// The folder on the host.
+    host: PathBuf,
+    /// The absolute path at which the guest sees it.
+    guest: String,
+    /// Whether the guest may change it.
+    #[serde(default)]
+    write: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct SecretEntry {
+    /// The one origin that gets the header.
+    origin: Origin,
+    header: String,
+    /// Text before the value, such as "Bearer ".
+    #[serde(default)]
+    prefix: String,
+    from_env: Option<String>,
+    from_file: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct HttpGrant {
+    pub origin: Origin,
+    /// Whether its name may resolve to a private or loopback address.
+    #[serde(default)]
+    pub private: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct KeyValueGrant {
+    /// Whether all callers see the same data.
+    pub shared: bool,
+    /// How much it may store, for each caller unless shared (default 16MiB).
+    pub quota: Size,
+}
+
+impl Default for KeyValueGrant {
+    fn default() -> Self {
+        Self { shared: false, quota: DEFAULT_QUOTA }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Folder {
+    /// Canonical.
+    pub host: PathBuf,
+    /// Opened once, so that nothing put at its path later can redirect the grant.
+    pub handle: std::sync::Arc<std::fs::File>,
+    pub guest: String,
+    pub write: bool,
+    pub(super) place: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct SecretHeader {
+    pub origin: Origin,
+    pub name: HeaderName,
+    /// With its prefix.
+    pub value: HeaderValue,
+    pub secret: Secret,
+}
+
+/// What a guest may ask of the client.
+#[derive(Clone, Debug, Default)]
+pub struct Asking {
+    pub forms: bool,
+    pub sampling: bool,
+    pub roots: bool,
+    pub urls: Vec<Origin>,
+}
+
+/// Everything that the operator decided about one component. The default grants nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub limits: Limits,
+    pub prefix: Option<String>,
+    pub tools: Option<Vec<String>>,
+    pub description: Option<String>,
+    pub env: BTreeMap<String, Secret>,
+    pub folders: Vec<Folder>,
+    pub http: Vec<HttpGrant>,
+    pub secrets: Vec<SecretHeader>,
+    pub keyvalue: Option<KeyValueGrant>,
+    pub asking: Asking,
+}
+
+impl Section {
+    pub(super) fn resolve(&self, limits: &Limits, source: &Source, files: &mut Vec<PathBuf>) -> Result<Settings> {
+        let http: Vec<_> = (self.http.iter().cloned())
+            .map(|grant| match grant {
+                Either::Short(origin) => HttpGrant { origin, private: false },
+                Either::Table(grant) => grant,
+            })
+            .collect();
+        let mut env = BTreeMap::new();
+        for (name, value) in &self.env {
+            env.insert(name.clone(), source.within(value, |value| value.read(source, &mut Vec::new()))?);
+        }
+        let folder = |entry| source.within(entry, |folder: &FolderEntry| folder.resolve(source, source.place(entry)));
+        let secret = |entry| source.within(entry, |secret: &SecretEntry| secret.resolve(&http, source, files));
+        Ok(Settings {
+            limits: limits.clone().with(&self.limits()),
+            prefix: self.prefix.as_ref().map(|prefix| source.within(prefix, |text| check_prefix(text))).transpose()?,
+            tools: self.tools.clone(),
+            description: self.description.clone(),
+            env,
+            folders: self.fs.iter().map(folder).collect::<Result<_>>()?,
+            secrets: self.secrets.iter().map(secret).collect::<Result<_>>()?,
+            http,
+            keyvalue: self.keyvalue.clone().and_then(|grant| match grant {
+                Either::Short(granted) => granted.then(KeyValueGrant::default),
+                Either::Table(grant) => Some(grant),
+            }),
+            asking: Asking {
+                forms: self.elicitation.unwrap_or(true),
+                sampling: self.sampling,
+                roots: self.roots,
+                urls: self.open_urls.clone(),
+            },
+        })
+    }
+
+    fn limits(&self) -> LimitSettings {
+        LimitSettings {
+            max_calls: self.max_calls,
+            timeout: self.timeout,
+            memory: self.memory,
+            max_output: self.max_output,
+            max_write: self.max_write,
+            max_files: self.max_files,
+            max_handles: self.max_handles,
+            max_requests: self.max_requests,
+            max_transfer: self.max_transfer,
+            max_rounds: self.max_rounds,
+            input_timeout: self.input_timeout,
+            ..LimitSettings::default()
+        }
+    }
+}
+
+/// With a `_` in it, a prefix could fall under another component's.
+fn check_prefix(prefix: &str) -> Result<String> {
+    let is_legal = prefix.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    ensure!(is_legal, "a prefix may hold ASCII letters, digits and `-`; the `_` after it is added for you");
+    Ok(prefix.to_owned())
+}
+
+impl FolderEntry {
+    fn resolve(&self, source: &Source, place: String) -> Result<Folder> {
+        let path = source.resolve(&self.host);
+        let missing = || format!("cannot open the folder {}; create it, or correct `host`", path.display());
+        let host = path.canonicalize().with_context(missing)?;
+        ensure!(host.is_dir(), "{} is not a folder; grant the folder that holds it", path.display());
+        ensure!(self.guest.starts_with('/'), "`guest` must be an absolute path, like \"/data\"");
+        let guest = format!("/{}", self.guest.trim_matches('/'));
+        Ok(Folder { handle: open_folder(&host).with_context(missing)?.into(), host, guest, write: self.write, place })
+    }
+}
+
+fn open_folder(path: &std::path::Path) -> std::io::Result<std::fs::File> {
+    let mut options = std::fs::File::options();
+    // FILE_FLAG_BACKUP_SEMANTICS, without which Windows opens no folder.
+    #[cfg(windows)]
+    std::os::windows::fs::OpenOptionsExt::custom_flags(&mut options, 0x0200_0000);
+    options.read(true).open(path)
+}
+
+impl SecretEntry {
+    fn resolve(&self, grants: &[HttpGrant], source: &Source, files: &mut Vec<PathBuf>) -> Result<SecretHeader> {
+        let origin = self.origin.clone();
+        ensure!(!origin.is_wildcard(), "a secret goes to one origin; name it without `*`");
+        let grant = grants.iter().find(|grant| grant.origin.covers(&origin));
+        let grant = grant.with_context(|| format!("{origin} is not granted; add it to this component's `http`"))?;
+        let is_named_address = !matches!(origin.host(), url::Host::Domain(_));
+        let stays_inside = grant.private || is_named_address || origin.is_loopback();
+        ensure!(origin.is_https() || stays_inside, "the secret would cross the internet in the clear; use https");
+        let name = self.header.parse().ok().with_context(|| format!("`{}` is not a header name", self.header))?;
+        let secret = Secret::read(self.from_env.as_deref(), self.from_file.as_deref(), source, files)?;
+        ensure!(secret.expose().len() >= MIN_SECRET, "a secret needs at least {MIN_SECRET} characters");
+        let value = HeaderValue::try_from(format!("{}{}", self.prefix, secret.expose())).ok();
+        let mut value = value.context("the secret or its prefix holds a line break or a control character")?;
+        value.set_sensitive(true);
+        Ok(SecretHeader { origin, name, value, secret })
+    }
+}
+
+impl Settings {
+    /// What is granted, in words. Values and secrets are not among them.
+    pub fn grants(&self) -> Vec<String> {
+        let access = |folder: &Folder| if folder.write { "write" } else { "read" };
+        let flags =
+            [(self.keyvalue.is_some(), "keyvalue"), (self.asking.sampling, "sampling"), (self.asking.roots, "roots")];
+        (self.folders.iter().map(|folder| format!("{} {}", access(folder), folder.host.display())))
+            .chain(self.http.iter().map(|grant| format!("http {}", grant.origin)))
+            .chain(self.secrets.iter().map(|secret| format!("secret {} for {}", secret.name, secret.origin)))
+            .chain(self.env.keys().map(|name| format!("env {name}")))
+            .chain(self.asking.urls.iter().map(|origin| format!("open {origin}")))
+            .chain(flags.into_iter().filter(|(granted, _)| *granted).map(|(_, name)| name.into()))
+            .collect()
+    }
+}

@@ -1,0 +1,60 @@
+//! Refuses a folder grant that would hand a guest the host itself.
+
+use super::{Config, Store, cache_dir, lock_path};
+use anyhow::{Result, bail};
+use std::path::{Path, PathBuf};
+
+pub(super) fn check(config: &Config, secret_files: &[PathBuf]) -> Result<()> {
+    let mut folders = config.components.values().flat_map(|settings| &settings.folders).peekable();
+    if folders.peek().is_none() {
+        return Ok(());
+    }
+    let mut unreadable: Vec<_> = secret_files.iter().map(|file| ("a secret's file", file.clone())).collect();
+    unreadable.push(("the host's memory and environment", "/proc/self".into()));
+    if let Store::Sqlite(Some(path)) = &config.store
+        && config.components.values().any(|settings| settings.keyvalue.is_some())
+    {
+        unreadable.push(("the key-value store", path.clone()));
+    }
+
+    let mut unwritable = Vec::new();
+    for tools in &config.inputs.tools {
+        unwritable.push(("the tools", tools.clone()));
+        let links =
+            tools.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).filter(|path| path.is_symlink());
+        unwritable.extend(links.filter(|link| link.is_file()).map(|link| ("a tool", link)));
+    }
+    if let Some(file) = &config.inputs.file {
+        unwritable.extend([("the config", file.clone()), ("the lock file", lock_path(file))]);
+    }
+    unwritable.extend(config.audit.as_ref().map(|audit| ("the audit file", audit.path.clone())));
+    unwritable.extend(std::env::current_exe().map(|program| ("toolcell itself", program)));
+    let cache = cache_dir();
+    unwritable.extend(cache.clone().map(|cache| ("the cache of compiled code", cache)));
+
+    for folder in folders {
+        let off_limits = unreadable.iter().chain(unwritable.iter().filter(|_| folder.write));
+        for (what, path) in off_limits {
+            let is_inside_cache = Some(path) == cache.as_ref() && folder.host.starts_with(real(path));
+            if is_inside_cache || leads_through(path, &folder.host) {
+                let access = if folder.write { "write" } else { "read" };
+                let (place, folder, path) = (&folder.place, folder.host.display(), path.display());
+                bail!("{place}: a {access} grant on {folder} covers {what} ({path}); grant a folder that does not");
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Whether `path` ends in `folder`, or gets where it does by a link that lies in `folder`.
+fn leads_through(path: &Path, folder: &Path) -> bool {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let mut links = path.ancestors().filter(|step| step.is_symlink()).filter_map(Path::parent);
+    real(&path).starts_with(folder) || links.any(|parent| real(parent).starts_with(folder))
+}
+
+/// Canonical as far as the path exists.
+fn real(path: &Path) -> PathBuf {
+    let from = |ancestor: &Path| Some(ancestor.canonicalize().ok()?.join(path.strip_prefix(ancestor).ok()?));
+    path.ancestors().find_map(from).unwrap_or_else(|| path.to_owned())
+}

@@ -1,0 +1,133 @@
+//! A tool's schemas, enforced on what goes in and what comes out.
+
+use super::plain::{self, Function};
+use super::schema::{self, Mirrored};
+use super::{Complete, Description, Entry, Kind, coerce, command, text_of};
+use crate::config::Limits;
+use crate::json::{self, Shape};
+use crate::lane;
+use crate::sandbox::Fault;
+use jsonschema::Validator;
+use serde_json::Value;
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+pub struct Tool {
+    pub entry: Entry,
+    pub mirrored: Vec<Mirrored>,
+    backing: Backing,
+    /// The length of the entry as JSON, which the cost of a check grows with.
+    weight: usize,
+    /// Compiled on first use: most of a large catalogue is never called.
+    validators: OnceLock<Result<(Validator, Option<Validator>), String>>,
+}
+
+enum Backing {
+    World,
+    Function(usize, Function),
+    Command(Function),
+}
+
+/// Arguments that fit their tool.
+pub struct Arguments<'a>(pub(super) Checked<'a>);
+
+pub(super) enum Checked<'a> {
+    Json(Cow<'a, str>),
+    Function(usize, &'a Function, plain::Decoded),
+    Command(plain::Decoded),
+}
+
+impl Tool {
+    /// `None` if the entry, which may come from a lock file, has no function behind it.
+    pub fn new(entry: Entry, description: &Description) -> Option<Self> {
+        let backing = match description.kind {
+            Kind::Toolcell => Backing::World,
+            Kind::Command => Backing::Command(command::signature()),
+            Kind::Plain => {
+                let index =
+                    description.functions.iter().position(|function| function.tool == text_of(&entry, "name"))?;
+                Backing::Function(index, description.functions[index].clone())
+            }
+        };
+        let mirrored = schema::mirrored(entry.get("inputSchema")?);
+        let weight = serde_json::to_string(&entry).ok()?.len();
+        Some(Self { entry, mirrored, backing, weight, validators: OnceLock::new() })
+    }
+
+    pub fn name(&self) -> &str {
+        text_of(&self.entry, "name")
+    }
+
+    /// The error names the field and what was expected.
+    pub async fn check<'a>(&'a self, json: &'a str, limits: &Limits) -> Result<Arguments<'a>, String> {
+        self.make_way(json.len()).await;
+        let mut value = parse(json, limits).map_err(|why| format!("the arguments {why}"))?;
+        let attempt = |value: &mut Value| match &self.backing {
+            Backing::World => {
+                self.validators()?.0.validate(value).map_err(|error| schema::explain(&error))?;
+                Ok(Checked::Json(json.into()))
+            }
+            Backing::Function(index, function) => {
+                Ok(Checked::Function(*index, function, function.decode(value, limits)?))
+            }
+            Backing::Command(function) => function.decode(value, limits).map(Checked::Command),
+        };
+        let misfit: String = match attempt(&mut value) {
+            Ok(checked) => return Ok(Arguments(checked)),
+            Err(misfit) => misfit,
+        };
+        // The decoder has taken strings out of the first copy.
+        value = parse(json, limits)?;
+        if !coerce::coerce(&mut value, &self.entry["inputSchema"], limits.memory.0) {
+            return Err(misfit);
+        }
+        Ok(Arguments(match attempt(&mut value)? {
+            Checked::Json(_) => Checked::Json(value.to_string().into()),
+            decoded => decoded,
+        }))
+    }
+
+    /// Holds a guest of toolcell's world to the output schema that it listed.
+    pub(super) async fn check_result(&self, result: &Complete, limits: &Limits) -> Result<(), Fault> {
+        if result.is_error() || !self.entry.contains_key("outputSchema") {
+            return Ok(());
+        }
+        let missing = || Fault::invalid_result("the tool has an output schema, and gave no structured content");
+        let json = result.structured.as_ref().ok_or_else(missing)?.get();
+        self.make_way(json.len()).await;
+        let value =
+            parse(json, limits).map_err(|why| Fault::invalid_result(format_args!("its structured values {why}")))?;
+        let misfit = self
+            .validators()
+            .map_err(Fault::invalid_result)?
+            .1
+            .as_ref()
+            .and_then(|output| output.validate(&value).err());
+        misfit.map_or(Ok(()), |error| {
+            Err(Fault::invalid_result(format_args!("it does not fit the output schema: {}", schema::explain(&error))))
+        })
+    }
+
+    /// Leaves the fast lane before compiling a schema, or checking much JSON against a long one.
+    async fn make_way(&self, json_bytes: usize) {
+        let must_compile = matches!(self.backing, Backing::World) && self.validators.get().is_none();
+        lane::before_work_on(if must_compile { usize::MAX } else { json_bytes.saturating_mul(1 + self.weight / 1024) })
+            .await;
+    }
+
+    fn validators(&self) -> Result<&(Validator, Option<Validator>), String> {
+        let compile = || {
+            let output = self.entry.get("outputSchema").map(schema::compile).transpose()?;
+            Ok((schema::compile(&self.entry["inputSchema"])?, output))
+        };
+        self.validators.get_or_init(compile).as_ref().map_err(Clone::clone)
+    }
+}
+
+/// The error reads on from a plural.
+fn parse(json: &str, limits: &Limits) -> Result<Value, String> {
+    if Shape::of(json.as_bytes()).parsed_size() > limits.memory.0 {
+        return Err(format!("would take more than {} once decoded, the limit that `memory` sets", limits.memory));
+    }
+    serde_json::from_str(json).map_err(|error| format!("cannot be read: {}", json::reason(&error)))
+}

@@ -1,0 +1,95 @@
+//! Asks a guest what it offers.
+
+use super::{Exports, prompts, resources, tools};
+use crate::guest::description::Vetting;
+use crate::guest::program::{Cell, Entered, Store};
+use crate::guest::{Entry, Listing, Shape};
+use crate::json;
+use crate::sandbox::Fault;
+use serde_json::Value;
+use wasmtime::component::{ComponentExportIndex, Instance, Lift};
+
+/// The entries pass through the cache, the lock file and a reply, each of which adds levels.
+const MAX_DEPTH: usize = 100;
+
+pub(in crate::guest) async fn describe(
+    exports: &Exports,
+    entered: Entered<'_>,
+) -> Result<(Listing, Vec<String>), Fault> {
+    let Entered { mut cell, pre, policy } = entered;
+    let store = cell.store();
+    let listed = Cell::in_time(policy, async {
+        let instance = pre.instantiate_async(&mut *store).await?;
+        let tools: Vec<tools::Tool> = list(store, instance, exports.list_tools).await?;
+        let prompts: Vec<prompts::Prompt> = list(store, instance, exports.list_prompts).await?;
+        let resources: Vec<resources::ResourceInfo> = list(store, instance, exports.list_resources).await?;
+        Ok((tools, prompts, resources))
+    });
+    let listed = listed.await;
+    let (tools, prompts, resources) = cell.finish(listed)?;
+
+    let mut vetting = Vetting::default();
+    for tool in tools {
+        vetting.add(Shape::Tool, &tool.name, tool_entry(&tool));
+    }
+    for prompt in prompts {
+        vetting.add(Shape::Prompt, &prompt.name, prompt_entry(&prompt));
+    }
+    for resource in resources {
+        let (shape, key) =
+            if resource.uri.contains('{') { (Shape::Template, "uriTemplate") } else { (Shape::Resource, "uri") };
+        let members = [(key, Some(resource.uri.into())), ("mimeType", resource.mime_type.map(Into::into))];
+        vetting.add(shape, &resource.name, entry(&resource.name, &resource.description, &resource.extra, members));
+    }
+    Ok(vetting.finish())
+}
+
+async fn list<T: Lift + Send + Sync + 'static>(
+    store: &mut Store,
+    instance: Instance,
+    export: Option<ComponentExportIndex>,
+) -> wasmtime::Result<Vec<T>> {
+    let Some(export) = export else { return Ok(Vec::new()) };
+    Ok(instance.get_typed_func::<(), (Vec<T>,)>(&mut *store, export)?.call_async(store, ()).await?.0)
+}
+
+fn tool_entry(tool: &tools::Tool) -> Result<Entry, String> {
+    let output = tool.output_schema.as_deref().map(|schema| parse("output-schema", schema)).transpose()?;
+    let schemas = [
+        ("inputSchema", Some(parse("input-schema", &tool.input_schema)?.into())),
+        ("outputSchema", output.map(Into::into)),
+    ];
+    entry(&tool.name, &tool.description, &tool.extra, schemas)
+}
+
+fn prompt_entry(prompt: &prompts::Prompt) -> Result<Entry, String> {
+    let argument = |one: &prompts::PromptArgument| {
+        entry(&one.name, &one.description, &one.extra, [("required", Some(one.required.into()))])
+    };
+    let arguments = prompt.arguments.iter().map(argument).collect::<Result<Value, _>>()?;
+    entry(&prompt.name, &prompt.description, &prompt.extra, [("arguments", Some(arguments))])
+}
+
+/// What is typed wins over what `extra` says.
+fn entry<const N: usize>(
+    name: &str,
+    description: &Option<String>,
+    extra: &Option<String>,
+    members: [(&str, Option<Value>); N],
+) -> Result<Entry, String> {
+    let typed = [("name", Some(name.into())), ("description", description.as_deref().map(Into::into))]
+        .into_iter()
+        .chain(members);
+    let mut entry: Entry = typed.filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
+    for (key, value) in extra.as_deref().map(|extra| parse("extra", extra)).transpose()?.into_iter().flatten() {
+        entry.entry(key).or_insert(value);
+    }
+    Ok(entry)
+}
+
+fn parse(field: &str, json: &str) -> Result<Entry, String> {
+    if json::Shape::of(json.as_bytes()).depth > MAX_DEPTH {
+        return Err(format!("its {field} is nested deeper than {MAX_DEPTH} levels"));
+    }
+    serde_json::from_str(json).map_err(|error| format!("its {field} is not a JSON object: {}", json::reason(&error)))
+}

@@ -1,0 +1,75 @@
+//! JSON text that is measured before it is parsed, and shared instead of copied.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+/// The deepest JSON that the host handles. serde_json gives up at 128, and replies add a few levels.
+pub const MAX_DEPTH: usize = 120;
+
+/// How deep and how wide some JSON text is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Shape {
+    pub depth: usize,
+    /// At least the number of values and keys.
+    pub nodes: usize,
+}
+
+impl Shape {
+    /// Measures in one pass and constant memory. The text need not be valid.
+    pub fn of(json: &[u8]) -> Self {
+        let (mut shape, mut depth, mut at) = (Self { depth: 0, nodes: 1 }, 0usize, 0);
+        while let Some(byte) = json.get(at) {
+            at += 1;
+            match byte {
+                b'"' => at = end_of_string(json, at),
+                b'{' | b'[' => {
+                    depth += 1;
+                    shape = Self { depth: shape.depth.max(depth), nodes: shape.nodes + 1 };
+                }
+                b'}' | b']' => depth = depth.saturating_sub(1),
+                b',' | b':' => shape.nodes += 1,
+                _ => {}
+            }
+        }
+        shape
+    }
+
+    /// About what the nodes cost once parsed: `[0,0,0]` grows forty-fold.
+    pub fn parsed_size(self) -> usize {
+        self.nodes.saturating_mul(size_of::<serde_json::Value>())
+    }
+}
+
+fn end_of_string(json: &[u8], start: usize) -> usize {
+    let closes = |&quote: &usize| json[start..quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0;
+    memchr::memchr_iter(b'"', &json[start..]).map(|at| start + at).find(closes).map_or(json.len(), |quote| quote + 1)
+}
+
+/// A part of a received message.
+#[derive(Clone, Debug)]
+pub struct Slice {
+    whole: Arc<String>,
+    range: Range<usize>,
+}
+
+impl Slice {
+    pub fn new(text: String) -> Self {
+        Self { range: 0..text.len(), whole: Arc::new(text) }
+    }
+
+    /// `part` must have been borrowed from this slice.
+    pub fn part(&self, part: &str) -> Self {
+        let start = part.as_ptr().addr() - self.whole.as_ptr().addr();
+        Self { whole: self.whole.clone(), range: start..start + part.len() }
+    }
+
+    pub fn get(&self) -> &str {
+        &self.whole[self.range.clone()]
+    }
+}
+
+/// A serde error without its position, which means nothing in a part of a message.
+pub fn reason(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    crate::text::line(text.rsplit_once(" at line ").map_or(&text, |(reason, _)| reason), 300)
+}

@@ -1,0 +1,138 @@
+//! From bytes to messages. Only the envelope is parsed; `params` stays text.
+
+use super::{Error, Id, Skim, code};
+use crate::json::{self, Shape, Slice};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+const MAX_BATCH: usize = 100;
+const MAX_METHOD: usize = 256;
+
+/// One line on stdio, or one body on HTTP.
+#[derive(Debug)]
+pub enum Incoming {
+    One(Message),
+    Batch(Vec<Message>),
+}
+
+#[derive(Debug)]
+pub enum Message {
+    Request(Request),
+    Notification(Request<()>),
+    /// The client's answer to a request of ours: its result, or what went wrong.
+    Response(Option<Id>, Result<Slice, String>),
+    /// To be answered with this error.
+    Invalid(Option<Id>, Error),
+}
+
+#[derive(Debug)]
+pub struct Request<I = Id> {
+    pub id: I,
+    pub method: String,
+    params: Option<Slice>,
+}
+
+impl<I> Request<I> {
+    /// Absent and null both read as an empty object.
+    pub fn params(&self) -> &str {
+        self.params.as_ref().map_or("{}", Slice::get)
+    }
+
+    /// Keeps a part of the params without copying it.
+    pub fn share(&self, part: &str) -> Option<Slice> {
+        self.params.as_ref().map(|params| params.part(part))
+    }
+}
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(borrow)]
+    jsonrpc: Option<&'a RawValue>,
+    #[serde(borrow, default, deserialize_with = "even_if_null")]
+    id: Option<&'a RawValue>,
+    #[serde(borrow)]
+    method: Option<&'a RawValue>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
+    #[serde(borrow, default, deserialize_with = "even_if_null")]
+    result: Option<&'a RawValue>,
+    #[serde(borrow)]
+    error: Option<&'a RawValue>,
+}
+
+fn even_if_null<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Option<&'a RawValue>, D::Error> {
+    Deserialize::deserialize(deserializer).map(Some)
+}
+
+pub fn parse(bytes: Vec<u8>, max_depth: usize) -> Incoming {
+    let text = match String::from_utf8(bytes) {
+        Ok(text) => Slice::new(text),
+        Err(error) => return Incoming::One(not_json(error.as_bytes(), "the message is not UTF-8")),
+    };
+    let json = text.get().trim_start_matches('\u{feff}').trim_ascii();
+    let shape = Shape::of(json.as_bytes());
+    if shape.depth > max_depth {
+        let why = format!("the message is nested deeper than {max_depth} levels, the limit that `max-depth` sets");
+        return Incoming::One(unreadable(Skim::of(json.as_bytes()), Error::invalid_request(why)));
+    }
+    if !json.starts_with('[') {
+        return Incoming::One(message(&text, json));
+    }
+    let invalid = || Error::invalid_request(format!("a batch holds 1 to {MAX_BATCH} messages"));
+    // The first bound keeps the list of members small before they are counted.
+    match (shape.nodes < 1 << 20).then(|| serde_json::from_str::<Vec<&RawValue>>(json)) {
+        Some(Ok(members)) if (1..=MAX_BATCH).contains(&members.len()) => {
+            Incoming::Batch(members.iter().map(|member| message(&text, member.get())).collect())
+        }
+        Some(Err(error)) => Incoming::One(not_json(b"", &error.to_string())),
+        _ => Incoming::One(Message::Invalid(None, invalid())),
+    }
+}
+
+/// What to make of a message that cannot be taken in, so that whoever waits for it hears of it.
+pub fn unreadable(skim: Skim, error: Error) -> Message {
+    match skim.id() {
+        id if skim.is_response() => Message::Response(id, Err(error.message)),
+        id => Message::Invalid(id, error),
+    }
+}
+
+fn not_json(bytes: &[u8], why: &str) -> Message {
+    let message = format!("not JSON ({why}); this is an MCP server, and it takes JSON-RPC 2.0 messages");
+    unreadable(Skim::of(bytes), Error::new(code::PARSE_ERROR, message))
+}
+
+fn message(text: &Slice, json: &str) -> Message {
+    let envelope = match json.starts_with('{').then(|| serde_json::from_str::<Envelope>(json)) {
+        Some(Ok(envelope)) => envelope,
+        other => {
+            if let Err(error) = serde_json::from_str::<&RawValue>(json) {
+                return not_json(json.as_bytes(), &error.to_string());
+            }
+            let why =
+                other.and_then(Result::err).map_or("a message is a JSON object".into(), |error| json::reason(&error));
+            return unreadable(Skim::of(json.as_bytes()), Error::invalid_request(why));
+        }
+    };
+    let id = envelope.id.and_then(|id| Id::parse(id.get()));
+    let invalid = |id, why: &str| Message::Invalid(id, Error::invalid_request(why));
+    let Some(method) = envelope.method else {
+        return match (envelope.error, envelope.result) {
+            (Some(error), _) => Message::Response(id, Err(crate::text::line(error.get(), 300))),
+            (_, Some(result)) => Message::Response(id, Ok(text.part(result.get()))),
+            _ => invalid(id, "a request needs a `method`"),
+        };
+    };
+    if envelope.jsonrpc.map(RawValue::get) != Some(r#""2.0""#) {
+        return invalid(id, r#"`jsonrpc` must be "2.0""#);
+    }
+    let Some(method) = serde_json::from_str::<String>(method.get()).ok().filter(|name| name.len() <= MAX_METHOD) else {
+        return invalid(id, "`method` must be a short string");
+    };
+    let params = envelope.params.map(|params| text.part(params.get()));
+    match (envelope.id, id) {
+        (None, _) => Message::Notification(Request { id: (), method, params }),
+        (_, Some(id)) => Message::Request(Request { id, method, params }),
+        _ => invalid(None, &format!("`id` must be a string or an integer of at most {} bytes", Id::MAX_LEN)),
+    }
+}

@@ -1,0 +1,103 @@
+//! The audit file: one line of JSON for each call. No call runs that could not be recorded.
+
+use super::record::{Ending, Record};
+use crate::config::{self, Limits};
+use crate::supervisor::Supervisor;
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use std::io::Write;
+use std::time::{Duration, SystemTime};
+use tokio::sync::{mpsc, oneshot};
+
+/// Of the records.
+const VERSION: u32 = 1;
+const MAX_ARGUMENTS: usize = 16 * 1024;
+
+#[derive(Clone)]
+pub struct Audit {
+    lines: mpsc::Sender<Line>,
+    with_arguments: bool,
+}
+
+enum Line {
+    Record(String),
+    Flush(oneshot::Sender<()>),
+}
+
+/// A place in the queue, taken before the call so that a slow disk holds calls back and loses nothing.
+pub(super) struct Ticket {
+    place: mpsc::OwnedPermit<Line>,
+    with_arguments: bool,
+}
+
+impl Audit {
+    /// If a write fails later, the server stops.
+    pub fn open(config: &config::Audit, limits: &Limits, supervisor: &Supervisor) -> Result<Self> {
+        let mut options = std::fs::File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let failed =
+            format!("cannot write the audit file {}; check its folder, or `path` under [audit]", config.path.display());
+        let mut file = options.append(true).create(true).open(&config.path).context(failed.clone())?;
+        let (lines, mut queue) = mpsc::channel(super::max_requests(limits));
+        supervisor.thread("audit", move || {
+            while let Some(line) = queue.blocking_recv() {
+                match line {
+                    // One write, so that the lines of several processes do not mix.
+                    Line::Record(text) => file.write_all(text.as_bytes()).with_context(|| failed.clone())?,
+                    Line::Flush(done) => drop(done),
+                }
+            }
+            Ok(())
+        })?;
+        Ok(Self { lines, with_arguments: config.arguments })
+    }
+
+    /// Waits until the records so far are in the file.
+    pub async fn flush(&self) {
+        let (done, written) = oneshot::channel();
+        if self.lines.send(Line::Flush(done)).await.is_ok() {
+            let _ = written.await;
+        }
+    }
+
+    /// `None` if the file has failed.
+    pub(super) async fn reserve(&self) -> Option<Ticket> {
+        Some(Ticket { place: self.lines.clone().reserve_owned().await.ok()?, with_arguments: self.with_arguments })
+    }
+}
+
+impl Ticket {
+    pub(super) fn write(self, record: &Record, elapsed: Duration) {
+        let Record { request, item, usage, .. } = record;
+        let mut line = json!({
+            "version": VERSION,
+            "time": humantime::format_rfc3339_millis(SystemTime::now() - elapsed).to_string(),
+            "caller": request.exchange.caller.name(),
+            "method": request.message.method,
+            "component": item.owner().as_str(),
+            "digest": item.component.build.digest,
+            "tool": item.name(),
+            "outcome": record.ending.as_str(),
+            "duration_ms": elapsed.as_micros() as f64 / 1000.0,
+            "peak_memory": usage.peak_memory,
+            "origins": usage.origins.iter().map(ToString::to_string).collect::<Value>(),
+            "denials": usage.denials.iter().map(|denial| denial.request.as_str()).collect::<Value>(),
+        });
+        if let Ending::Fault(kind) = record.ending {
+            line["kind"] = kind.as_str().into();
+            line["incident"] = json!(record.incident);
+        }
+        if let Some(traceparent) = record.traceparent() {
+            line["traceparent"] = traceparent.into();
+        }
+        if let Some(json) = request.params.arguments.or(request.params.uri).filter(|_| self.with_arguments) {
+            let kept = &json.get()[..json.get().floor_char_boundary(MAX_ARGUMENTS)];
+            match serde_json::from_str(kept) {
+                Ok(arguments) => line["arguments"] = arguments,
+                Err(_) => line["arguments_start"] = kept.into(),
+            }
+        }
+        self.place.send(Line::Record(format!("{}\n", crate::text::visible_json(&line.to_string()))));
+    }
+}

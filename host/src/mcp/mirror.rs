@@ -1,0 +1,99 @@
+//! The HTTP headers that repeat parts of the body. A proxy may route or authorise by them, so they
+//! must say what the body says.
+
+use super::params::Params;
+use super::reply::HEADER_MISMATCH;
+use super::revision::VERSION_HEADER;
+use crate::guest::Mirrored;
+use crate::jsonrpc::Error;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http::HeaderMap;
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, Visitor};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use std::borrow::Cow;
+
+pub(super) fn check_request(headers: &HeaderMap, version: &str, method: &str, params: &Params) -> Result<(), Error> {
+    for (name, expected) in [(VERSION_HEADER, version), ("mcp-method", method)] {
+        if text(headers, name)? != Some(expected) {
+            return Err(mismatch(name));
+        }
+    }
+    let named = match method {
+        "tools/call" | "prompts/get" => params.name,
+        "resources/read" => params.uri,
+        _ => None,
+    };
+    named.map_or(Ok(()), |value| compare(headers, "mcp-name", Some(value)))
+}
+
+pub(super) fn check_arguments(headers: &HeaderMap, mirrored: &[Mirrored], arguments: &str) -> Result<(), Error> {
+    for Mirrored { header, path } in mirrored {
+        let step = |json, name| Member(name).deserialize(&mut serde_json::Deserializer::from_str(json)).ok().flatten();
+        let Some((last, steps)) = path.split_last() else { continue };
+        let parent = steps.iter().try_fold(arguments, |json, name| step(json, name).map(RawValue::get));
+        compare(headers, header.as_str(), parent.and_then(|json| step(json, last)))?;
+    }
+    Ok(())
+}
+
+fn compare(headers: &HeaderMap, name: &str, value: Option<&RawValue>) -> Result<(), Error> {
+    let header = text(headers, name)?.map(|text| decode(text).ok_or_else(|| mismatch(name))).transpose()?;
+    // An object or an array is the schema's to refuse.
+    let scalar = value.filter(|value| !value.get().starts_with(['{', '[']));
+    let agrees = match (scalar.and_then(|value| serde_json::from_str(value.get()).ok()), header) {
+        (None | Some(Value::Null), header) => header.is_none(),
+        (Some(Value::String(text)), Some(header)) => text == header,
+        (Some(Value::Bool(flag)), Some(header)) => header.parse() == Ok(flag),
+        (Some(Value::Number(number)), Some(header)) => header.parse().ok() == number.as_f64(),
+        _ => false,
+    };
+    if agrees { Ok(()) } else { Err(mismatch(name)) }
+}
+
+fn text<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>, Error> {
+    let mut values = headers.get_all(name).into_iter();
+    match (values.next(), values.next()) {
+        (None, _) => Ok(None),
+        (Some(value), None) => value.to_str().map(|text| Some(text.trim())).map_err(|_| mismatch(name)),
+        _ => Err(mismatch(name)),
+    }
+}
+
+fn decode(text: &str) -> Option<Cow<'_, str>> {
+    match text.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
+        Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok().map(Cow::Owned),
+        None => Some(text.into()),
+    }
+}
+
+fn mismatch(header: &str) -> Error {
+    Error::new(HEADER_MISMATCH, format!("the header {header} is missing, malformed, or not what the body says"))
+}
+
+/// Finds one member of an object without building the rest. The last one wins, as in the schema check.
+struct Member<'a>(&'a str);
+
+impl<'de> DeserializeSeed<'de> for Member<'_> {
+    type Value = Option<&'de RawValue>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+        deserializer.deserialize_map(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Member<'_> {
+    type Value = Option<&'de RawValue>;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Self::Value, A::Error> {
+        let mut found = None;
+        while let Some((key, value)) = members.next_entry::<String, &RawValue>()? {
+            found = if key == self.0 { Some(value) } else { found };
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,69 @@
+//! The revisions of MCP, and what a front has to know of them.
+
+use crate::jsonrpc::{Incoming, Message};
+
+pub(super) const INITIALIZE: &str = "initialize";
+pub(super) const LISTEN: &str = "subscriptions/listen";
+pub(super) const VERSION_HEADER: &str = "mcp-protocol-version";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Revision {
+    Nov2024,
+    Mar2025,
+    Jun2025,
+    Nov2025,
+    Jul2026,
+}
+
+impl Revision {
+    /// Newest first.
+    const ALL: [Self; 5] = [Self::Jul2026, Self::Nov2025, Self::Jun2025, Self::Mar2025, Self::Nov2024];
+    pub(super) const NEWEST: Self = Self::Jul2026;
+    pub(super) const NEWEST_WITH_SESSIONS: Self = Self::Nov2025;
+
+    pub(super) fn as_str(self) -> &'static str {
+        match self {
+            Self::Nov2024 => "2024-11-05",
+            Self::Mar2025 => "2025-03-26",
+            Self::Jun2025 => "2025-06-18",
+            Self::Nov2025 => "2025-11-25",
+            Self::Jul2026 => "2026-07-28",
+        }
+    }
+
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|revision| revision.as_str() == text)
+    }
+
+    /// 2024-11-05 has another HTTP transport, which we lack.
+    pub(super) fn offered(over_http: bool) -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(move |revision| !over_http || *revision != Self::Nov2024)
+    }
+
+    pub(super) fn is_stateless(self) -> bool {
+        self >= Self::Jul2026
+    }
+
+    pub(super) fn has_batches(self) -> bool {
+        self == Self::Mar2025
+    }
+}
+
+/// Whether an HTTP request stands outside any session, by the version that it names.
+pub fn is_stateless(headers: &http::HeaderMap) -> bool {
+    let revision = |version: &http::HeaderValue| Revision::parse(version.to_str().ok()?.trim());
+    headers.get(VERSION_HEADER).is_some_and(|version| revision(version).is_none_or(Revision::is_stateless))
+}
+
+pub fn opens_session(incoming: &Incoming) -> bool {
+    is_request_for(incoming, INITIALIZE)
+}
+
+/// Whether the request stays open until the client ends it.
+pub fn is_subscription(incoming: &Incoming) -> bool {
+    is_request_for(incoming, LISTEN)
+}
+
+fn is_request_for(incoming: &Incoming, method: &str) -> bool {
+    matches!(incoming, Incoming::One(Message::Request(request)) if request.method == method)
+}

@@ -1,0 +1,183 @@
+//! One request that was allowed, on its way out and back.
+
+use super::address::{Prohibited, Reach};
+use super::mask::Mask;
+use crate::budget::Charge;
+use crate::config::{Origin, Size};
+use crate::sandbox::trail::Trail;
+use crate::sandbox::{Fault, FaultKind, Policy};
+use bytes::Bytes;
+use futures_util::{TryStreamExt, future, stream};
+use http::{HeaderMap, HeaderValue, Request, Response, header};
+use http_body::{Body, Frame};
+use http_body_util::{BodyExt, StreamBody};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+use wasmtime_wasi_http::{Error, RequestOptions, WasiBody};
+
+/// The bytes of `max-transfer`.
+#[derive(Clone)]
+pub(super) struct Meter {
+    limit: Size,
+    spent: Arc<AtomicUsize>,
+    trail: Trail,
+}
+
+impl Meter {
+    pub(super) fn new(limit: Size, trail: Trail) -> Self {
+        Self { limit, spent: Arc::default(), trail }
+    }
+
+    /// The guest gets an error now, and its call ends with the fault whatever it makes of that.
+    pub(super) fn fail(&self, fault: Fault) -> Error {
+        self.trail.fail(fault.clone());
+        Error::InternalError(Some(fault.message))
+    }
+
+    fn spend(&self, bytes: usize) -> Result<(), Error> {
+        if self.spent.fetch_add(bytes, Relaxed) + bytes > self.limit.0 {
+            return Err(self.fail(Fault::limit(
+                FaultKind::Resource,
+                "sent and received more than",
+                self.limit,
+                "max-transfer",
+            )));
+        }
+        Ok(())
+    }
+
+    fn spend_on(&self, headers: &HeaderMap) -> Result<(), Error> {
+        self.spend(headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum())
+    }
+}
+
+pub(super) struct Transfer {
+    pub(super) policy: Arc<Policy>,
+    pub(super) trail: Trail,
+    pub(super) meter: Meter,
+    pub(super) url: url::Url,
+    pub(super) origin: Origin,
+    /// The request in words.
+    pub(super) asked: String,
+    pub(super) reach: Reach,
+    pub(super) connection: Charge,
+}
+
+impl Transfer {
+    /// The guest's own time-outs can only shorten the wait: the call's `timeout` ends this task.
+    pub(super) async fn send(
+        self,
+        request: Request<WasiBody>,
+        options: RequestOptions,
+    ) -> Result<Response<WasiBody>, Error> {
+        let client = self.policy.clients.get(self.reach).await.map_err(|error| {
+            tracing::error!("cannot set up an HTTP client: {error:#}");
+            Error::ConfigurationError
+        })?;
+        let (request, mask) = self.prepare(request)?;
+        let connect = options.connect_timeout.unwrap_or_default();
+        let patience = options.first_byte_timeout.map_or(Duration::MAX, |wait| wait.saturating_add(connect));
+        let response = tokio::time::timeout(patience, client.execute(request)).await;
+        if !matches!(&response, Ok(Err(error)) if error.is_connect()) {
+            self.trail.reach(&self.origin);
+        }
+        let response = response.map_err(|_| Error::ConnectionReadTimeout)?.map_err(|error| self.explain(&error))?;
+
+        self.meter.spend_on(response.headers())?;
+        let is_encoded = response.headers().get_all(header::CONTENT_ENCODING).iter().any(|coding| coding != "identity");
+        if mask.is_some() && is_encoded {
+            return Err(Error::InternalError(Some(
+                "the response is compressed, so a secret in it could not be masked".into(),
+            )));
+        }
+        let headers = mask.as_ref().map_or_else(|| response.headers().clone(), |mask| mask.headers(response.headers()));
+        let status = response.status();
+        let patience = options.between_bytes_timeout.unwrap_or(Duration::MAX);
+        let download = Download { response, mask, patience, meter: self.meter, _connection: self.connection };
+        let body = stream::try_unfold(download, async |mut download| {
+            Ok(download.next().await?.map(|bytes| (Frame::data(bytes), download)))
+        });
+        let mut response = Response::new(StreamBody::new(body).boxed_unsync());
+        (*response.status_mut(), *response.headers_mut()) = (status, headers);
+        Ok(response)
+    }
+
+    fn prepare(&self, request: Request<WasiBody>) -> Result<(reqwest::Request, Option<Mask>), Error> {
+        let (parts, body) = request.into_parts();
+        self.meter.spend_on(&parts.headers)?;
+        self.meter.spend(self.url.as_str().len())?;
+        let mut request = reqwest::Request::new(parts.method, self.url.clone());
+        let headers = request.headers_mut();
+        *headers = parts.headers;
+        if !self.policy.clients.may_keep(&self.origin) {
+            headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
+        }
+        let secrets = &self.policy.settings.secrets;
+        for secret in secrets.iter().filter(|secret| secret.origin == self.origin) {
+            headers.insert(secret.name.clone(), secret.value.clone());
+        }
+        let mut mask = None;
+        if !secrets.is_empty() {
+            // An echo that is compressed or cut into ranges would pass the mask.
+            headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+            headers.remove(header::RANGE);
+            let values = secrets.iter().map(|header| header.secret.expose());
+            mask = Some(Mask::new(values).map_err(|_| Error::ConfigurationError)?);
+        }
+        if !body.is_end_stream() {
+            let meter = self.meter.clone();
+            let metered =
+                body.into_data_stream().and_then(move |bytes| future::ready(meter.spend(bytes.len()).map(|()| bytes)));
+            *request.body_mut() = Some(reqwest::Body::wrap_stream(metered));
+        }
+        Ok((request, mask))
+    }
+
+    fn explain(&self, error: &reqwest::Error) -> Error {
+        let mut causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+        if let Some(prohibited) = causes.clone().find_map(|cause| cause.downcast_ref::<Prohibited>()) {
+            let remedy = match prohibited.is_private {
+                true => format!("http = [{{ origin = \"{}\", private = true }}]", self.origin),
+                false => "no grant reaches the addresses that this name resolves to".into(),
+            };
+            self.trail.deny(format!("{}, which is not at a public address", self.asked), remedy);
+            return Error::DestinationIpProhibited;
+        }
+        let words = causes.by_ref().skip(1).map(ToString::to_string).collect::<Vec<_>>().join(": ");
+        tracing::debug!("{} failed: {}", self.asked, crate::text::line(&words, 300));
+        match error.is_connect() {
+            true if words.contains("dns error") => Error::DnsError { rcode: None, info_code: None },
+            true if words.contains("certificate") => Error::TlsCertificateError,
+            true if words.contains("tcp connect") => Error::ConnectionRefused,
+            true => Error::TlsProtocolError,
+            false => Error::HttpProtocolError,
+        }
+    }
+}
+
+/// A response's body. Trailers are dropped.
+struct Download {
+    response: reqwest::Response,
+    mask: Option<Mask>,
+    patience: Duration,
+    meter: Meter,
+    _connection: Charge,
+}
+
+impl Download {
+    async fn next(&mut self) -> Result<Option<Bytes>, Error> {
+        loop {
+            let chunk = tokio::time::timeout(self.patience, self.response.chunk()).await;
+            let chunk = chunk.map_err(|_| Error::ConnectionReadTimeout)?.map_err(|_| Error::HttpResponseIncomplete)?;
+            let Some(chunk) = chunk else {
+                return Ok(self.mask.take().map(Mask::end).filter(|rest| !rest.is_empty()));
+            };
+            self.meter.spend(chunk.len())?;
+            let passed = self.mask.as_mut().map(|mask| mask.chunk(&chunk)).unwrap_or(chunk);
+            if !passed.is_empty() {
+                return Ok(Some(passed));
+            }
+        }
+    }
+}

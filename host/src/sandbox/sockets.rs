@@ -1,0 +1,49 @@
+//! Raw sockets, which stay closed. Wasmtime would refuse them too, but without telling anyone.
+
+use super::State;
+use super::state::Inner;
+use wasmtime::component::{HasSelf, Linker, Resource};
+use wasmtime_wasi::p2::bindings::sockets::network::{self, ErrorCode, IpAddressFamily};
+use wasmtime_wasi::p2::bindings::sockets::{tcp_create_socket, udp_create_socket};
+use wasmtime_wasi::p2::{Network, SocketError, SocketResult, TcpSocket, UdpSocket};
+
+pub(super) fn link<T: Send + 'static>(linker: &mut Linker<State<T>>) -> wasmtime::Result<()> {
+    tcp_create_socket::add_to_linker::<_, HasSelf<Inner>>(linker, |state| &mut state.inner)?;
+    udp_create_socket::add_to_linker::<_, HasSelf<Inner>>(linker, |state| &mut state.inner)
+}
+
+impl Inner {
+    fn refuse_socket<T>(&mut self) -> SocketResult<T> {
+        self.trail().deny("a raw socket", "no grant opens sockets; the guest must use wasi:http");
+        Err(ErrorCode::AccessDenied.into())
+    }
+}
+
+impl tcp_create_socket::Host for Inner {
+    fn create_tcp_socket(&mut self, _: IpAddressFamily) -> SocketResult<Resource<TcpSocket>> {
+        self.refuse_socket()
+    }
+}
+
+impl udp_create_socket::Host for Inner {
+    async fn create_udp_socket(&mut self, _: IpAddressFamily) -> SocketResult<Resource<UdpSocket>> {
+        self.refuse_socket()
+    }
+}
+
+// The generated bindings ask for these two traits, and use the first method alone.
+impl network::Host for Inner {
+    fn convert_error_code(&mut self, error: SocketError) -> wasmtime::Result<ErrorCode> {
+        error.downcast()
+    }
+
+    fn network_error_code(&mut self, _: Resource<wasmtime::Error>) -> wasmtime::Result<Option<ErrorCode>> {
+        Ok(None)
+    }
+}
+
+impl network::HostNetwork for Inner {
+    fn drop(&mut self, network: Resource<Network>) -> wasmtime::Result<()> {
+        Ok(self.table.delete(network).map(drop)?)
+    }
+}
