@@ -1,1 +1,5 @@
-//! x
+//! From bytes to messages and back: who is calling, and how much is held for them.
+
+pub mod http;
+mod intake;
+pub mod stdio;
