@@ -23,6 +23,7 @@ pub mod budget;
 pub mod caller;
 pub mod config;
 pub mod digest;
+mod download;
 mod failpoint;
 pub mod json;
 pub mod jsonrpc;

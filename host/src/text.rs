@@ -30,6 +30,11 @@ pub fn visible_json(json: &str) -> Cow<'_, str> {
     })
 }
 
+/// `1 tool`, `2 tools`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// The one of `known` that `typed` most likely meant.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed: String = typed.chars().take(100).collect::<String>().to_lowercase().replace('_', "-");

@@ -14,6 +14,8 @@ use tokio::sync::{OnceCell, Semaphore};
 use tokio::task::spawn_blocking;
 use wasmtime::component::Component;
 
+const SLOW_TO_COMPILE: usize = 2 << 20;
+
 pub struct Build {
     pub path: PathBuf,
     pub digest: Digest,
@@ -94,7 +96,15 @@ impl Builder {
             file.read_to_end(&mut bytes).map(|_| (Digest::of(&bytes), bytes))
         })
         .await??;
-        let (description, code) = compiler::compile(&self.compiler, &bytes, limits).await?;
+        self.compile_bytes(path, digest, &bytes, limits).await
+    }
+
+    /// `path` is where the file is, or will be.
+    pub async fn compile_bytes(&self, path: &Path, digest: Digest, bytes: &[u8], limits: &Limits) -> Result<Build> {
+        if bytes.len() > SLOW_TO_COMPILE {
+            tracing::info!("compiling {}, which takes a while the first time", super::shown(path));
+        }
+        let (description, code) = compiler::compile(&self.compiler, bytes, limits).await?;
         let (runtime, cache, path) = (self.runtime.clone(), self.cache.clone(), path.to_owned());
         spawn_blocking(move || {
             let engine = runtime.sandbox.engine();

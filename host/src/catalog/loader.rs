@@ -4,11 +4,12 @@ use super::component::prefix_of;
 use super::lock::Lock;
 use super::scan::Stamp;
 use super::watcher::Watcher;
-use super::{Build, Builder, Component, Found, List, Snapshot, scan, shown};
+use super::{Build, Builder, Component, Found, List, Snapshot, scan, scan_existing, shown};
 use crate::config::{ComponentName, Config, lock_path};
 use crate::sandbox::Policy;
 use crate::supervisor::Supervisor;
-use anyhow::{Context, Result};
+use crate::text::counted;
+use anyhow::Result;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -50,11 +51,7 @@ struct Slot {
 impl Loader {
     /// Fails on what the operator must mend before anything is served.
     pub(super) fn new(config: Config, builder: Arc<Builder>, snapshots: watch::Sender<Arc<Snapshot>>) -> Result<Self> {
-        for path in &config.inputs.tools {
-            path.metadata()
-                .with_context(|| format!("cannot serve {}; name a .wasm file or a folder of them", path.display()))?;
-        }
-        let found = scan(&config.inputs.tools)?;
+        let found = scan_existing(&config.inputs.tools)?;
         let lock = config.inputs.file.as_deref().map(|file| Lock::read(&lock_path(file))).transpose()?.flatten();
         let stamps = stamps(&config);
         Ok(Self {
@@ -257,11 +254,8 @@ impl Loader {
             .filter(|problem| !known.contains(problem))
             .for_each(|problem| tracing::warn!("{problem}"));
         if snapshot.settled && !previous.settled {
-            tracing::info!(
-                "ready: {} tools from {} components",
-                snapshot.list(List::Tools).len(),
-                snapshot.components.len()
-            );
+            let tools = counted(snapshot.list(List::Tools).len(), "tool");
+            tracing::info!("ready: {tools} from {}", counted(snapshot.components.len(), "component"));
         }
         self.warming = snapshot
             .settled
@@ -293,8 +287,7 @@ fn announce(component: &Component) {
         (List::Templates, "template"),
     ];
     let counts = counts.map(|(list, noun)| (component.len(list), noun)).into_iter().filter(|(count, _)| *count > 0);
-    let offers: Vec<_> =
-        counts.map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" })).collect();
+    let offers: Vec<_> = counts.map(|(count, noun)| counted(count, noun)).collect();
     let grants = component.policy.settings.grants();
     let grants = if grants.is_empty() { "nothing".into() } else { grants.join(", ") };
     tracing::info!("loaded `{}`: {}; granted {grants}", component.policy.name, offers.join(", "));

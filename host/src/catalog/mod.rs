@@ -15,7 +15,7 @@ mod watcher;
 
 pub use build::{Build, Builder};
 pub use component::{Component, List};
-pub use scan::{Found, scan, shown};
+pub use scan::{Found, scan, scan_existing, shown};
 pub use snapshot::{Item, Snapshot};
 
 use crate::config::Config;

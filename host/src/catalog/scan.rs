@@ -1,6 +1,7 @@
 //! Which files the paths on the command line stand for.
 
 use crate::config::ComponentName;
+use anyhow::Context;
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -42,6 +43,15 @@ pub fn scan(paths: &[PathBuf]) -> io::Result<Found> {
         }
     }
     Ok(found)
+}
+
+/// The same, for paths that a person has just named: one that is missing is a mistake.
+pub fn scan_existing(paths: &[PathBuf]) -> anyhow::Result<Found> {
+    for path in paths {
+        path.metadata()
+            .with_context(|| format!("cannot use {}; name a .wasm file or a folder of them", shown(path)))?;
+    }
+    Ok(scan(paths)?)
 }
 
 impl Found {

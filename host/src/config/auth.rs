@@ -2,6 +2,7 @@
 
 use super::file::{At, Source, parsed_setting};
 use super::{ComponentName, Origin, Secret};
+use crate::download;
 use anyhow::{Context, Result, ensure};
 use jsonwebtoken::Algorithm;
 use schemars::JsonSchema;
@@ -104,7 +105,7 @@ impl Section {
 
 impl OAuthEntry {
     fn resolve(&self) -> Result<OAuth> {
-        OAuth::trusted_url(&self.issuer).context("`issuer`")?;
+        download::trusted(&self.issuer).context("`issuer`")?;
         let algorithm = |name: &String| {
             let algorithm = name.parse().ok().filter(|_| !name.starts_with("HS"));
             algorithm.with_context(|| {
@@ -126,19 +127,11 @@ impl OAuthEntry {
             issuer: self.issuer.clone(),
             resource: resource.context("`resource` must be this server's URL, like \"https://mcp.example.com/mcp\"")?,
             audience: self.audience.clone().unwrap_or_else(|| self.resource.clone()),
-            jwks_url: self.jwks_url.as_deref().map(OAuth::trusted_url).transpose().context("`jwks-url`")?,
+            jwks_url: self.jwks_url.as_deref().map(download::trusted).transpose().context("`jwks-url`")?,
             algorithms,
             required_scopes: self.required_scopes.clone(),
             scopes: self.scopes.clone(),
         })
-    }
-}
-
-impl OAuth {
-    /// A URL that keys may come from.
-    pub fn trusted_url(text: &str) -> Result<Url> {
-        let is_safe = |url: &Url| Origin::of(url).is_some_and(|origin| origin.is_https() || origin.is_loopback());
-        Url::parse(text).ok().filter(is_safe).context("it must be an https URL, or one on loopback")
     }
 }
 

@@ -54,6 +54,12 @@ pub struct HttpSettings {
     session_timeout: Option<Time>,
 }
 
+impl HttpSettings {
+    pub fn allows_anyone(&self) -> bool {
+        !self.allowed_hosts.is_empty() || !self.allowed_origins.is_empty()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Http {
     pub allowed_hosts: Vec<String>,

@@ -2,6 +2,9 @@
 
 use super::{Count, Rate, Size, Time, machine};
 
+/// `-h` lists these, and `--help` all.
+const SHOWN_FIRST: [&str; 3] = ["timeout", "memory", "max_output"];
+
 macro_rules! limits {
     ($(#[doc = $doc:literal] $key:ident, $variable:literal: $setting:ident => $value:ty = $default:expr;)*) => {
         /// Limits. Those for one call can be set for each component too.
@@ -10,7 +13,7 @@ macro_rules! limits {
         #[command(next_help_heading = "Limits", about = None, long_about = None)]
         pub struct LimitSettings {$(
             #[doc = $doc]
-            #[arg(long, env = $variable, value_name = stringify!($setting).to_ascii_uppercase().leak() as &str, hide_env = true)]
+            #[arg(long, env = $variable, value_name = stringify!($setting).to_ascii_uppercase().leak() as &str, hide_env = true, hide_short_help = !SHOWN_FIRST.contains(&stringify!($key)))]
             pub $key: Option<$setting>,
         )*}
 

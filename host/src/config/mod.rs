@@ -41,7 +41,6 @@ const VERSION: u32 = 1;
 #[schemars(title = "toolcell.toml")]
 struct Document {
     /// The version of this format; 1 if absent.
-    #[expect(dead_code, reason = "read before the rest, so that a newer file is reported as such")]
     version: Option<u32>,
     limits: LimitSettings,
     /// Settings and grants, by the name of the component's file without `.wasm`.

@@ -41,6 +41,13 @@ pub struct Listing {
     pub templates: Vec<Entry>,
 }
 
+impl Listing {
+    /// Each list, with the noun for one of its entries.
+    pub fn lists(&self) -> [(&'static str, &[Entry]); 4] {
+        [("tool", &self.tools), ("prompt", &self.prompts), ("resource", &self.resources), ("template", &self.templates)]
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Description {
     pub kind: Kind,

@@ -32,6 +32,16 @@ pub struct Request<I = Id> {
     params: Option<Slice>,
 }
 
+impl Incoming {
+    /// The id that a reply to it would carry.
+    pub fn id(&self) -> Option<&Id> {
+        match self {
+            Self::One(Message::Request(Request { id, .. }) | Message::Invalid(Some(id), _)) => Some(id),
+            _ => None,
+        }
+    }
+}
+
 impl<I> Request<I> {
     /// Absent and null both read as an empty object.
     pub fn params(&self) -> &str {

@@ -15,9 +15,10 @@ use std::sync::{Arc, Weak};
 const MAX_PAGE_BYTES: usize = 4 << 20;
 
 type Entries = Arc<[Box<RawValue>]>;
+type Cached = (Weak<Snapshot>, Entries);
 
 #[derive(Default)]
-pub(super) struct Cache(Mutex<HashMap<(List, Revision), (Weak<Snapshot>, Entries)>>);
+pub(super) struct Cache(Mutex<HashMap<(List, Revision), Cached>>);
 
 impl Cache {
     async fn entries(&self, snapshot: &Arc<Snapshot>, list: List, revision: Revision) -> Entries {

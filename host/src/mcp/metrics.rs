@@ -17,6 +17,8 @@ const MAX_TOOLS: usize = 1000;
 const BUCKETS: [f64; 12] = [0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0];
 
 type Labels = Vec<(&'static str, String)>;
+/// By component and name, so that a call builds no labels.
+type ByName = HashMap<String, HashMap<String, Series>>;
 
 pub(super) struct Metrics {
     registry: Registry,
@@ -24,8 +26,8 @@ pub(super) struct Metrics {
     faults: Family<Labels, Counter>,
     durations: Family<Labels, Histogram, fn() -> Histogram>,
     gauges: [Gauge; 5],
-    /// By component and name, so that a call builds no labels.
-    tools: Mutex<(HashMap<String, HashMap<String, Series>>, usize)>,
+    /// With their number.
+    tools: Mutex<(ByName, usize)>,
 }
 
 struct Series {

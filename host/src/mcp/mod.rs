@@ -146,6 +146,22 @@ impl Server {
         (!is_empty).then(|| Reply::batch(pending.filter_map(future::ready), limit).boxed())
     }
 
+    /// Whether every file that was there at the start has loaded or failed.
+    pub fn is_loaded(&self) -> bool {
+        self.catalog.now().settled
+    }
+
+    /// Ends when the server has been stopping for as long as calls may take to finish.
+    pub async fn out_of_time(&self) {
+        let limit = self.limits.shutdown_timeout;
+        self.supervisor.stopping().await;
+        tokio::time::sleep(limit.0).await;
+        tracing::warn!(
+            "gave up on {} requests after {limit}, the limit that `shutdown-timeout` sets",
+            self.requests.len()
+        );
+    }
+
     /// The metrics in Prometheus's text format.
     pub fn metrics(&self) -> String {
         self.metrics.as_ref().map(|metrics| metrics.render(self)).unwrap_or_default()

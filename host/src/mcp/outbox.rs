@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::task::{Context, Poll};
 use tokio::sync::{Notify, mpsc};
 
 /// Above this many bytes, notices are dropped and no new work starts. Work that has started may
@@ -68,20 +67,12 @@ impl Outbox {
 
 impl Drain {
     /// `None` once every [`Outbox`] is dropped and the queue is empty.
-    pub fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<Vec<u8>>> {
-        self.messages.poll_recv(context).map(|message| Some(self.taken(message?)))
-    }
-
     pub async fn next(&mut self) -> Option<Vec<u8>> {
-        std::future::poll_fn(|context| self.poll_next(context)).await
+        self.messages.recv().await.map(|message| self.taken(message))
     }
 
     pub fn try_next(&mut self) -> Option<Vec<u8>> {
         self.messages.try_recv().ok().map(|message| self.taken(message))
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.messages.is_empty()
     }
 
     fn taken(&self, message: Vec<u8>) -> Vec<u8> {

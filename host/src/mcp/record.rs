@@ -10,8 +10,6 @@ use crate::text;
 use serde_json::json;
 use std::time::Instant;
 
-const MAX_PRINTED: usize = 4200;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Ending {
     Ok,
@@ -75,7 +73,7 @@ impl<'a> Record<'a> {
         let (incident, kind) = (random_hex::<8>(), fault.kind.as_str());
         let (component, tool) = (self.item.owner().as_str(), text::name(self.item.name()));
         let message = format!("{component}/{tool} {}", fault.message);
-        let backtrace = Some(fault.backtrace.join(" <- ")).filter(|frames| !frames.is_empty());
+        let backtrace = Some(fault.backtrace.join("\n")).filter(|frames| !frames.is_empty());
         let (stderr, traceparent, caller) =
             (printed(&self.usage.stderr), self.traceparent(), self.request.exchange.caller.id.as_deref());
         tracing::error!(incident, kind, component, tool, caller, traceparent, stderr, backtrace, "{message}");
@@ -161,8 +159,9 @@ impl Drop for Record<'_> {
     }
 }
 
+/// For a field of a log line, where line breaks are escaped.
 fn printed(output: &str) -> Option<String> {
-    (!output.is_empty()).then(|| text::line(output, MAX_PRINTED))
+    (!output.is_empty()).then(|| text::block(output))
 }
 
 /// For a bug of ours. The panic hook has logged where it was.

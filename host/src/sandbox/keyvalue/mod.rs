@@ -29,6 +29,7 @@ pub(super) fn link<T: Send + 'static>(linker: &mut Linker<State<T>>) -> wasmtime
 }
 
 #[derive(Clone)]
+#[expect(unreachable_pub, reason = "the generated bindings re-export it")]
 pub struct Bucket {
     /// `COMPONENT/CALLER`, or `COMPONENT/*` if shared. A quota applies to one space. Stored data hangs on it.
     space: String,

@@ -1,0 +1,9 @@
+import unittest
+
+from greeting import greet
+
+
+class GreetTest(unittest.TestCase):
+    def test_greets_only_someone_with_a_name(self) -> None:
+        self.assertEqual(greet("Ada"), "Hello, Ada!")
+        self.assertRaises(ValueError, greet, " ")
