@@ -1,0 +1,13 @@
+//! `echo`, as a component that knows nothing of toolcell.
+
+wit_bindgen::generate!({ inline: "package test:echo; world echo { export echo: func(text: string) -> string; }" });
+
+struct Echo;
+
+impl Guest for Echo {
+    fn echo(text: String) -> String {
+        text
+    }
+}
+
+export!(Echo);

@@ -1,0 +1,78 @@
+use std::collections::BTreeMap;
+use toolcell_sdk::{Result, data, http, tool};
+use wasip2::http::types::{Fields, OutgoingRequest, RequestOptions, Scheme};
+use wasip2::sockets::network::IpAddressFamily::Ipv4;
+use wasip2::sockets::{instance_network, ip_name_lookup, tcp_create_socket, udp_create_socket};
+
+#[data]
+pub(crate) struct Seen {
+    status: u16,
+    headers: BTreeMap<String, String>,
+    body: String,
+    /// Whether the text that `reversed` spells backwards is anywhere in the guest's memory.
+    in_memory: bool,
+}
+
+#[tool]
+pub(crate) fn request(
+    url: &str,
+    method: Option<String>,
+    headers: Option<BTreeMap<String, String>>,
+    upload: Option<usize>,
+    times: Option<u32>,
+    reversed: Option<String>,
+) -> Result<Seen> {
+    let request = http::Request::new(method.as_deref().unwrap_or("GET"), url).body(vec![b'u'; upload.unwrap_or(0)]);
+    let request = headers.iter().flatten().fold(request, |request, (name, value)| request.header(name, value));
+    for _ in 1..times.unwrap_or(1) {
+        request.send_once()?;
+    }
+    let response = request.send()?;
+    let in_memory = reversed.is_some_and(|reversed| is_in_memory(reversed.as_bytes()));
+    Ok(Seen { status: response.status, body: response.text(), headers: response.headers.into_iter().collect(), in_memory })
+}
+
+#[expect(unsafe_code, reason = "it reads all of linear memory")]
+fn is_in_memory(reversed: &[u8]) -> bool {
+    #[cfg(target_arch = "wasm32")]
+    let end = core::arch::wasm32::memory_size(0) << 16;
+    #[cfg(not(target_arch = "wasm32"))]
+    let end = 0usize;
+    // SAFETY: every address below the size of a Wasm memory can be read.
+    let byte = |address: usize| unsafe { std::ptr::with_exposed_provenance::<u8>(address).read_volatile() };
+    (reversed.len() + 1..end).any(|last| reversed.iter().enumerate().all(|(back, wanted)| byte(last - back) == *wanted))
+}
+
+/// Sends what the SDK would not, with time-outs of zero if asked.
+#[tool]
+pub(crate) fn request_raw(authority: &str, path: &str, impatient: Option<bool>) -> Result<u16> {
+    let (request, options) = (OutgoingRequest::new(Fields::new()), RequestOptions::new());
+    let zero = impatient.and(Some(0));
+    (request.set_scheme(Some(&Scheme::Http)))
+        .and(request.set_authority(Some(authority)))
+        .and(request.set_path_with_query(Some(path)))
+        .and(options.set_connect_timeout(zero))
+        .and(options.set_first_byte_timeout(zero))
+        .and(options.set_between_bytes_timeout(zero))
+        .map_err(|()| "refused")?;
+    let pending = wasip2::http::outgoing_handler::handle(request, Some(options))?;
+    pending.subscribe().block();
+    Ok(pending.get().unwrap().unwrap()?.status())
+}
+
+#[tool]
+pub(crate) fn socket(udp: bool) -> Result<()> {
+    if udp {
+        udp_create_socket::create_udp_socket(Ipv4)?;
+    } else {
+        tcp_create_socket::create_tcp_socket(Ipv4)?;
+    }
+    Ok(())
+}
+
+#[tool]
+pub(crate) fn look_up() -> Result<()> {
+    let addresses = ip_name_lookup::resolve_addresses(&instance_network::instance_network(), "localhost")?;
+    addresses.subscribe().block();
+    Ok(addresses.resolve_next_address().map(drop)?)
+}
