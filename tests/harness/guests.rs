@@ -1,0 +1,44 @@
+//! The components that tests load: built by `tests/guests/build`, or assembled here from text.
+
+use super::repository;
+use serde_json::Value;
+
+pub(crate) fn built(name: &str) -> Vec<u8> {
+    let read = |folder| std::fs::read(repository().join(format!("target/{folder}/{name}.wasm")));
+    read("guests").or_else(|_| read("tools")).unwrap_or_else(|_| panic!("{name}.wasm is missing; tests/run builds it"))
+}
+
+/// The guest `puppet`, made to list and do what `script` says.
+pub(crate) fn puppet(script: Value) -> Vec<u8> {
+    const ROOM: usize = 16 * 1024;
+    let mut component = built("puppet");
+    let start = memchr::memmem::find(&component, &[b'~'; ROOM]).unwrap();
+    component[start..start + ROOM].copy_from_slice(format!("{:ROOM$}", script.to_string()).as_bytes());
+    component
+}
+
+pub(crate) fn assemble(text: &str) -> Vec<u8> {
+    wat::parse_str(text).unwrap()
+}
+
+/// A component whose function `run` returns what the instructions `body` leave, in a module with `fields`.
+pub(crate) fn running(fields: &str, body: &str) -> Vec<u8> {
+    assemble(&format!(
+        r#"(component
+             (core module $m {fields} (func (export "run") (result i32) {body}))
+             (core instance $i (instantiate $m))
+             (func (export "run") (result u32) (canon lift (core func $i "run"))))"#
+    ))
+}
+
+pub(crate) fn returning(number: u32) -> Vec<u8> {
+    running("(memory 1)", &format!("i32.const {number}"))
+}
+
+pub(crate) fn with_custom_section(mut component: Vec<u8>, name: &str, data: &[u8]) -> Vec<u8> {
+    let size = 1 + name.len() + data.len();
+    assert!(name.len() < 1 << 7 && size < 1 << 14);
+    component.extend([0, 0x80 | size as u8, (size >> 7) as u8, name.len() as u8]);
+    component.extend([name.as_bytes(), data].concat());
+    component
+}

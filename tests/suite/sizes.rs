@@ -1,0 +1,62 @@
+//! Messages work up to their limits, and past them fail promptly and by name.
+
+use crate::harness::{FRONTS, Site, assert_has};
+use serde_json::{Value, json};
+
+#[tokio::test]
+async fn a_request_of_exactly_max_message_works_and_one_byte_more_does_not() {
+    for front in FRONTS {
+        let site = Site::with(&["echo"]).config(r#"limits.max-message = "3MiB""#);
+        let server = site.serve(front).await;
+        let room = (3 << 20) - server.call_message("echo_echo", json!({ "text": "" })).to_string().len();
+        let text = "x".repeat(room);
+        assert!(server.call("echo_echo", json!({ "text": text })).await.text() == text);
+        server.send(&server.call_message("echo_echo", json!({ "text": text + "x" }))).await;
+        assert_has(server.next_error().await, "`max-message`");
+        server.assert_serves().await;
+    }
+}
+
+#[tokio::test]
+async fn the_id_at_the_end_of_a_long_line_is_found_in_constant_memory() {
+    let site = Site::with(&["echo"]).config(r#"limits.max-message = "1MiB""#);
+    let server = site.stdio().await;
+    let before = server.process.usage().peak_mib;
+    server.write(r#"{"jsonrpc":"2.0","method":"tools/call","params":{"id":1,"arguments":{"text":"\"id\":2,"#).await;
+    for _ in 0..100 {
+        server.write(vec![b'x'; 1 << 20]).await;
+    }
+    server.write("\"}},\"id\":\"last\"}\n").await;
+    assert_has(server.reply_to(&json!("last")).await.error(-32600), "`max-message`");
+    assert!(server.process.usage().peak_mib < before + 20);
+    server.assert_serves().await;
+}
+
+#[tokio::test]
+async fn a_result_works_up_to_max_output() {
+    for front in FRONTS {
+        let site = Site::with(&["echo", "plain-echo"]).config(r#"limits.max-output = "2MiB""#);
+        let server = site.serve(front).await;
+        for tool in ["echo_echo", "plain-echo_echo"] {
+            let text = "x".repeat((2 << 20) - 200);
+            assert!(server.call(tool, json!({ "text": text })).await.text() == text);
+            assert_has(server.call(tool, json!({ "text": text + &"x".repeat(201) })).await.fault("output"), "`max-output`");
+        }
+        server.assert_serves().await;
+    }
+}
+
+#[tokio::test]
+async fn nesting_works_up_to_max_depth() {
+    let nested = |depth| (0..depth).fold(Value::Null, |inner, _| json!([inner]));
+    for front in FRONTS {
+        let site = Site::with(&["puppet", "echo"]).config("limits.max-depth = 20");
+        let server = site.serve(front).await;
+        assert_eq!(server.call("puppet_act", json!({ "deep": nested(17) })).await.text(), "act");
+        assert_has(server.call("puppet_act", json!({ "deep": nested(18) })).await, "`max-depth`");
+        let deep = ["[", "]"].map(|bracket| bracket.repeat(500_000)).concat();
+        server.send_bytes(format!(r#"{{"jsonrpc":"2.0","method":"tools/list","params":{{"a":{deep}}},"id":7}}"#)).await;
+        assert_has(server.reply_to(&json!(7)).await, "`max-depth`");
+        server.assert_serves().await;
+    }
+}
