@@ -1,0 +1,33 @@
+//! Every test of the host, in one binary. They need what `tests/run` installs and builds.
+
+mod harness;
+
+mod suite {
+    mod cache;
+    mod callers;
+    mod clients;
+    mod commands;
+    mod config;
+    mod content;
+    mod examples;
+    mod faults;
+    mod files;
+    mod hostile;
+    mod http;
+    mod installing;
+    mod keyvalue;
+    mod live;
+    mod loading;
+    mod messages;
+    mod network;
+    mod observing;
+    mod pinning;
+    mod plain;
+    mod projects;
+    mod properties;
+    mod questions;
+    mod remote;
+    mod replicas;
+    mod sizes;
+    mod stdio;
+}

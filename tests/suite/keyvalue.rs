@@ -1,0 +1,95 @@
+//! State between calls, in SQLite and in Redis.
+
+use super::callers::{both, with_two_callers};
+use crate::harness::{Site, assert_has, guests, services, until};
+use futures_util::future::join_all;
+use serde_json::json;
+
+async fn keeps_its_promises(store: &str) {
+    let grants = r#"components.probe.keyvalue = true
+                    components.other.keyvalue = true
+                    components.shared.keyvalue = { shared = true }
+                    components.small.keyvalue = { quota = "4KiB" }"#;
+    let site = with_two_callers(&["probe"], &format!("{store}\n{grants}"));
+    for name in ["other", "shared", "small", "ungranted"] {
+        site.tool(name, guests::built("probe"));
+    }
+    let server = site.http().await;
+    let (one, two) = both(&server);
+    let key = || json!({ "key": "k\u{0}:*" });
+    for component in ["probe", "shared"] {
+        one.call(&format!("{component}_set"), json!({ "key": key()["key"], "value": "v" })).await.text();
+    }
+    assert_eq!(one.call("probe_get", key()).await.text(), "v");
+    assert_eq!(two.call("shared_get", key()).await.text(), "v");
+    assert_eq!(two.call("probe_get", key()).await.tool_error(), "absent");
+    assert_eq!(one.call("other_get", key()).await.tool_error(), "absent");
+    assert_has(one.call("ungranted_get", key()).await.tool_error(), "denied");
+    one.call("probe_increment", key()).await.tool_error();
+    one.call("probe_delete", key()).await.text();
+    assert_eq!(one.call("probe_get", key()).await.tool_error(), "absent");
+
+    one.call("other_set", json!({ "key": "n", "value": "", "count": 1200 })).await.text();
+    assert_eq!(one.call("other_keys", json!({})).await.text().matches("\"n0").count(), 1200);
+
+    let fill = async |key| one.call("small_set", json!({ "key": key, "value": "x".repeat(3000) })).await;
+    fill("a").await.text();
+    fill("a").await.text();
+    assert_has(fill("b").await.tool_error(), "quota");
+    one.call("small_delete", json!({ "key": "a" })).await.text();
+    fill("b").await.text();
+
+    let twin = site.http().await;
+    let clients = [one, both(&twin).0];
+    for reply in join_all((0..60).map(|turn| clients[turn % 2].call("probe_increment", json!({ "key": "count" })))).await {
+        reply.text();
+    }
+    assert_eq!(clients[0].call("probe_increment", json!({ "key": "count" })).await.text(), "61");
+}
+
+#[tokio::test]
+async fn sqlite_keeps_data_private_bounded_and_exact_across_processes() {
+    keeps_its_promises("keyvalue.path = 'data.sqlite'").await;
+}
+
+#[tokio::test]
+async fn redis_keeps_data_private_bounded_and_exact_across_processes() {
+    let address = services::free_address();
+    let _redis = services::redis(&address).await;
+    keeps_its_promises(&format!("keyvalue.url = 'redis://{address}'")).await;
+}
+
+#[tokio::test]
+async fn an_acknowledged_write_survives_kill_9() {
+    let site = Site::with(&["probe"]).config("components.probe.keyvalue = true");
+    for count in 1..=5 {
+        let mut server = site.stdio().await;
+        server.begin("tools/call", json!({ "name": "probe_set", "arguments": { "key": "k", "value": "v", "count": 500 } })).await;
+        assert_eq!(server.call("probe_increment", json!({ "key": "count" })).await.text(), count.to_string());
+        server.process.child.kill().await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_store_that_is_down_fails_its_calls_alone_and_recovers() {
+    let address = services::free_address();
+    let site = Site::with(&["probe", "echo"]).config(&format!("components.probe.keyvalue = true\nkeyvalue.url = 'redis://{address}'"));
+    let server = site.stdio().await;
+    let count = async || server.call("probe_increment", json!({ "key": "count" })).await;
+    for _ in 0..2 {
+        assert_has(count().await.tool_error(), "store");
+        server.assert_serves().await;
+        let mut redis = services::redis(&address).await;
+        until("the store to be used", async || count().await.result()["isError"] != true).await;
+        redis.child.kill().await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_file_that_is_not_ours_is_left_alone() {
+    let site = Site::with(&["probe"]).config("components.probe.keyvalue = true\nkeyvalue.path = 'data'");
+    site.write("data", "someone's letter");
+    let server = site.stdio().await;
+    server.call("probe_set", json!({ "key": "k", "value": "v" })).await.tool_error();
+    assert_eq!(site.read("data"), "someone's letter");
+}
