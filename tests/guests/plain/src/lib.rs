@@ -1,5 +1,7 @@
 //! A component that knows nothing of toolcell, with every type of WIT.
 
+#![expect(unsafe_code, reason = "the generated exports")]
+
 wit_bindgen::generate!({ world: "test:plain/plain", generate_all });
 
 use exports::test::plain::{images, values};

@@ -1,0 +1,62 @@
+//! The cache of compiled code.
+
+use crate::harness::{Site, assert_has, assert_lacks, guests};
+use futures_util::future::join_all;
+use serde_json::json;
+use std::os::unix::fs::PermissionsExt;
+
+fn site() -> Site {
+    let site = Site::with(&[]).cold();
+    site.tool("a", guests::returning(1));
+    site
+}
+
+/// The log of a server that served the right code.
+async fn serve(site: &Site) -> String {
+    let server = site.stdio().await;
+    assert_eq!(server.call("a_run", json!({})).await.text(), "1");
+    server.process.log()
+}
+
+#[tokio::test]
+async fn several_processes_fill_one_private_cache_and_the_next_compiles_nothing() {
+    let site = site();
+    assert_has(join_all((0..4).map(|_| serve(&site))).await.concat(), "compiling");
+    assert_eq!(site.files("cache/toolcell").len(), 2);
+    assert_eq!(site.path("cache/toolcell").metadata().unwrap().permissions().mode() & 0o077, 0);
+    assert_lacks(serve(&site).await, "compiling");
+}
+
+#[tokio::test]
+async fn a_damaged_entry_is_rebuilt_and_never_run() {
+    let site = site();
+    serve(&site).await;
+    let damages: [fn(&mut Vec<u8>); 3] = [|bytes| bytes.clear(), |bytes| bytes.truncate(100), |bytes| {
+        let middle = bytes.len() / 2;
+        bytes[middle] ^= 1;
+    }];
+    for (file, damage) in site.files("cache/toolcell").iter().flat_map(|file| damages.map(|damage| (file, damage))) {
+        let path = format!("cache/toolcell/{file}");
+        let mut bytes = std::fs::read(site.path(&path)).unwrap();
+        damage(&mut bytes);
+        site.write(&path, bytes);
+        assert_has(serve(&site).await, "is damaged, and is built again");
+    }
+}
+
+#[tokio::test]
+async fn a_cache_that_others_may_write_is_not_used() {
+    let site = site();
+    serve(&site).await;
+    std::fs::set_permissions(site.path("cache/toolcell"), std::fs::Permissions::from_mode(0o777)).unwrap();
+    assert_has(serve(&site).await, "going without a cache");
+}
+
+#[tokio::test]
+async fn precompiled_code_in_the_tools_folder_is_never_loaded() {
+    let site = site();
+    serve(&site).await;
+    let code = site.files("cache/toolcell").into_iter().find(|file| file.ends_with(".code")).unwrap();
+    site.tool("b", std::fs::read(site.path("cache/toolcell").join(code)).unwrap());
+    assert_has(serve(&site).await, "b.wasm is not served");
+}

@@ -1,0 +1,172 @@
+//! Guests that go for the host's memory, threads and descriptors. After each case these are back where they were.
+
+use crate::harness::{Reply, Server, Site, assert_has, assert_lacks, guests, until};
+use serde_json::{Value, json};
+
+/// A server with the guest `echo` among others, whose every call is checked for what it leaves behind.
+pub(crate) struct Watched(pub(crate) Server);
+
+impl Watched {
+    pub(crate) async fn start(site: &Site) -> Self {
+        Self(site.stdio().await)
+    }
+
+    pub(crate) async fn call(&self, tool: &str, arguments: Value) -> Reply {
+        self.assert_restored_after(self.0.call(tool, arguments)).await
+    }
+
+    /// The margins are for what is kept on purpose: a warm slot, a pooled connection, a blocking thread or two.
+    pub(crate) async fn assert_restored_after<T>(&self, case: impl Future<Output = T>) -> T {
+        self.0.assert_serves().await;
+        let before = self.0.process.usage();
+        let outcome = case.await;
+        let is_restored = async || {
+            self.0.assert_serves().await;
+            let now = self.0.process.usage();
+            now.mib <= before.mib + 16 && now.threads <= before.threads + 2 && now.descriptors <= before.descriptors + 2
+        };
+        until(&format!("a return to {before:?}"), is_restored).await;
+        outcome
+    }
+}
+
+#[tokio::test]
+async fn memories_and_tables_share_one_limit() {
+    let grow = |what: &str| format!("(loop (br_if 0 (i32.ge_s {what} (i32.const 0)))) unreachable");
+    let site = Site::with(&["echo"]).config("limits.memory = '64MiB'");
+    site.tool("filled", guests::running("(memory 1000)", &format!("(memory.fill (i32.const 0) (i32.const 1) (i32.const 65000000)) {}", grow("(memory.grow (i32.const 1))"))));
+    site.tool("table", guests::running("(table 1 funcref)", &grow("(table.grow (ref.null func) (i32.const 10000))")));
+    site.tool("initial", guests::running("(memory 2000)", "i32.const 0"));
+    let pair = r#"(component (core module $m (memory 600) (func (export "run")))
+        (core instance (instantiate $m)) (core instance $i (instantiate $m)) (func (export "run") (canon lift (core func $i "run"))))"#;
+    site.tool("pair", guests::assemble(pair));
+    let server = Watched::start(&site).await;
+    for tool in ["filled_run", "table_run", "initial_run", "pair_run"] {
+        server.call(tool, json!({})).await.fault("memory");
+    }
+}
+
+#[tokio::test]
+async fn what_would_evade_the_limiter_or_take_the_pool_is_not_loaded() {
+    let many = |module: &str| format!(r#"(component (core module $m {module} (func (export "run"))) {}
+        (core instance $i (instantiate $m)) (func (export "run") (canon lift (core func $i "run"))))"#, "(core instance (instantiate $m))".repeat(900));
+    let files = [
+        ("shared", guests::running("(memory 1 1 shared)", "i32.const 0")),
+        ("wide", guests::running("(memory i64 1)", "i32.const 0")),
+        ("collected", guests::running("(type $a (array i8))", "(array.len (array.new_default $a (i32.const 9)))")),
+        ("instances", guests::assemble(&many(""))),
+        ("memories", guests::assemble(&many("(memory 1)"))),
+        ("tables", guests::running("(table 9000000 funcref)", "i32.const 0")),
+    ];
+    let site = Site::with(&["echo"]);
+    let server = Watched::start(&site).await;
+    for (name, component) in files {
+        site.tool(name, component);
+        server.assert_restored_after(server.0.process.logged(&format!("{name}.wasm is not served"))).await;
+    }
+}
+
+#[tokio::test]
+async fn wasi_cannot_be_made_to_allocate_or_spin_for_a_guest() {
+    let site = Site::with(&["echo", "probe", "faulty"]).config("components.hasty.timeout = '300ms'");
+    site.tool("hasty", guests::built("probe"));
+    let server = Watched::start(&site).await;
+    server.call("probe_random", json!({ "bytes": 1u64 << 30 })).await.error(-32603);
+    server.call("probe_write_zeroes", json!({ "bytes": 1u64 << 40 })).await.error(-32603);
+    server.call("probe_poll_many", json!({ "count": 30_000_000 })).await.error(-32603);
+    server.call("hasty_write_nothing_forever", json!({})).await.fault("timeout");
+    server.call("probe_hoard_headers", json!({ "name_count": 1, "value_bytes": 10_000 })).await.fault("resource");
+    server.call("probe_hoard_headers", json!({ "name_count": 1, "value_bytes": 10_000_000 })).await.tool_error();
+    server.call("probe_hoard_headers", json!({ "name_count": 100_000, "value_bytes": 0 })).await.tool_error();
+    for how in ["memory_bomb", "output_flood", "huge_result", "handle_leak", "stack_overflow"] {
+        server.call("faulty_fail", json!({ "how": how })).await.error(-32603);
+    }
+}
+
+#[tokio::test]
+async fn a_guests_own_resources_are_counted() {
+    let site = Site::with(&["echo"]);
+    let minting = r#"(component (type $r (resource (rep i32))) (core func $new (canon resource.new $r))
+        (core module $m (import "" "new" (func $new (param i32) (result i32)))
+          (func (export "run") (loop (drop (call $new (i32.const 0))) br 0)))
+        (core instance $i (instantiate $m (with "" (instance (export "new" (func $new))))))
+        (func (export "run") (canon lift (core func $i "run"))))"#;
+    site.tool("minting", guests::assemble(minting));
+    Watched::start(&site).await.call("minting_run", json!({})).await.fault("resource");
+}
+
+#[tokio::test]
+async fn a_guest_cannot_read_the_protocol_or_the_hosts_environment() {
+    let site = Site::with(&["echo", "probe"]);
+    let server = Watched::start(&site).await;
+    assert_eq!(server.call("probe_stdin", json!({})).await.text(), "");
+    assert_lacks(server.call("probe_environment", json!({})).await.text(), "HOME");
+}
+
+#[tokio::test]
+async fn a_guests_words_are_bounded_and_stay_text() {
+    let site = Site::with(&["echo", "probe", "puppet"]);
+    let server = Watched::start(&site).await;
+    let panicked = server.call("probe_panic_with", json!({ "message": "\u{1b}[2J\nERROR forged ", "times": 500_000 })).await;
+    assert!(panicked.fault("panic").len() < 2000);
+    server.call("puppet_act", json!({ "not_utf8": true })).await.error(-32603);
+    server.call("puppet_act", json!({ "aliases": 1_000_000, "length": 1000 })).await.fault("output");
+    for result in ["{\"content\":[]},\"id\":1", "[]", &"[".repeat(100_000)] {
+        server.call("puppet_act", json!({ "result": result })).await.fault("invalid_result");
+    }
+    server.call("puppet_act", json!({ "result": "{\"content\":\r\n[]}" })).await.text();
+
+    let meta = json!({ "progressToken": 1, "io.modelcontextprotocol/logLevel": "debug" });
+    let flood = json!({ "name": "puppet_act", "arguments": { "notices": 100_000 }, "_meta": meta });
+    server.assert_restored_after(server.0.request("tools/call", flood)).await.text();
+    assert!((1..10_000).contains(&server.0.unread().len()));
+
+    let log = server.0.process.log();
+    assert!(log.len() < 100_000 && !log.contains('\u{1b}') && !log.contains("\nERROR forged"));
+}
+
+#[tokio::test]
+async fn calls_cancelled_at_any_point_leave_nothing_behind() {
+    let site = Site::with(&["echo", "faulty"]).config("limits.timeout = '10m'");
+    site.tool("starting", guests::running("(func $start (loop br 0)) (start $start)", "i32.const 0"));
+    let watched = Watched::start(&site).await;
+    let server = &watched.0;
+    for (tool, arguments) in [("starting_run", json!({})), ("faulty_fail", json!({ "how": "sleep" }))] {
+        let storm = async {
+            for _ in 0..300 {
+                let id = server.begin("tools/call", json!({ "name": tool, "arguments": arguments })).await;
+                server.assert_serves().await;
+                server.cancel(&id).await;
+            }
+            until("every thread to rest", async || !server.process.is_busy()).await;
+        };
+        watched.assert_restored_after(storm).await;
+    }
+}
+
+#[tokio::test]
+async fn a_component_that_hangs_cannot_hold_every_slot() {
+    let site = Site::with(&["echo", "faulty"]).config("limits = { max-calls = 4, timeout = '10m', queue-timeout = '10m' }");
+    let server = site.stdio().await;
+    for _ in 0..20 {
+        server.begin("tools/call", json!({ "name": "faulty_fail", "arguments": { "how": "sleep" } })).await;
+    }
+    server.assert_serves().await;
+}
+
+#[tokio::test]
+async fn all_calls_share_the_hosts_memory_budget() {
+    let site = Site::with(&["echo", "probe"]).config("limits = { memory = '64MiB', total-memory = '128MiB', timeout = '10m' }");
+    let watched = Watched::start(&site).await;
+    let (server, hoard) = (&watched.0, json!({ "mib": 40 }));
+    let hoarding = async {
+        let held = [server.running("probe_hold_memory", hoard.clone()).await, server.running("probe_hold_memory", hoard.clone()).await];
+        assert_has(server.call("probe_hold_memory", hoard.clone()).await.fault("memory"), "`total-memory`");
+        server.assert_serves().await;
+        for id in held {
+            server.cancel(&id).await;
+        }
+    };
+    watched.assert_restored_after(hoarding).await;
+    server.running("probe_hold_memory", hoard).await;
+}

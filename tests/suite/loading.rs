@@ -1,0 +1,133 @@
+//! Files that cannot be served, and components built to upset the loader.
+
+use crate::harness::guests::{self, assemble};
+use crate::harness::{FRONTS, Server, Site, assert_has};
+use serde_json::json;
+
+fn importing(name: &str) -> Vec<u8> {
+    assemble(&format!(
+        r#"(component (import "{name}" (instance (export "f" (func))))
+             (core module $m (func (export "run"))) (core instance $i (instantiate $m))
+             (func (export "run") (canon lift (core func $i "run"))))"#
+    ))
+}
+
+/// A component whose `run` takes the type `$t{levels}`, each level made of the one below by `wrap`.
+fn nesting(levels: usize, wrap: fn(&str) -> String) -> Vec<u8> {
+    let types: String = (0..levels).map(|level| format!("(type $t{} {})", level + 1, wrap(&format!("$t{level}")))).collect();
+    assemble(&format!(
+        r#"(component (type $t0 (list u32)) {types}
+             (core module $m (memory (export "memory") 1) (func (export "run") (param i32 i32))
+               (func (export "realloc") (param i32 i32 i32 i32) (result i32) i32.const 0))
+             (core instance $i (instantiate $m))
+             (func (export "run") (param "a" (list $t{levels}))
+               (canon lift (core func $i "run") (memory (core memory $i "memory")) (realloc (core func $i "realloc")))))"#
+    ))
+}
+
+#[tokio::test]
+async fn each_bad_file_gets_one_line_and_the_rest_are_served() {
+    let package = r#"(component (type $w (component (export "a:b/w" (component)))) (export "w" (type $w)))"#;
+    let extism = r#"(module (import "extism:host/env" "alloc" (func (param i64) (result i64))) (func (export "greet")))"#;
+    let handles = r#"(component (type $r (resource (rep i32))) (export $e "thing" (type $r))
+        (core module $m (func (export "run") (param i32))) (core instance $i (instantiate $m))
+        (func (export "run") (param "a" (own $e)) (canon lift (core func $i "run"))))"#;
+    let files = [
+        ("empty", Vec::new(), "the file is empty"),
+        ("prose", b"(module)\n".into(), "text file"),
+        ("pointer", b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n".into(), "Git LFS pointer"),
+        ("truncated", guests::built("echo")[..5000].into(), "cut short or damaged"),
+        ("native", b"\x7fELF\x02\x01\x01\0\0\0\0\0".into(), "native or precompiled code"),
+        ("package", assemble(package), "WIT package"),
+        ("plugin", assemble(extism), "Extism plug-in"),
+        ("library", assemble(r#"(module (func (export "add")))"#), "no WASI command"),
+        ("future", importing("wasi:clocks/monotonic-clock@0.3.0"), "WASI 0.3"),
+        ("needy", importing("acme:gpu/draw@1.0.0"), "acme:gpu/draw"),
+        ("handles", assemble(handles), "JSON cannot carry"),
+        ("deep", nesting(90, |inner| format!("(list {inner})")), "deep"),
+        ("wide", nesting(15, |inner| format!("(tuple {inner} {inner})")), "large"),
+    ];
+    let site = Site::with(&["echo"]);
+    files.iter().for_each(|(name, bytes, _)| site.tool(name, bytes));
+    let server = site.stdio().await;
+    for (name, _, says) in files {
+        let line = server.process.logged(&format!("{name}.wasm is not served")).await;
+        assert_has(&line, says);
+        assert_has(&line, "; ");
+    }
+    assert_eq!(server.tool_names().await, ["echo_echo"]);
+}
+
+#[tokio::test]
+async fn a_thousand_exports_are_served_and_many_thousands_are_refused() {
+    let site = Site::with(&[]);
+    for count in [1000, 5000] {
+        let exports: String = (0..count).map(|number| format!(r#"(export "f{number}" (func $f))"#)).collect();
+        let start = r#"(core module $m (func (export "f"))) (core instance $i (instantiate $m)) (func $f (canon lift (core func $i "f")))"#;
+        site.tool(&format!("n{count}"), assemble(&format!("(component {start} {exports})")));
+    }
+    let server = site.stdio().await;
+    server.process.logged("n5000.wasm is not served").await;
+    assert_eq!(server.tools().await.len(), 1000);
+    server.call("n1000_f999", json!({})).await.text();
+}
+
+#[tokio::test]
+async fn a_tool_with_a_bad_schema_is_set_aside_alone_and_odd_names_are_made_safe() {
+    let tools = json!([
+        { "name": "good" },
+        { "name": "broken", "input": "{" },
+        { "name": "invalid", "input": { "type": "object", "properties": 5 } },
+        { "name": "remote", "input": { "type": "object", "$ref": "file:///etc/hostname" } },
+        { "name": "a.b c\n\u{1b}" },
+        { "name": "x".repeat(500) },
+    ]);
+    let site = Site::with(&[]);
+    site.tool("odd", guests::puppet(json!({ "tools": tools })));
+    let server = site.stdio().await;
+    let names = server.tool_names().await;
+    assert!(names.contains(&"odd_good".into()));
+    for name in ["broken", "invalid", "remote"] {
+        assert!(!names.contains(&format!("odd_{name}")));
+        server.process.logged(name).await;
+    }
+    assert!(names.iter().all(|name| name.len() <= 128 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))), "{names:?}");
+    assert!(!server.process.log().contains('\u{1b}'));
+}
+
+#[tokio::test]
+async fn compiling_is_held_to_its_limits() {
+    for (setting, value) in [("max-component", "1MiB"), ("compile-timeout", "1ms"), ("compile-memory", "20MiB")] {
+        let site = Site::with(&["words"]).cold().config(&format!("limits.{setting} = '{value}'"));
+        assert_has(site.stdio().await.process.logged("words.wasm is not served").await, setting);
+    }
+}
+
+#[tokio::test]
+async fn neither_the_handshake_nor_other_tools_wait_for_the_compiler() {
+    for front in FRONTS {
+        let site = Site::with(&["echo", "words"]).cold();
+        let server = Server::start(site.serve_command(), front).await;
+        server.request("server/discover", json!({})).await.result();
+        server.speak("2025-11-25").await;
+        server.assert_serves().await;
+        assert!(!server.process.log().contains("loaded `words`"));
+    }
+}
+
+#[tokio::test]
+async fn on_a_cold_cache_the_first_list_waits_for_the_first_load() {
+    let site = Site::with(&[]).cold();
+    site.tool("small", guests::returning(1));
+    assert_eq!(Server::start(site.serve_command(), FRONTS[0]).await.tool_names().await, ["small_run"]);
+}
+
+#[tokio::test]
+async fn without_room_for_the_pool_the_host_says_so_and_serves() {
+    let site = Site::with(&["echo"]);
+    let mut command = crate::harness::program("bash");
+    command.args(["-c", r#"ulimit -v 40000000; exec "$@""#, "-"]).args(site.command_line());
+    let server = Server::start(command, FRONTS[0]).await;
+    server.assert_serves().await;
+    server.process.logged("pooling").await;
+}

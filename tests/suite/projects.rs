@@ -1,0 +1,54 @@
+//! From `new` through the commands that it prints to a call, and what the SDK says of misuse.
+
+use crate::harness::{Site, assert_has, program, repository, run};
+use std::path::Path;
+use tokio::process::Command;
+
+/// A shell in `folder` that finds the binary under test.
+fn shell(site: &Site, folder: &str, script: &str) -> Command {
+    let bin = Path::new(env!("CARGO_BIN_EXE_toolcell")).parent().unwrap().display();
+    // Where the target is installed by other means, rustup cannot add it.
+    let rustup = format!("rustup() {{ '{}/scripts/add-target'; }}", repository().display());
+    let mut command = program("bash");
+    command.args(["-ec", &format!("{rustup}\nPATH='{bin}':$PATH\n{script}")]).current_dir(site.path(folder));
+    command.env("XDG_CACHE_HOME", site.path("cache")).env_remove("CARGO_TARGET_DIR");
+    command
+}
+
+async fn build_and_call(language: &str) -> Site {
+    let site = Site::with(&[]);
+    let printed = site.run(&["new", "my-greeter", "--lang", language]).await.succeeded();
+    let commands: Vec<_> = printed.lines().filter(|line| line.starts_with("  ")).collect();
+    assert_has(run(&mut shell(&site, "", &commands.join("\n"))).await.succeeded(), "Hello, Ada");
+    assert_has(site.run(&["new", "my-greeter", "--lang", language]).await.failed(), "exists");
+    site
+}
+
+#[tokio::test]
+async fn a_javascript_project_builds_and_is_called() {
+    build_and_call("js").await;
+}
+
+#[tokio::test]
+async fn a_python_project_builds_and_is_called() {
+    build_and_call("python").await;
+}
+
+#[tokio::test]
+async fn a_rust_project_builds_and_is_called_and_misuse_reads_well() {
+    let site = build_and_call("rust").await;
+    for (source, says) in [
+        ("#[tool] async fn a() {}", "async"),
+        ("#[tool] fn a<T>(b: T) {}", "generic"),
+        ("#[tool] fn a((b, c): (u8, u8)) {}", "name"),
+        ("#[tool] struct A;", "function"),
+        ("#[tool(readonly)] fn a() {}", "read_only"),
+        ("#[tool] fn a() -> std::fs::File { todo!() }", "cannot return"),
+        ("#[resource] fn a() -> String { todo!() }", "uri"),
+        ("#[resource(uri = \"a://{b}\")] fn a(c: &str) -> String { todo!() }", "`c`"),
+    ] {
+        site.write("my-greeter/src/lib.rs", format!("use toolcell_sdk::*;\n{source}"));
+        let output = run(&mut shell(&site, "my-greeter", "cargo test --quiet --message-format short")).await;
+        assert_has(output.stderr.lines().find(|line| line.contains("error")).unwrap_or(&output.stderr), says);
+    }
+}

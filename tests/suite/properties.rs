@@ -1,0 +1,126 @@
+//! Seeded property tests of what parses or converts.
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+use toolcell::config::{Limits, Origin, Size, Time};
+use toolcell::front::stdio::Lines;
+use toolcell::guest::plain::{Function, Integer, Json, Type};
+use toolcell::jsonrpc::Skim;
+use wasmtime::component::Val;
+
+fn names(count: usize) -> Vec<String> {
+    ["some", "ok", "a-b", "none"].into_iter().take(count).map(String::from).collect()
+}
+
+fn any_type() -> impl Strategy<Value = Type> {
+    use Integer::*;
+    let simple = [Type::Bool, Type::F32, Type::F64, Type::Char, Type::String, Type::Bytes, Type::Enum(names(3)), Type::Flags(names(4))];
+    let leaves: Vec<_> = [U8, U16, U32, U64, S8, S16, S32, S64].map(Type::Integer).into_iter().chain(simple).collect();
+    proptest::sample::select(leaves).prop_recursive(4, 24, 4, |inner| {
+        let maybe = || proptest::option::of(inner.clone());
+        prop_oneof![
+            inner.clone().prop_map(|it| if it == Type::Integer(U8) { Type::Bytes } else { Type::List(it.into()) }),
+            inner.clone().prop_map(|it| Type::Option(it.into())),
+            vec(inner.clone(), 1..4).prop_map(Type::Tuple),
+            vec(inner.clone(), 1..4).prop_map(|all| Type::Record(names(4).into_iter().zip(all).collect())),
+            vec(maybe(), 1..5).prop_map(|all| Type::Variant(names(4).into_iter().zip(all).collect())),
+            (maybe(), maybe()).prop_map(|(ok, err)| Type::Result(ok.map(Box::new), err.map(Box::new))),
+        ]
+    })
+}
+
+fn payload(ty: Option<&Type>) -> BoxedStrategy<Option<Box<Val>>> {
+    ty.map_or(Just(None).boxed(), |ty| value_of(ty).prop_map(|value| Some(value.into())).boxed())
+}
+
+fn value_of(ty: &Type) -> BoxedStrategy<Val> {
+    match ty.clone() {
+        Type::Bool => any::<bool>().prop_map(Val::Bool).boxed(),
+        Type::Integer(Integer::U8) => any::<u8>().prop_map(Val::U8).boxed(),
+        Type::Integer(Integer::U16) => any::<u16>().prop_map(Val::U16).boxed(),
+        Type::Integer(Integer::U32) => any::<u32>().prop_map(Val::U32).boxed(),
+        Type::Integer(Integer::U64) => any::<u64>().prop_map(Val::U64).boxed(),
+        Type::Integer(Integer::S8) => any::<i8>().prop_map(Val::S8).boxed(),
+        Type::Integer(Integer::S16) => any::<i16>().prop_map(Val::S16).boxed(),
+        Type::Integer(Integer::S32) => any::<i32>().prop_map(Val::S32).boxed(),
+        Type::Integer(Integer::S64) => any::<i64>().prop_map(Val::S64).boxed(),
+        Type::F32 => proptest::num::f32::ANY.prop_map(Val::Float32).boxed(),
+        Type::F64 => proptest::num::f64::ANY.prop_map(Val::Float64).boxed(),
+        Type::Char => any::<char>().prop_map(Val::Char).boxed(),
+        Type::String => any::<String>().prop_map(Val::String).boxed(),
+        Type::Bytes => value_of(&Type::List(Type::Integer(Integer::U8).into())),
+        Type::List(item) => vec(value_of(&item), 0..4).prop_map(Val::List).boxed(),
+        Type::Tuple(items) => items.iter().map(value_of).collect::<Vec<_>>().prop_map(Val::Tuple).boxed(),
+        Type::Record(fields) => {
+            let fields: Vec<_> = fields.into_iter().map(|(name, ty)| (Just(name), value_of(&ty))).collect();
+            fields.prop_map(Val::Record).boxed()
+        }
+        Type::Enum(cases) => proptest::sample::select(cases).prop_map(Val::Enum).boxed(),
+        Type::Flags(all) => proptest::sample::subsequence(all, 0..=4).prop_map(Val::Flags).boxed(),
+        Type::Variant(cases) => proptest::sample::select(cases)
+            .prop_flat_map(|(name, ty)| payload(ty.as_ref()).prop_map(move |value| Val::Variant(name.clone(), value)))
+            .boxed(),
+        Type::Option(inner) => prop_oneof![payload(None), payload(Some(&inner))].prop_map(Val::Option).boxed(),
+        Type::Result(ok, err) => {
+            prop_oneof![payload(ok.as_deref()).prop_map(Ok), payload(err.as_deref()).prop_map(Err)].prop_map(Val::Result).boxed()
+        }
+    }
+}
+
+fn any_json() -> impl Strategy<Value = Value> {
+    let text = r#"(id|[\\"{}\[\]:,é])*"#;
+    let leaves = prop_oneof![Just(Value::Null), any::<i64>().prop_map(Value::from), text.prop_map(Value::from)];
+    leaves.prop_recursive(4, 24, 4, move |inner| {
+        prop_oneof![vec(inner.clone(), 0..4).prop_map(Value::from), vec((text, inner), 0..4).prop_map(Value::from_iter)]
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn wit_values_survive_json_and_fit_their_schema((ty, value) in any_type().prop_flat_map(|ty| (Just(ty.clone()), value_of(&ty)))) {
+        let text = serde_json::to_string(&Json(&ty, &value)).unwrap();
+        let mut arguments = json!({ "it": serde_json::from_str::<Value>(&text).unwrap() });
+        let function = Function { tool: "f".into(), interface: None, name: "f".into(), params: vec![("it".into(), ty)], result: None };
+        prop_assert!(jsonschema::is_valid(&function.input_schema(), &arguments), "{text}");
+        let decoded = function.decode(&mut arguments, &Limits::default()).unwrap().arguments.remove(0);
+        prop_assert_eq!(Val::from(decoded), value);
+    }
+
+    #[test]
+    fn the_id_is_found_however_a_message_is_cut(before in any_json(), after in any_json(), id in "[a-z\"\\\\]*", piece in 1..40usize) {
+        let message = json!({ "params": before, "id": id, "more": after }).to_string();
+        let mut skim = Skim::default();
+        message.as_bytes().chunks(piece).for_each(|piece| skim.feed(piece));
+        prop_assert_eq!(skim.id().map(|id| id.json().to_owned()), Some(json!(id).to_string()));
+    }
+
+    #[test]
+    fn lines_do_not_depend_on_how_input_is_cut(input in "[ab \r\n]{0,80}", piece in 1..20usize) {
+        let (mut lines, mut found) = (Lines::new(Size(80)), Vec::new());
+        for mut piece in input.as_bytes().chunks(piece) {
+            found.extend(std::iter::from_fn(|| lines.next(&mut piece)).map(Result::ok));
+        }
+        found.extend(lines.end().map(Result::ok));
+        let expected = input.split('\n').filter(|line| !line.trim().is_empty()).map(|line| Some(line.into()));
+        prop_assert_eq!(found, expected.collect::<Vec<Option<Vec<u8>>>>());
+    }
+
+    #[test]
+    fn a_wildcard_covers_subdomains_alone(host in "([ab]{1,2}\\.){0,3}(test|atest)", port in 442..444u16) {
+        let grant: Origin = "https://*.b.test".parse().unwrap();
+        let asked = Origin::of(&format!("https://{host}:{port}/").parse().unwrap()).unwrap();
+        prop_assert_eq!(grant.covers(&asked), host.ends_with(".b.test") && port == 443);
+    }
+
+    #[test]
+    fn sizes_and_times_read_back_as_they_are_shown(number in 1..1u32 << 20, shift in 0..3u32) {
+        let size = Size((number as usize) << (10 * shift));
+        prop_assert_eq!(size.to_string().parse::<Size>().ok(), Some(size));
+        let time = Time(std::time::Duration::from_millis(u64::from(number) * 10u64.pow(shift)));
+        prop_assert_eq!(time.to_string().parse::<Time>().ok(), Some(time));
+    }
+}
