@@ -84,7 +84,7 @@ impl Client {
     }
 
     pub(crate) async fn initialize(&self, revision: &str) -> Value {
-        *self.revision.lock() = revision.into();
+        self.revision.lock().clear();
         let about = json!({ "name": "test", "version": "0" });
         let params = json!({ "protocolVersion": revision, "capabilities": capabilities(), "clientInfo": about });
         let result = self.request("initialize", params).await.result().clone();
@@ -116,7 +116,7 @@ impl Client {
         let headers = [
             ("accept", Some("application/json, text/event-stream".into())),
             ("content-type", Some("application/json".into())),
-            ("mcp-protocol-version", Some(self.revision.lock().clone())),
+            ("mcp-protocol-version", Some(self.revision.lock().clone()).filter(|revision| !revision.is_empty())),
             ("mcp-session-id", self.session.lock().clone()),
             ("authorization", self.token.as_ref().map(|token| format!("Bearer {token}"))),
         ];

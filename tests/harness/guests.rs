@@ -13,7 +13,9 @@ pub(crate) fn puppet(script: Value) -> Vec<u8> {
     const ROOM: usize = 16 * 1024;
     let mut component = built("puppet");
     let start = memchr::memmem::find(&component, &[b'~'; ROOM]).unwrap();
-    component[start..start + ROOM].copy_from_slice(format!("{:ROOM$}", script.to_string()).as_bytes());
+    let mut script = script.to_string().into_bytes();
+    script.resize(ROOM, b' ');
+    component[start..start + ROOM].copy_from_slice(&script);
     component
 }
 
@@ -33,6 +35,17 @@ pub(crate) fn running(fields: &str, body: &str) -> Vec<u8> {
 
 pub(crate) fn returning(number: u32) -> Vec<u8> {
     running("(memory 1)", &format!("i32.const {number}"))
+}
+
+pub(crate) fn exporting(count: usize) -> Vec<u8> {
+    let exports: String = (0..count).map(|number| format!(r#"(export "f{number}" (func $f))"#)).collect();
+    assemble(&format!(
+        r#"(component
+             (core module $m (func (export "f")))
+             (core instance $i (instantiate $m))
+             (func $f (canon lift (core func $i "f")))
+             {exports})"#
+    ))
 }
 
 pub(crate) fn with_custom_section(mut component: Vec<u8>, name: &str, data: &[u8]) -> Vec<u8> {

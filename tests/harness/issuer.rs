@@ -1,6 +1,7 @@
 //! An OAuth issuer with real keys.
 
 use super::upstream::{Upstream, ok};
+use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, KeyPair};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use parking_lot::Mutex;
@@ -11,18 +12,18 @@ pub(crate) const RESOURCE: &str = "https://tools.example/mcp";
 
 pub(crate) struct Key {
     id: String,
-    pair: rcgen::KeyPair,
+    pair: EcdsaKeyPair,
 }
 
 impl Key {
     pub(crate) fn new(id: &str) -> Self {
-        Self { id: id.into(), pair: rcgen::KeyPair::generate().unwrap() }
+        Self { id: id.into(), pair: EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING).unwrap() }
     }
 
     pub(crate) fn sign(&self, claims: &Value) -> String {
         let mut header = Header::new(Algorithm::ES256);
         header.kid = Some(self.id.clone());
-        jsonwebtoken::encode(&header, claims, &EncodingKey::from_ec_der(self.pair.serialized_der())).unwrap()
+        jsonwebtoken::encode(&header, claims, &EncodingKey::from_ec_der(self.pair.to_pkcs8v1().unwrap().as_ref())).unwrap()
     }
 }
 
@@ -49,7 +50,7 @@ impl Issuer {
     }
 
     pub(crate) fn rotate_to(&self, key: &Key) {
-        let (x, y) = key.pair.public_key_raw()[1..].split_at(32);
+        let (x, y) = key.pair.public_key().as_ref()[1..].split_at(32);
         let [x, y] = [x, y].map(|half| BASE64_URL_SAFE_NO_PAD.encode(half));
         *self.published.lock() = vec![json!({ "kty": "EC", "crv": "P-256", "kid": key.id, "x": x, "y": y })];
     }

@@ -53,7 +53,7 @@ async fn bad_credentials_are_refused_with_the_right_challenge() {
         ("another issuer", signed(json!({ "iss": "https://other.example" }))),
         ("no subject", signed(json!({ "sub": null }))),
         ("alg: none", format!("{}.{}.", encode(&json!({ "alg": "none", "kid": "first" })), encode(&good))),
-        ("a symmetric algorithm", jsonwebtoken::encode(&Header::default(), &good, &EncodingKey::from_secret(b"")).unwrap()),
+        ("a symmetric algorithm", jsonwebtoken::encode(&Header::default(), &good, &EncodingKey::from_secret(&[0; 32]).unwrap()).unwrap()),
         ("an unknown key", Key::new("other").sign(&good)),
         ("another key of the same name", Key::new("first").sign(&good)),
     ];
@@ -97,7 +97,7 @@ async fn the_issuers_keys_are_cached_and_rotate() {
 async fn scopes_decide_what_a_caller_sees() {
     let key = Key::new("first");
     let issuer = Issuer::start(&key).await;
-    let site = behind(&issuer, "scopes = { talk = ['echo_*'], act = ['puppet_*'] }");
+    let site = behind(&issuer, "scopes = { talk = ['echo/*'], act = ['puppet/*'] }");
     let server = site.http().await;
     let client = server.connect().bearing(&key.sign(&issuer.claims(json!({ "scope": "mcp talk" }))));
     assert_eq!(client.tool_names().await, ["echo_echo"]);
@@ -107,7 +107,7 @@ async fn scopes_decide_what_a_caller_sees() {
 #[tokio::test]
 async fn a_caller_sees_and_uses_only_what_it_is_allowed() {
     let site = with_two_callers(&["echo", "notes"], "").config(
-        r#"auth.tokens = [{ name = "one", from-env = "ONE", allow = ["echo_*"] }, { name = "two", from-file = "two" }]"#,
+        r#"auth.tokens = [{ name = "one", from-env = "ONE", allow = ["echo/*"] }, { name = "two", from-file = "two" }]"#,
     );
     let server = site.http().await;
     let (one, two) = both(&server);
@@ -156,6 +156,13 @@ async fn sessions_and_state_belong_to_their_caller() {
 async fn binding_beyond_loopback_needs_authentication() {
     let refusal = Site::with(&[]).run(&["serve", "tools", "--http", "--listen", "0.0.0.0:0"]).await.failed();
     assert_has(refusal, "--allow-anonymous");
+}
+
+#[tokio::test]
+async fn a_token_that_cannot_be_read_stops_start_up() {
+    let site = Site::with(&[]).config("auth.tokens = [{ name = 'a', from-file = 'absent' }]");
+    let refusal = site.run(&["serve", "tools", "--config", "toolcell.toml", "--http", "--listen", "127.0.0.1:0"]).await;
+    assert_has(refusal.failed(), "toolcell.toml:1");
 }
 
 #[tokio::test]

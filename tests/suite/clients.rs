@@ -37,7 +37,7 @@ pub(crate) async fn exercise(script: Script, site: &Site, target: &[String]) {
         Script::TypeScript2 => ("node".into(), "client2.ts", "2026-07-28"),
         Script::Python => (repository().join("target/programs/python/bin/python"), "client.py", "2026-07-28"),
     };
-    let mut command = program::<std::path::PathBuf>(runner);
+    let mut command = program(runner);
     command.arg(repository().join("tests/clients").join(file)).args(target).env("NODE_EXTRA_CA_CERTS", site.path("ca.pem"));
     let seen: Value = serde_json::from_str(&run(&mut command).await.succeeded()).unwrap();
     assert_has(&seen["tools"], "\"faulty_fail\"");

@@ -28,7 +28,7 @@ async fn call_explains_wrong_usage() {
     for (arguments, says) in [
         (["tools", "echo", "{text}"], "JSON"),
         (["tools", "echo", "[]"], "object"),
-        (["tools", "ecko", "{}"], "echo_echo"),
+        (["tools", "ecko", "{}"], "did you mean `echo`"),
         (["tools", "echo", "{}"], "text"),
         (["absent.wasm", "echo", "{}"], "absent.wasm"),
     ] {
@@ -48,7 +48,7 @@ async fn json_output_is_the_protocols_own() {
 async fn inspect_shows_what_a_component_offers_and_may_need() {
     let site = Site::with(&["fetch"]);
     let report = site.run(&["inspect", "tools/fetch.wasm"]).await.succeeded();
-    for part in ["sha256:", "fetch_get", "url", "http", "[components.fetch]"] {
+    for part in ["sha256:", "Fetches a URL", "url: string", "imported, not granted", "[components.fetch]"] {
         assert_has(&report, part);
     }
     let block = &report[report.find("[components.fetch]").unwrap()..];

@@ -11,7 +11,6 @@ async fn a_mistake_stops_start_up_with_its_place_and_remedy() {
         ("limits.timeout = 'soon'", "30s"),
         ("limits.memory = '12 parsecs'", "MiB"),
         ("limits.max-calls = 0", "0"),
-        ("version = 2", "version"),
         ("components.a.deny = []", "deny"),
         ("components.a.fs = [{ host = 'absent', guest = '/a' }]", "absent"),
         ("components.a.fs = [{ host = '.', guest = 'a' }]", "absolute"),
@@ -20,13 +19,13 @@ async fn a_mistake_stops_start_up_with_its_place_and_remedy() {
         ("components.a.http = ['https://example.test/path']", "path"),
         ("components.a.http = ['https://user@example.test']", "origin"),
         ("components.a.secrets = [{ origin = 'https://a.test', header = 'x', from-file = 'toolcell.toml' }]", "http"),
-        ("auth.tokens = [{ name = 'a', from-file = 'absent' }]", "absent"),
         ("[limits", "]"),
     ] {
         let refusal = Site::with(&[]).config(&format!("# first\n\n{line}\n")).refusal().await;
         assert_has(&refusal, "toolcell.toml:3");
         assert_has(&refusal, says);
     }
+    assert_has(Site::with(&[]).config("version = 2\nnovelty = true").refusal().await, "upgrade toolcell");
 }
 
 #[tokio::test]

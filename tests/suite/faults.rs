@@ -98,7 +98,7 @@ async fn a_start_function_is_held_to_the_same_limits() {
     for front in FRONTS {
         let server = site.serve(front).await;
         for (kind, _) in starts {
-            server.call(&format!("{kind}_run"), json!({})).await.fault(kind);
+            server.call(&format!("{}_run", kind.replace('_', "-")), json!({})).await.fault(kind);
             server.assert_serves().await;
         }
     }
@@ -135,6 +135,8 @@ async fn a_background_task_that_dies_stops_the_server() {
     for front in FRONTS {
         let site = Site::with(&["echo"]).env("TOOLCELL_FAILPOINT", "loader");
         let mut server = Server::start(site.serve_command(), front).await;
+        server.process.logged("ready: ").await;
+        site.tool("change", "");
         server.process.logged("a background task died").await;
         assert_eq!(server.process.exit().await.code(), Some(1));
     }
@@ -201,6 +203,6 @@ async fn nothing_of_one_call_is_visible_to_the_next() {
                 assert_eq!(server.call("once_run", json!({})).await.text(), "0");
             }
         }
-        assert_lacks(server.process.log(), "pooling");
+        assert_lacks(server.process.log(), "no address space for a pool");
     }
 }

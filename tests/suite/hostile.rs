@@ -33,7 +33,7 @@ impl Watched {
 #[tokio::test]
 async fn memories_and_tables_share_one_limit() {
     let grow = |what: &str| format!("(loop (br_if 0 (i32.ge_s {what} (i32.const 0)))) unreachable");
-    let site = Site::with(&["echo"]).config("limits.memory = '64MiB'");
+    let site = Site::with(&["echo"]).config("limits.memory = '64MiB'\ncomponents.table.memory = '512KiB'");
     site.tool("filled", guests::running("(memory 1000)", &format!("(memory.fill (i32.const 0) (i32.const 1) (i32.const 65000000)) {}", grow("(memory.grow (i32.const 1))"))));
     site.tool("table", guests::running("(table 1 funcref)", &grow("(table.grow (ref.null func) (i32.const 10000))")));
     site.tool("initial", guests::running("(memory 2000)", "i32.const 0"));
@@ -76,8 +76,8 @@ async fn wasi_cannot_be_made_to_allocate_or_spin_for_a_guest() {
     server.call("probe_poll_many", json!({ "count": 30_000_000 })).await.error(-32603);
     server.call("hasty_write_nothing_forever", json!({})).await.fault("timeout");
     server.call("probe_hoard_headers", json!({ "name_count": 1, "value_bytes": 10_000 })).await.fault("resource");
-    server.call("probe_hoard_headers", json!({ "name_count": 1, "value_bytes": 10_000_000 })).await.tool_error();
-    server.call("probe_hoard_headers", json!({ "name_count": 100_000, "value_bytes": 0 })).await.tool_error();
+    server.call("probe_hoard_headers", json!({ "name_count": 1, "value_bytes": 10_000_000 })).await.error(-32603);
+    server.call("probe_hoard_headers", json!({ "name_count": 100_000, "value_bytes": 0 })).await.error(-32603);
     for how in ["memory_bomb", "output_flood", "huge_result", "handle_leak", "stack_overflow"] {
         server.call("faulty_fail", json!({ "how": how })).await.error(-32603);
     }

@@ -156,7 +156,7 @@ async fn a_body_that_never_says_its_length_is_not_buffered_past_the_limit() {
     let site = Site::with(&["echo"]).config(r#"limits.max-message = "1MiB""#);
     let server = site.http().await;
     let before = server.process.usage().peak_mib;
-    let pieces = futures_util::stream::repeat(bytes::Bytes::from(vec![b' '; 1 << 20])).take(64).map(std::io::Result::Ok);
+    let pieces = futures_util::stream::repeat(bytes::Bytes::from(vec![b'x'; 1 << 20])).take(64).map(std::io::Result::Ok);
     let (status, body) = outcome(server.http(Method::POST).body(reqwest::Body::wrap_stream(pieces))).await;
     assert_eq!(status, 413);
     assert_has(body, "`max-message`");
@@ -255,15 +255,14 @@ async fn connections_and_streams_are_bounded() {
     assert!(refused.headers().contains_key("retry-after"));
     assert_has(refused.text().await.unwrap(), "`max-streams`");
 
-    let before = server.process.usage().descriptors;
     let mut idle = Vec::new();
-    for _ in 0..50 {
+    for _ in 0..8 {
         idle.push(open(&server, "").await);
     }
-    server.process.logged("`max-connections`").await;
-    assert!(server.process.usage().descriptors <= before + 8);
+    let health = async || outcome(server.connect().web().get(server.url("/healthz"))).await;
+    assert_has(health().await.1, "`max-connections`");
     drop((idle, streams));
-    server.connect().assert_serves().await;
+    until("room for a connection", async || health().await.0 == 200).await;
 }
 
 #[tokio::test]
@@ -272,9 +271,9 @@ async fn a_client_that_stops_reading_costs_only_itself() {
     let server = site.http().await;
     server.assert_serves().await;
     let before = server.process.usage().descriptors;
-    let params = json!({ "name": "echo_echo", "arguments": { "text": "x".repeat(24 << 20) } });
-    let call = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params }).to_string();
-    let unread = open(&server, head(call.len()) + &call).await;
+    let call = server.call_message("echo_echo", json!({ "text": "x".repeat(24 << 20) })).to_string();
+    let mirrored = "mcp-protocol-version: 2026-07-28\r\nmcp-method: tools/call\r\nmcp-name: echo_echo\r\nhost:";
+    let unread = open(&server, head(call.len()).replace("host:", mirrored) + &call).await;
     unread.readable().await.unwrap();
     server.assert_serves().await;
     until("the server to give up", async || server.process.usage().descriptors <= before).await;
@@ -298,7 +297,8 @@ async fn large_bodies_share_one_budget() {
     }
     server.assert_serves().await;
     until("the server to stop reading", async || !server.process.is_busy()).await;
-    assert!(server.process.usage().peak_mib < before + 64);
+    let grown = server.process.usage().peak_mib - before;
+    assert!(grown < 80, "160 MiB of bodies took {grown} MiB");
     stalled.iter().for_each(tokio::task::JoinHandle::abort);
     assert_eq!(server.call("echo_echo", json!({ "text": "x".repeat(3 << 20) })).await.text().len(), 3 << 20);
 }

@@ -44,7 +44,7 @@ async fn keeps_its_promises(store: &str) {
     for reply in join_all((0..60).map(|turn| clients[turn % 2].call("probe_increment", json!({ "key": "count" })))).await {
         reply.text();
     }
-    assert_eq!(clients[0].call("probe_increment", json!({ "key": "count" })).await.text(), "61");
+    assert_eq!(clients[0].call("probe_increment", json!({ "key": "count" })).await.structured()["result"], 61);
 }
 
 #[tokio::test]
@@ -65,7 +65,7 @@ async fn an_acknowledged_write_survives_kill_9() {
     for count in 1..=5 {
         let mut server = site.stdio().await;
         server.begin("tools/call", json!({ "name": "probe_set", "arguments": { "key": "k", "value": "v", "count": 500 } })).await;
-        assert_eq!(server.call("probe_increment", json!({ "key": "count" })).await.text(), count.to_string());
+        assert_eq!(server.call("probe_increment", json!({ "key": "count" })).await.structured()["result"], count);
         server.process.child.kill().await.unwrap();
     }
 }

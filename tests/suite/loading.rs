@@ -34,7 +34,7 @@ async fn each_bad_file_gets_one_line_and_the_rest_are_served() {
         (func (export "run") (param "a" (own $e)) (canon lift (core func $i "run"))))"#;
     let files = [
         ("empty", Vec::new(), "the file is empty"),
-        ("prose", b"(module)\n".into(), "text file"),
+        ("prose", b"Dear reader,\n".into(), "text file"),
         ("pointer", b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n".into(), "Git LFS pointer"),
         ("truncated", guests::built("echo")[..5000].into(), "cut short or damaged"),
         ("native", b"\x7fELF\x02\x01\x01\0\0\0\0\0".into(), "native or precompiled code"),
@@ -59,17 +59,14 @@ async fn each_bad_file_gets_one_line_and_the_rest_are_served() {
 }
 
 #[tokio::test]
-async fn a_thousand_exports_are_served_and_many_thousands_are_refused() {
-    let site = Site::with(&[]);
-    for count in [1000, 5000] {
-        let exports: String = (0..count).map(|number| format!(r#"(export "f{number}" (func $f))"#)).collect();
-        let start = r#"(core module $m (func (export "f"))) (core instance $i (instantiate $m)) (func $f (canon lift (core func $i "f")))"#;
-        site.tool(&format!("n{count}"), assemble(&format!("(component {start} {exports})")));
-    }
+async fn of_thousands_of_exports_the_first_two_thousand_are_served() {
+    let site = Site::with(&[]).config("limits.page-size = 9999");
+    site.tool("many", guests::exporting(5000));
     let server = site.stdio().await;
-    server.process.logged("n5000.wasm is not served").await;
-    assert_eq!(server.tools().await.len(), 1000);
-    server.call("n1000_f999", json!({})).await.text();
+    server.process.logged("`f2000` is left out").await;
+    assert_eq!(server.tools().await.len(), 2000);
+    server.call("many_f1999", json!({})).await.text();
+    assert!(server.process.log().lines().count() < 200);
 }
 
 #[tokio::test]
@@ -129,5 +126,5 @@ async fn without_room_for_the_pool_the_host_says_so_and_serves() {
     command.args(["-c", r#"ulimit -v 40000000; exec "$@""#, "-"]).args(site.command_line());
     let server = Server::start(command, FRONTS[0]).await;
     server.assert_serves().await;
-    server.process.logged("pooling").await;
+    server.process.logged("no address space for a pool").await;
 }

@@ -11,8 +11,8 @@ async fn every_wit_type_goes_through_a_guest_and_back() {
     let value = json!({
         "flag": true, "small": [255, -128, 65535, -32768, u32::MAX, i32::MIN], "large": u64::MAX, "negative": i64::MIN,
         "single": 0.1, "double": 1e-300, "letter": "🦀", "text": "a\u{0}\"", "bytes": "AAH/", "colour": "green",
-        "rights": ["write"], "shapes": ["dot", { "circle": 1.5 }, { "corner": { "x": -1, "label": "l" } }],
-        "twice": { "some": null }, "outcome": { "err": "no" },
+        "rights": ["write"], "shapes": [{ "tag": "dot" }, { "tag": "corner", "val": { "x": -1, "label": "l" } }],
+        "twice": { "tag": "some", "val": null }, "outcome": { "tag": "err", "val": "no" },
     });
     assert_eq!(server.call("plain_mirror", json!({ "value": value })).await.structured(), &value);
 

@@ -34,13 +34,13 @@ async fn an_endpoint_that_is_not_mcp_is_silent_or_closes_is_named_as_such() {
     let cases = [
         (Upstream::start(|_| ok("<html>Welcome!</html>")).await, "no MCP server answered"),
         (Upstream::raw(b"SSH-2.0\r\n", false).await, "no MCP server answered"),
-        (Upstream::raw(b"", false).await, "gave no answer within"),
-        (Upstream::raw(half, false).await, "gave no answer within"),
+        (Upstream::raw(b"", false).await, "answered within 500ms"),
+        (Upstream::raw(half, false).await, "answered within 500ms"),
         (Upstream::raw(half, true).await, "closed the connection"),
     ];
     let site = Site::with(&[]);
     for (endpoint, says) in cases {
-        let timeout = if says.starts_with("gave") { "500ms" } else { "2m" };
+        let timeout = if says.ends_with("500ms") { "500ms" } else { "2m" };
         assert_has(site.run(&["list", &endpoint.url("/mcp"), "--timeout", timeout]).await.failed(), says);
     }
     assert_has(site.run(&["list", &format!("http://{}/mcp", services::free_address())]).await.failed(), "refused");
@@ -49,7 +49,7 @@ async fn an_endpoint_that_is_not_mcp_is_silent_or_closes_is_named_as_such() {
 #[tokio::test]
 async fn a_program_that_is_not_mcp_is_silent_or_closes_is_named_as_such() {
     assert_has(call_awkward("babbles", "2s").await.failed(), "MCP");
-    assert_has(call_awkward("silent", "500ms").await.failed(), "gave no answer within");
+    assert_has(call_awkward("silent", "500ms").await.failed(), "answered within 500ms");
     assert_has(call_awkward("stalls", "2s").await.failed(), "gave no answer within");
     assert_has(call_awkward("closes", "2m").await.failed(), "closed the connection before it answered");
 }

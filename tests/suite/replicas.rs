@@ -69,7 +69,7 @@ async fn one_replica_goes_on_with_the_rounds_of_another() {
 async fn a_rolling_restart_under_load_loses_no_call() {
     let mut deployment = Deployment::start().await;
     let (client, calls, is_over) = (deployment.client(), Cell::new(0), Cell::new(false));
-    let count = async || client.call("probe_increment", json!({ "key": "count" })).await.text();
+    let count = async || client.call("probe_increment", json!({ "key": "count" })).await.structured()["result"].clone();
     let load = join_all((0..16).map(|_| async {
         while !is_over.get() {
             count().await;
@@ -87,5 +87,5 @@ async fn a_rolling_restart_under_load_loses_no_call() {
         is_over.set(true);
     };
     tokio::join!(load, restarts);
-    assert_eq!(count().await, (calls.get() + 1).to_string());
+    assert_eq!(count().await, calls.get() + 1);
 }

@@ -93,7 +93,7 @@ async fn a_broken_or_unread_stderr_holds_nothing_up() {
 #[tokio::test]
 async fn a_slow_reader_causes_backpressure_and_loses_nothing() {
     const CALLS: usize = 2000;
-    let site = Site::with(&["echo"]).config("limits = { max-calls = 8, max-queue = 16 }");
+    let site = Site::with(&["echo"]).config("limits = { max-calls = 8, max-queue = 64 }");
     let mut process = Process::spawn(site.serve_command().stdin(Stdio::piped()).stdout(Stdio::piped()));
     process.logged("ready: ").await;
     let (mut input, output) = (process.child.stdin.take().unwrap(), process.child.stdout.take().unwrap());

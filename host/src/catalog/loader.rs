@@ -253,6 +253,8 @@ impl Loader {
             .iter()
             .filter(|problem| !known.contains(problem))
             .for_each(|problem| tracing::warn!("{problem}"));
+        let snapshot = Arc::new(snapshot);
+        self.snapshots.send_replace(snapshot.clone());
         if snapshot.settled && !previous.settled {
             let tools = counted(snapshot.list(List::Tools).len(), "tool");
             tracing::info!("ready: {tools} from {}", counted(snapshot.components.len(), "component"));
@@ -260,7 +262,6 @@ impl Loader {
         self.warming = snapshot
             .settled
             .then(|| AbortOnDropHandle::new(tokio::spawn(warm(self.builder.clone(), snapshot.components.clone()))));
-        self.snapshots.send_replace(Arc::new(snapshot));
     }
 }
 

@@ -179,6 +179,10 @@ pub(super) fn explain(error: ServiceError) -> anyhow::Error {
 /// The outermost says what was tried, and the innermost why it failed.
 fn causes(error: &dyn std::error::Error) -> String {
     let outer = text::line(&error.to_string(), 300);
+    // rmcp hides the cause of this one.
+    if outer.ends_with("error decoding response body") {
+        return "it closed the connection midway through its reply".into();
+    }
     let inner = std::iter::successors(error.source(), |error| error.source()).last();
     let inner = inner.map(|inner| text::line(&inner.to_string(), 300)).filter(|inner| !outer.contains(inner));
     inner.map_or(outer.clone(), |inner| format!("{outer}: {inner}"))

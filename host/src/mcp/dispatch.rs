@@ -67,7 +67,7 @@ fn identify(method: &str, params: &Params, meta: &Meta, exchange: &Exchange) -> 
         Client { revision: Revision::NEWEST_WITH_SESSIONS, abilities: Abilities::default(), log_level: None };
     match exchange.session.as_ref().map(|session| session.client()) {
         Some(Some(client)) => Ok(client),
-        Some(None) if matches!(method, INITIALIZE | "ping") => Ok(before_initialize),
+        _ if matches!(method, INITIALIZE | "ping") => Ok(before_initialize),
         session => {
             let start = if session.is_some() {
                 "send `initialize` first"

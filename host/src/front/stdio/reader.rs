@@ -8,6 +8,7 @@ use crate::mcp::{Exchange, Outbox, Reply, Server};
 use std::io;
 use std::sync::Arc;
 use std::task::Poll;
+use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::Semaphore;
 
@@ -16,6 +17,9 @@ const CHUNK: usize = 256 * 1024;
 const TURN: usize = 8;
 /// Reading pauses while unanswered requests hold this many times `max-message`.
 const HELD_MESSAGES: usize = 4;
+/// With the queue half full, reading pauses until a request ends, so that a long pipe of calls is paced and not
+/// refused. If none ends in this time, it goes on: a ping or a cancellation may be waiting behind them.
+const PACING: Duration = Duration::from_millis(500);
 
 struct Reader {
     server: Arc<Server>,
@@ -23,6 +27,8 @@ struct Reader {
     outbox: Outbox,
     /// In units of [`LARGE`].
     room: Arc<Semaphore>,
+    places: Arc<Semaphore>,
+    is_stuck: bool,
 }
 
 pub(super) async fn run(
@@ -32,7 +38,9 @@ pub(super) async fn run(
     mut input: impl AsyncRead + Unpin,
 ) -> io::Result<()> {
     let limit = server.limits.max_message;
-    let reader = Reader { server, exchange, outbox, room: Semaphore::new(HELD_MESSAGES * (limit.0 / LARGE)).into() };
+    let room = Semaphore::new(HELD_MESSAGES * (limit.0 / LARGE)).into();
+    let places = Semaphore::new(server.limits.max_queue.0.div_ceil(2)).into();
+    let mut reader = Reader { server, exchange, outbox, room, places, is_stuck: false };
     let (mut lines, mut chunk) = (Lines::new(limit), Vec::with_capacity(CHUNK));
     loop {
         chunk.clear();
@@ -58,7 +66,7 @@ pub(super) async fn run(
 }
 
 impl Reader {
-    async fn start(&self, line: Line) {
+    async fn start(&mut self, line: Line) {
         self.outbox.room().await;
         let held = match line.as_ref().map_or(0, |bytes| bytes.len() / LARGE) {
             0 => None,
@@ -73,11 +81,15 @@ impl Reader {
         if let Poll::Ready(reply) = futures_util::poll!(&mut pending) {
             return send(&self.outbox, reply);
         }
-        let outbox = self.outbox.clone();
+        let (outbox, place) = (self.outbox.clone(), self.places.clone().try_acquire_owned().ok());
+        self.is_stuck &= place.is_none();
         self.server.supervisor.spawn("request", async move {
             send(&outbox, pending.await);
-            drop(held);
+            drop((held, place));
         });
+        if !self.is_stuck && self.places.available_permits() == 0 {
+            self.is_stuck = tokio::time::timeout(PACING, self.places.acquire()).await.is_err();
+        }
     }
 }
 

@@ -40,7 +40,7 @@ impl tools::Guest for Puppet {
             Some("allocate") => drop(black_box(vec![1u8; 1 << 30])),
             _ => {}
         }
-        let seen = || format!("{:?} {}", std::env::vars().collect::<Vec<_>>(), std::fs::exists("/data").is_ok());
+        let seen = || format!("{:?} {}", std::env::vars().collect::<Vec<_>>(), std::fs::metadata("/data").is_ok());
         let tool = |entry: &Value| tools::Tool {
             name: text(&entry["name"]).unwrap_or("act".into()),
             description: text(&entry["description"]).or_else(|| Some(seen())),

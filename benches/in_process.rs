@@ -1,0 +1,124 @@
+//! A whole `tools/call` through the core, beside Wasmtime alone on the same engine settings.
+
+use crate::echo;
+use crate::report::{TURN, Turn, at_most, in_turns};
+use crate::server::Tools;
+use bindings::exports::toolcell::mcp::tools::ToolOutcome;
+use bindings::toolcell::mcp::types::Content;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use toolcell::caller::Caller;
+use toolcell::catalog::{Builder, Catalog};
+use toolcell::config::{Config, Inputs};
+use toolcell::mcp::{Exchange, Extras, Server};
+use toolcell::sandbox::{self, Sandbox};
+use toolcell::supervisor::Supervisor;
+use wasmtime::Store;
+use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Linker, ResourceTable};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
+
+mod bindings {
+    wasmtime::component::bindgen!({ path: "wit", world: "tool-server", exports: { default: async } });
+}
+
+#[derive(Default)]
+struct State {
+    wasi: Option<WasiCtx>,
+    table: ResourceTable,
+}
+
+impl WasiView for State {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: self.wasi.get_or_insert_with(|| WasiCtx::builder().build()), table: &mut self.table }
+    }
+}
+
+impl WasiHttpView for State {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        unreachable!("an echo makes no request")
+    }
+}
+
+struct Bare {
+    pre: InstancePre<State>,
+    export: ComponentExportIndex,
+    is_plain: bool,
+}
+
+impl Bare {
+    fn new(guest: &str) -> wasmtime::Result<Self> {
+        let engine = sandbox::engine(1).unwrap();
+        let component = Component::from_binary(&engine, &std::fs::read(crate::guest(guest))?)?;
+        let mut linker = Linker::new(&engine);
+        wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+        wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
+        let call = ["progress", "log", "answer", "state", "can-ask", "meta", "panic"];
+        for (interface, functions) in [("call", &call[..]), ("changes", &["list-changed", "resource-updated"])] {
+            let mut instance = linker.instance(&format!("toolcell:mcp/{interface}@1.0.0"))?;
+            for function in functions {
+                instance.func_new(function, |_, _, _, _| unreachable!("an echo does not call the host"))?;
+            }
+        }
+        let tools = component.get_export_index(None, "toolcell:mcp/tools@1.0.0");
+        let export = component.get_export_index(tools.as_ref(), if tools.is_some() { "call-tool" } else { "echo" }).unwrap();
+        Ok(Self { pre: linker.instantiate_pre(&component)?, export, is_plain: tools.is_none() })
+    }
+
+    async fn echo(&self) -> wasmtime::Result<String> {
+        let mut store = Store::new(self.pre.engine(), State::default());
+        store.set_epoch_deadline(1);
+        let instance = self.pre.instantiate_async(&mut store).await?;
+        if self.is_plain {
+            let echo = instance.get_typed_func::<_, (String,)>(&mut store, self.export)?;
+            return Ok(echo.call_async(&mut store, ("hello 1",)).await?.0);
+        }
+        let call = instance.get_typed_func::<_, (ToolOutcome,)>(&mut store, self.export)?;
+        let ToolOutcome::Complete(mut result) = call.call_async(&mut store, ("echo", r#"{"text":"hello 1"}"#)).await?.0 else {
+            wasmtime::bail!("no result")
+        };
+        let Content::Text(text) = result.content.remove(0) else { wasmtime::bail!("no text") };
+        Ok(text)
+    }
+}
+
+fn start_core(tools: &Tools, lane: toolcell::lane::Lane) -> anyhow::Result<Arc<Server>> {
+    let inputs = Inputs { file: Some(tools.path("toolcell.toml")), tools: vec![tools.path("")], ..Inputs::default() };
+    let (config, supervisor) = (Config::load(inputs)?, Supervisor::default());
+    let limits = config.limits.clone();
+    let runtime = toolcell::guest::Runtime::new(Sandbox::new(&limits, config.store.clone(), &supervisor)?)?;
+    let builder = Builder::new(runtime, env!("CARGO_BIN_EXE_toolcell").into(), &limits);
+    Ok(Server::start(Catalog::start(config, builder, &supervisor)?, limits, lane, supervisor, Extras::default()))
+}
+
+async fn repeat(call: impl AsyncFn()) -> Turn {
+    let (start, mut latencies) = (Instant::now(), Vec::new());
+    while start.elapsed() < TURN {
+        let begun = Instant::now();
+        call().await;
+        latencies.push(begun.elapsed());
+    }
+    Turn::of(&latencies, start.elapsed(), Duration::ZERO)
+}
+
+pub(crate) fn core() {
+    println!("\nan echo in this process, with a fresh instance and its teardown (mean µs)");
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let (lane, _slow) = toolcell::lane::Lane::start().unwrap();
+    for (name, guest, target) in [("Rust SDK", "echo", 2.0), ("plain", "plain-echo", 2.0), ("JavaScript", "words", 1.5), ("Python", "stats", 1.5)] {
+        let (tools, bare, request) = (Tools::with_echo(guest, ""), Bare::new(guest).unwrap(), echo::small(1));
+        let server = runtime.block_on(async { start_core(&tools, lane.clone()) }).unwrap();
+        let exchange = Exchange { caller: Caller::anonymous(), session: None, outbox: None, headers: None };
+        let through_core = async || {
+            let pending = server.receive(server.parse(request.clone().into()).await, exchange.clone());
+            echo::check(&pending.unwrap().await.unwrap().bytes);
+        };
+        let turns = in_turns(&mut [true, false], |is_ours| match is_ours {
+            true => runtime.block_on(repeat(through_core)),
+            false => runtime.block_on(repeat(async || assert_eq!(bare.echo().await.unwrap(), "hello 1"))),
+        });
+        let [ours, theirs] = [0, 1].map(|index| 1e6 / turns[index].rate);
+        at_most(&format!("{name}: core {ours:.1}, bare Wasmtime {theirs:.1}"), ours / theirs, target);
+        server.supervisor.stop();
+    }
+}

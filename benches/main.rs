@@ -1,0 +1,59 @@
+//! `cargo bench` runs every section; `cargo bench -- NAME...` runs some. docs/performance.md explains them.
+
+mod baseline;
+mod echo;
+mod http;
+mod in_process;
+mod load;
+mod report;
+mod scale;
+mod server;
+mod speed;
+mod stdio;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// The binary's allocator, so that the baselines have it too.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const SECTIONS: [(&str, fn()); 9] = [
+    ("core", in_process::core),
+    ("stdio", speed::stdio),
+    ("http", speed::http),
+    ("large", speed::large),
+    ("growth", scale::growth),
+    ("tools", scale::tools),
+    ("start", scale::start),
+    ("fairness", load::fairness),
+    ("soak", load::soak),
+];
+
+fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+fn guest(name: &str) -> PathBuf {
+    let paths = ["guests", "tools"].map(|folder| repository().join(format!("target/{folder}/{name}.wasm")));
+    paths.into_iter().find(|path| path.exists()).unwrap_or_else(|| panic!("{name}.wasm was not built"))
+}
+
+fn main() {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    if let [flag, name] = &wanted[..]
+        && flag == baseline::FLAG
+    {
+        return baseline::serve(name);
+    }
+    let names = SECTIONS.map(|(name, _)| name);
+    assert!(wanted.iter().all(|name| names.contains(&&**name)), "the sections are {names:?}");
+    for script in ["scripts/install-programs", "tests/guests/build"] {
+        assert!(Command::new(repository().join(script)).status().unwrap().success(), "{script} failed");
+    }
+    for (name, run) in SECTIONS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            run();
+        }
+    }
+}

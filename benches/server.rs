@@ -1,0 +1,110 @@
+//! A server under measurement, as a child process.
+
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+use tempfile::{NamedTempFile, TempDir};
+
+fn cache() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
+}
+
+/// A folder of tools with a config.
+pub(crate) struct Tools(TempDir);
+
+impl Tools {
+    /// `echo` is served under that bare name, as the baselines serve theirs.
+    pub(crate) fn with_echo(guest: &str, config: &str) -> Self {
+        let tools = Self(TempDir::new().unwrap());
+        std::fs::write(tools.path("toolcell.toml"), format!("components.echo.prefix = ''\n{config}")).unwrap();
+        tools.add("echo", std::fs::read(crate::guest(guest)).unwrap())
+    }
+
+    pub(crate) fn add(self, name: &str, component: Vec<u8>) -> Self {
+        std::fs::write(self.path(&format!("{name}.wasm")), component).unwrap();
+        self
+    }
+
+    pub(crate) fn path(&self, file: &str) -> PathBuf {
+        self.0.path().join(file)
+    }
+
+    pub(crate) fn stdio(&self) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_toolcell"));
+        command.arg("serve").arg(self.path("")).arg("--config").arg(self.path("toolcell.toml"));
+        command.env("XDG_CACHE_HOME", cache());
+        command
+    }
+
+    pub(crate) fn http(&self) -> Command {
+        let mut command = self.stdio();
+        command.args(["--http", "--listen", "127.0.0.1:0"]);
+        command
+    }
+}
+
+pub(crate) fn baseline(name: &str) -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args([crate::baseline::FLAG, name]);
+    command
+}
+
+pub(crate) struct Server {
+    pub(crate) child: Child,
+    log: NamedTempFile,
+}
+
+impl Server {
+    pub(crate) fn start(mut command: Command) -> Self {
+        let log = NamedTempFile::new().unwrap();
+        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
+        Self { child, log }
+    }
+
+    /// Waits for `part` to be logged, and returns what follows it.
+    pub(crate) fn logged(&mut self, part: &str) -> String {
+        loop {
+            let log = std::fs::read_to_string(self.log.path()).unwrap();
+            if let Some((line, _)) = log.split_once(part).and_then(|(_, rest)| rest.split_once('\n')) {
+                return line.into();
+            }
+            assert!(self.child.try_wait().unwrap().is_none(), "the server exited: {log}");
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    pub(crate) fn address(&mut self) -> String {
+        self.logged("listens on http://").split('/').next().unwrap().into()
+    }
+
+    fn read(&self, file: &str) -> String {
+        std::fs::read_to_string(format!("/proc/{}/{file}", self.child.id())).unwrap()
+    }
+
+    /// In user and kernel mode, to the kernel's tick of 10 ms.
+    pub(crate) fn cpu(&self) -> Duration {
+        let stat = self.read("stat");
+        let ticks = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap());
+        Duration::from_millis(10 * ticks.sum::<u64>())
+    }
+
+    fn megabytes(&self, field: &str) -> f64 {
+        let kib = self.read("status").split_once(field).unwrap().1.split_whitespace().next().unwrap().parse::<f64>();
+        kib.unwrap() * 1024.0 / 1e6
+    }
+
+    pub(crate) fn resident_mb(&self) -> f64 {
+        self.megabytes("VmRSS:")
+    }
+
+    pub(crate) fn peak_mb(&self) -> f64 {
+        self.megabytes("VmHWM:")
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

@@ -1,0 +1,76 @@
+//! A client on a server's pipes.
+
+use crate::echo;
+use crate::report::{TURN, Turn};
+use crate::server::Server;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{ChildStdin, ChildStdout, Command};
+use std::time::{Duration, Instant};
+
+pub(crate) struct Piped {
+    pub(crate) server: Server,
+    input: ChildStdin,
+    output: BufReader<ChildStdout>,
+    line: Vec<u8>,
+}
+
+impl Piped {
+    pub(crate) fn start(command: Command) -> Self {
+        let mut server = Server::start(command);
+        let (input, output) = (server.child.stdin.take().unwrap(), server.child.stdout.take().unwrap());
+        // toolcell asks for pipes of this size, so every server gets them.
+        #[cfg(target_os = "linux")]
+        for pipe in [std::os::fd::AsFd::as_fd(&input), std::os::fd::AsFd::as_fd(&output)] {
+            rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20).unwrap();
+        }
+        Self { server, input, output: BufReader::with_capacity(1 << 20, output), line: Vec::new() }
+    }
+
+    fn read(&mut self) -> &[u8] {
+        self.line.clear();
+        assert!(self.output.read_until(b'\n', &mut self.line).unwrap() > 0, "the server closed its output");
+        &self.line
+    }
+
+    pub(crate) fn ask(&mut self, request: &str) -> &[u8] {
+        self.input.write_all(request.as_bytes()).unwrap();
+        self.read()
+    }
+
+    /// Small echoes, with `in_flight` of them unanswered at any time.
+    pub(crate) fn small(&mut self, in_flight: usize) -> Turn {
+        let (start, cpu) = (Instant::now(), self.server.cpu());
+        let (mut sent, mut latencies) = (Vec::new(), Vec::new());
+        loop {
+            let room = if start.elapsed() < TURN { in_flight + latencies.len() - sent.len() } else { 0 };
+            let requests: String = (sent.len()..sent.len() + room).map(|id| echo::small(id as u64)).collect();
+            sent.resize(sent.len() + room, Some(Instant::now()));
+            if latencies.len() == sent.len() {
+                return Turn::of(&latencies, start.elapsed(), self.server.cpu() - cpu);
+            }
+            self.input.write_all(requests.as_bytes()).unwrap();
+            loop {
+                let id = echo::check(self.read());
+                latencies.push(sent[id as usize].take().expect("one reply for each request").elapsed());
+                if self.output.buffer().is_empty() {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// `count` echoes of `mib` mebibytes, one at a time.
+    pub(crate) fn large(&mut self, mib: usize, count: usize) -> Turn {
+        let text = format!("\"{}\"", "sixteen letters ".repeat(mib << 16));
+        let (request, cpu) = (echo::call(1, "echo", &format!(r#"{{"text":{text}}}"#)), self.server.cpu());
+        let once = |_| {
+            let start = Instant::now();
+            let reply = self.ask(&request);
+            let latency = start.elapsed();
+            echo::expect(reply, &text);
+            latency
+        };
+        let latencies: Vec<Duration> = (0..count).map(once).collect();
+        Turn::of(&latencies, latencies.iter().sum(), self.server.cpu() - cpu)
+    }
+}
