@@ -153,14 +153,21 @@ async fn conformance(selection: &[&str]) -> String {
     run(command.current_dir(site.path("")).args(["server", "--url", &server.url("/mcp")]).args(selection)).await.succeeded()
 }
 
+/// The summary ticks each scenario that passed, and then again those that are not scored.
+async fn scored_passes(revision: &str) -> usize {
+    let report = conformance(&["--requirements", revision]).await;
+    let (all, unscored) = report.split_once("=== SUMMARY ===").unwrap().1.split_once("Not scored").unwrap();
+    all.matches('✓').count() - unscored.matches('✓').count()
+}
+
 #[tokio::test]
 async fn conformance_to_2025_11_25() {
-    assert_has(conformance(&["--requirements", "2025-11-25"]).await, "30/30");
+    assert_eq!(scored_passes("2025-11-25").await, 30);
 }
 
 #[tokio::test]
 async fn conformance_to_2026_07_28() {
-    assert_has(conformance(&["--requirements", "2026-07-28"]).await, "37/37");
+    assert_eq!(scored_passes("2026-07-28").await, 37);
 }
 
 #[tokio::test]

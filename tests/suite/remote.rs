@@ -43,7 +43,7 @@ async fn an_endpoint_that_is_not_mcp_is_silent_or_closes_is_named_as_such() {
         let timeout = if says.ends_with("500ms") { "500ms" } else { "2m" };
         assert_has(site.run(&["list", &endpoint.url("/mcp"), "--timeout", timeout]).await.failed(), says);
     }
-    assert_has(site.run(&["list", &format!("http://{}/mcp", services::free_address())]).await.failed(), "refused");
+    assert_has(site.run(&["list", &format!("http://{}/mcp", services::free_address())]).await.failed(), "cannot connect");
 }
 
 #[tokio::test]

@@ -179,7 +179,10 @@ pub(super) fn explain(error: ServiceError) -> anyhow::Error {
 /// The outermost says what was tried, and the innermost why it failed.
 fn causes(error: &dyn std::error::Error) -> String {
     let outer = text::line(&error.to_string(), 300);
-    // rmcp hides the cause of this one.
+    // rmcp hides the causes of these two.
+    if outer.contains("error sending request") {
+        return "cannot connect to it, or it does not speak HTTP".into();
+    }
     if outer.ends_with("error decoding response body") {
         return "it closed the connection midway through its reply".into();
     }
