@@ -38,7 +38,8 @@ impl Echo {
 impl ServerHandler for Echo {}
 
 pub(crate) fn serve(name: &str) {
-    let mut runtime = if name.ends_with("one-thread") { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    let mut runtime =
+        if name.ends_with("one-thread") { Builder::new_current_thread() } else { Builder::new_multi_thread() };
     let serving = async {
         match name {
             "rmcp-stdio" | "rmcp-stdio-one-thread" => {
@@ -67,7 +68,10 @@ async fn bare_http() {
     let mirror = async |request: hyper::Request<Incoming>| {
         request.into_body().collect().await.map(|body| hyper::Response::new(Full::new(body.to_bytes())))
     };
-    accept(|stream| drop(tokio::spawn(hyper::server::conn::http1::Builder::new().serve_connection(stream, service_fn(mirror))))).await;
+    accept(|stream| {
+        drop(tokio::spawn(hyper::server::conn::http1::Builder::new().serve_connection(stream, service_fn(mirror))))
+    })
+    .await;
 }
 
 async fn accept(serve: impl Fn(TokioIo<TcpStream>)) {

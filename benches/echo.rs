@@ -20,7 +20,10 @@ pub(crate) fn small(id: u64) -> String {
 
 pub(crate) fn id_of(reply: &[u8]) -> u64 {
     let start = find(reply, b"\"id\":").unwrap_or_else(|| wrong(reply)) + 5;
-    reply[start..].iter().take_while(|byte| byte.is_ascii_digit()).fold(0, |id, digit| id * 10 + u64::from(digit - b'0'))
+    reply[start..]
+        .iter()
+        .take_while(|byte| byte.is_ascii_digit())
+        .fold(0, |id, digit| id * 10 + u64::from(digit - b'0'))
 }
 
 /// Returns the id of a reply to [`small`].

@@ -61,7 +61,8 @@ impl Bare {
             }
         }
         let tools = component.get_export_index(None, "toolcell:mcp/tools@1.0.0");
-        let export = component.get_export_index(tools.as_ref(), if tools.is_some() { "call-tool" } else { "echo" }).unwrap();
+        let export =
+            component.get_export_index(tools.as_ref(), if tools.is_some() { "call-tool" } else { "echo" }).unwrap();
         Ok(Self { pre: linker.instantiate_pre(&component)?, export, is_plain: tools.is_none() })
     }
 
@@ -74,7 +75,8 @@ impl Bare {
             return Ok(echo.call_async(&mut store, ("hello 1",)).await?.0);
         }
         let call = instance.get_typed_func::<_, (ToolOutcome,)>(&mut store, self.export)?;
-        let ToolOutcome::Complete(mut result) = call.call_async(&mut store, ("echo", r#"{"text":"hello 1"}"#)).await?.0 else {
+        let ToolOutcome::Complete(mut result) = call.call_async(&mut store, ("echo", r#"{"text":"hello 1"}"#)).await?.0
+        else {
             wasmtime::bail!("no result")
         };
         let Content::Text(text) = result.content.remove(0) else { wasmtime::bail!("no text") };
@@ -104,8 +106,13 @@ async fn repeat(call: impl AsyncFn()) -> Turn {
 pub(crate) fn core() {
     println!("\nan echo in this process, with a fresh instance and its teardown (mean µs)");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let (lane, _slow) = toolcell::lane::Lane::start().unwrap();
-    for (name, guest, target) in [("Rust SDK", "echo", 2.0), ("plain", "plain-echo", 2.0), ("JavaScript", "words", 1.5), ("Python", "stats", 1.5)] {
+    let (lane, _slow) = toolcell::lane::Lane::start(sandbox::tidy_up).unwrap();
+    for (name, guest, target) in [
+        ("Rust SDK", "echo", 2.0),
+        ("plain", "plain-echo", 2.0),
+        ("JavaScript", "words", 1.5),
+        ("Python", "stats", 1.5),
+    ] {
         let (tools, bare, request) = (Tools::with_echo(guest, ""), Bare::new(guest).unwrap(), echo::small(1));
         let server = runtime.block_on(async { start_core(&tools, lane.clone()) }).unwrap();
         let exchange = Exchange { caller: Caller::anonymous(), session: None, outbox: None, headers: None };

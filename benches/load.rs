@@ -23,7 +23,9 @@ fn with_faults(config: &str) -> Tools {
 }
 
 pub(crate) fn fairness() {
-    let tools = with_faults("auth.tokens = [{ name = 'polite', from-env = 'POLITE' }, { name = 'greedy', from-env = 'GREEDY' }]");
+    let tools = with_faults(
+        "auth.tokens = [{ name = 'polite', from-env = 'POLITE' }, { name = 'greedy', from-env = 'GREEDY' }]",
+    );
     let mut command = tools.http();
     command.env("POLITE", POLITE).env("GREEDY", GREEDY);
     let mut server = Server::start(command);
@@ -88,7 +90,8 @@ pub(crate) fn soak() {
             assert_eq!(echo::id_of(reply), id);
         }
     };
-    block_on(async { tokio::time::timeout(Duration::from_secs(900), join_all((0..256).map(client))).await }).expect("a reply is missing");
+    block_on(async { tokio::time::timeout(Duration::from_secs(900), join_all((0..256).map(client))).await })
+        .expect("a reply is missing");
 
     let tenths: Vec<_> = memory.borrow().chunks(100).map(|tenth| quantile(tenth.to_vec(), 0.5)).collect();
     println!("\nsoak: {CALLS} calls on 256 connections in {:.0?}, each reply right", start.elapsed());

@@ -35,7 +35,12 @@ pub(crate) fn in_turns<T>(contestants: &mut [T], mut turn: impl FnMut(&mut T) ->
     let rounds: Vec<Vec<_>> = (0..=ROUNDS).map(|_| contestants.iter_mut().map(&mut turn).collect()).collect();
     let medians = |index: usize| {
         let median = |figure: fn(&Turn) -> f64| quantile(rounds[1..].iter().map(|round| figure(&round[index])), 0.5);
-        Turn { p50: median(|it| it.p50), p99: median(|it| it.p99), rate: median(|it| it.rate), cpu: median(|it| it.cpu) }
+        Turn {
+            p50: median(|it| it.p50),
+            p99: median(|it| it.p99),
+            rate: median(|it| it.rate),
+            cpu: median(|it| it.cpu),
+        }
     };
     (0..contestants.len()).map(medians).collect()
 }

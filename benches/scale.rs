@@ -18,14 +18,23 @@ pub(crate) fn growth() {
         let mut servers = [("4 MiB", 4, ready(&tools)), ("40 MiB", 40, ready(&tools))];
         let idle = servers[1].2.server.resident_mb();
         let turns = in_turns(&mut servers, |(_, mib, piped)| piped.large(*mib, 3));
-        table(&format!("growth, {guest}"), servers.iter().map(|(name, _, piped)| (*name, piped.server.peak_mb())), &turns);
+        table(
+            &format!("growth, {guest}"),
+            servers.iter().map(|(name, _, piped)| (*name, piped.server.peak_mb())),
+            &turns,
+        );
         at_most("time for ten times the payload", turns[1].p50 / turns[0].p50, 12.0);
 
         let audit = std::fs::read_to_string(tools.path("audit.jsonl")).unwrap();
-        let peaks = audit.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok()?["peak_memory"].as_f64());
+        let peaks = audit
+            .lines()
+            .filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok()?["peak_memory"].as_f64());
         let (guest_mb, payload_mb) = (peaks.fold(0.0, f64::max) / 1e6, f64::from(40 << 20) / 1e6);
         let growth = (servers[1].2.server.peak_mb() - idle) / payload_mb;
-        println!("  memory grew by {growth:.2} payloads, of which {:.2} were charged to the guest", guest_mb / payload_mb);
+        println!(
+            "  memory grew by {growth:.2} payloads, of which {:.2} were charged to the guest",
+            guest_mb / payload_mb
+        );
         at_most("the host's part, in payloads", growth - guest_mb / payload_mb, 4.0);
     }
 }
@@ -33,7 +42,8 @@ pub(crate) fn growth() {
 pub(crate) fn tools() {
     let exports: String = (1..1000).map(|number| format!(r#"(export "f{number}" (func $f))"#)).collect();
     let function = r#"(core module $m (func (export "f"))) (core instance $i (instantiate $m)) (func $f (canon lift (core func $i "f")))"#;
-    let many = Tools::with_echo("echo", "").add("many", wat::parse_str(format!("(component {function} {exports})")).unwrap());
+    let many =
+        Tools::with_echo("echo", "").add("many", wat::parse_str(format!("(component {function} {exports})")).unwrap());
     let one = Tools::with_echo("echo", "");
     let mut servers = [("1 tool", ready(&one)), ("1,000 tools", ready(&many))];
     let turns = in_turns(&mut servers, |(_, piped)| piped.small(32));
@@ -44,7 +54,8 @@ pub(crate) fn tools() {
 pub(crate) fn start() {
     // A custom section makes each copy a different component, with its own cache entry.
     let copy = |number: u8| [std::fs::read(crate::guest("echo")).unwrap(), vec![0, 3, 1, b'n', number]].concat();
-    let many = (1..100).fold(Tools::with_echo("echo", ""), |tools, number| tools.add(&format!("copy{number}"), copy(number)));
+    let many =
+        (1..100).fold(Tools::with_echo("echo", ""), |tools, number| tools.add(&format!("copy{number}"), copy(number)));
     let mut folders = [(1, Tools::with_echo("echo", "")), (100, many)];
     folders.iter().for_each(|(_, tools)| drop(ready(tools)));
 
@@ -58,7 +69,11 @@ pub(crate) fn start() {
         let latencies: Vec<_> = (0..5).map(|_| listed(*count, tools).0).collect();
         Turn::of(&latencies, latencies.iter().sum(), Duration::ZERO)
     });
-    println!("\nstart to a full tools/list: {:.1} ms with 1 cached component, {:.1} ms with 100", turns[0].p50 / 1e3, turns[1].p50 / 1e3);
+    println!(
+        "\nstart to a full tools/list: {:.1} ms with 1 cached component, {:.1} ms with 100",
+        turns[0].p50 / 1e3,
+        turns[1].p50 / 1e3
+    );
     at_most("100 against 1", turns[1].p50 / turns[0].p50, 5.0);
 
     for ((count, tools), target) in folders.iter().zip([30.0, 100.0]) {

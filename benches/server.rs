@@ -84,7 +84,8 @@ impl Server {
     /// In user and kernel mode, to the kernel's tick of 10 ms.
     pub(crate) fn cpu(&self) -> Duration {
         let stat = self.read("stat");
-        let ticks = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap());
+        let ticks =
+            stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap());
         Duration::from_millis(10 * ticks.sum::<u64>())
     }
 

@@ -11,7 +11,10 @@ const GUESTS: [(&str, &str); 2] = [("toolcell, SDK guest", "echo"), ("toolcell, 
 fn over_pipes(title: &str, with_cat: bool, turn: impl Fn(&mut Piped) -> Turn) -> Vec<Turn> {
     let folders = GUESTS.map(|(name, guest)| (name, Tools::with_echo(guest, "")));
     let ours = folders.iter().map(|(name, tools)| (*name, tools.stdio()));
-    let theirs = [("rmcp, a thread for each core", baseline("rmcp-stdio")), ("rmcp, one thread", baseline("rmcp-stdio-one-thread"))];
+    let theirs = [
+        ("rmcp, a thread for each core", baseline("rmcp-stdio")),
+        ("rmcp, one thread", baseline("rmcp-stdio-one-thread")),
+    ];
     let commands = ours.chain(theirs).chain(with_cat.then(|| ("the pipes alone (cat)", Command::new("cat"))));
     let mut servers: Vec<_> = commands.map(|(name, command)| (name, Piped::start(command))).collect();
     let turns = in_turns(&mut servers, |(_, piped)| turn(piped));

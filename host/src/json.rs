@@ -1,5 +1,6 @@
 //! JSON text that is measured before it is parsed, and shared instead of copied.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -43,6 +44,34 @@ impl Shape {
 fn end_of_string(json: &[u8], start: usize) -> usize {
     let closes = |&quote: &usize| json[start..quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0;
     memchr::memchr_iter(b'"', &json[start..]).map(|at| start + at).find(closes).map_or(json.len(), |quote| quote + 1)
+}
+
+/// The members of an object, in text that is known to be JSON. Unlike a parser it leaps over strings.
+pub fn members(object: &str) -> impl Iterator<Item = (Cow<'_, str>, &str)> {
+    let mut rest = object.trim_ascii_start().strip_prefix('{').unwrap_or_default();
+    std::iter::from_fn(move || {
+        let (key, value) = (take_value(&mut rest)?, take_value(&mut rest)?);
+        let plain = key.strip_prefix('"').and_then(|key| key.strip_suffix('"')).filter(|key| !key.contains('\\'));
+        Some((plain.map_or_else(|| serde_json::from_str(key).unwrap_or_default(), Cow::from), value))
+    })
+}
+
+/// Takes a key or a value, and the mark that ends it.
+fn take_value<'a>(json: &mut &'a str) -> Option<&'a str> {
+    let (mut depth, mut at) = (0usize, 0);
+    loop {
+        at += 1;
+        match json.as_bytes().get(at - 1)? {
+            b'"' => at = end_of_string(json.as_bytes(), at),
+            b',' | b':' | b'}' if depth == 0 => break,
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    let value = json[..at - 1].trim_ascii();
+    *json = &json[at..];
+    Some(value)
 }
 
 /// A part of a received message.

@@ -36,11 +36,12 @@ pub async fn before_work_on(bytes: usize) {
 pub struct Lane(Handle);
 
 impl Lane {
-    /// The lane, and the runtime that its owner must shut down.
-    pub fn start() -> std::io::Result<(Self, Runtime)> {
+    /// The lane, and the runtime that its owner must shut down. Its threads call `when_idle` before they sleep.
+    pub fn start(when_idle: impl Fn() + Send + Sync + 'static) -> std::io::Result<(Self, Runtime)> {
         let runtime = Builder::new_multi_thread()
             .thread_name("slow-lane")
             .on_thread_start(lower_priority)
+            .on_thread_park(when_idle)
             .enable_all()
             .build()?;
         Ok((Self(runtime.handle().clone()), runtime))

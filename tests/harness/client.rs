@@ -217,7 +217,10 @@ impl Client {
     }
 
     pub(crate) async fn reply_to(&self, id: &Value) -> Reply {
-        Reply(self.take(&format!("the reply to {id}"), |message| message["id"] == *id && message["method"].is_null()).await)
+        Reply(
+            self.take(&format!("the reply to {id}"), |message| message["id"] == *id && message["method"].is_null())
+                .await,
+        )
     }
 
     /// The next error, whatever its id.
@@ -258,7 +261,8 @@ impl Client {
     }
 
     pub(crate) async fn tool_names(&self) -> Vec<String> {
-        let mut names: Vec<String> = self.tools().await.iter().map(|tool| tool["name"].as_str().unwrap().into()).collect();
+        let mut names: Vec<String> =
+            self.tools().await.iter().map(|tool| tool["name"].as_str().unwrap().into()).collect();
         names.sort();
         names
     }

@@ -23,7 +23,8 @@ impl Key {
     pub(crate) fn sign(&self, claims: &Value) -> String {
         let mut header = Header::new(Algorithm::ES256);
         header.kid = Some(self.id.clone());
-        jsonwebtoken::encode(&header, claims, &EncodingKey::from_ec_der(self.pair.to_pkcs8v1().unwrap().as_ref())).unwrap()
+        jsonwebtoken::encode(&header, claims, &EncodingKey::from_ec_der(self.pair.to_pkcs8v1().unwrap().as_ref()))
+            .unwrap()
     }
 }
 
@@ -58,7 +59,8 @@ impl Issuer {
     /// The claims of a good token, with `changes`.
     pub(crate) fn claims(&self, changes: Value) -> Value {
         let expiry = jsonwebtoken::get_current_timestamp() + 3600;
-        let mut claims = json!({ "iss": self.server.origin, "aud": RESOURCE, "sub": "one", "exp": expiry, "scope": "mcp" });
+        let mut claims =
+            json!({ "iss": self.server.origin, "aud": RESOURCE, "sub": "one", "exp": expiry, "scope": "mcp" });
         let fields = claims.as_object_mut().unwrap();
         fields.extend(changes.as_object().unwrap().clone());
         fields.retain(|_, value| !value.is_null());

@@ -116,7 +116,9 @@ impl Process {
     /// Whether any of its threads runs or wants to.
     pub(crate) fn is_busy(&self) -> bool {
         let threads = std::fs::read_dir(format!("/proc/{}/task", self.pid)).unwrap().flatten();
-        threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("stat")).ok()).any(|s| s.contains(") R "))
+        threads
+            .filter_map(|thread| std::fs::read_to_string(thread.path().join("stat")).ok())
+            .any(|s| s.contains(") R "))
     }
 }
 

@@ -31,10 +31,14 @@ async fn several_processes_fill_one_private_cache_and_the_next_compiles_nothing(
 async fn a_damaged_entry_is_rebuilt_and_never_run() {
     let site = site();
     serve(&site).await;
-    let damages: [fn(&mut Vec<u8>); 3] = [|bytes| bytes.clear(), |bytes| bytes.truncate(100), |bytes| {
-        let middle = bytes.len() / 2;
-        bytes[middle] ^= 1;
-    }];
+    let damages: [fn(&mut Vec<u8>); 3] = [
+        |bytes| bytes.clear(),
+        |bytes| bytes.truncate(100),
+        |bytes| {
+            let middle = bytes.len() / 2;
+            bytes[middle] ^= 1;
+        },
+    ];
     for (file, damage) in site.files("cache/toolcell").iter().flat_map(|file| damages.map(|damage| (file, damage))) {
         let path = format!("cache/toolcell/{file}");
         let mut bytes = std::fs::read(site.path(&path)).unwrap();

@@ -24,8 +24,12 @@ pub(crate) fn both(server: &Server) -> (Client, Client) {
 }
 
 fn behind(issuer: &Issuer, more: &str) -> Site {
-    let oauth = format!("[auth.oauth]\nissuer = '{}'\nresource = '{RESOURCE}'\nrequired-scopes = ['mcp']", issuer.server.origin);
-    with_two_callers(&["echo", "puppet"], "").config(&format!("[[auth.tokens]]\nname = 'one'\nfrom-env = 'ONE'\n{oauth}\n{more}"))
+    let oauth = format!(
+        "[auth.oauth]\nissuer = '{}'\nresource = '{RESOURCE}'\nrequired-scopes = ['mcp']",
+        issuer.server.origin
+    );
+    with_two_callers(&["echo", "puppet"], "")
+        .config(&format!("[[auth.tokens]]\nname = 'one'\nfrom-env = 'ONE'\n{oauth}\n{more}"))
 }
 
 async fn status_with(server: &Server, token: &str) -> u16 {
@@ -53,12 +57,18 @@ async fn bad_credentials_are_refused_with_the_right_challenge() {
         ("another issuer", signed(json!({ "iss": "https://other.example" }))),
         ("no subject", signed(json!({ "sub": null }))),
         ("alg: none", format!("{}.{}.", encode(&json!({ "alg": "none", "kid": "first" })), encode(&good))),
-        ("a symmetric algorithm", jsonwebtoken::encode(&Header::default(), &good, &EncodingKey::from_secret(&[0; 32]).unwrap()).unwrap()),
+        (
+            "a symmetric algorithm",
+            jsonwebtoken::encode(&Header::default(), &good, &EncodingKey::from_secret(&[0; 32]).unwrap()).unwrap(),
+        ),
         ("an unknown key", Key::new("other").sign(&good)),
         ("another key of the same name", Key::new("first").sign(&good)),
     ];
     let invalid = invalid.map(|(what, token)| (what, Some(token), 401, "invalid_token"));
-    let others = [("none", None, 401, "Bearer"), ("a missing scope", Some(signed(json!({ "scope": "mcpx" }))), 403, "insufficient_scope")];
+    let others = [
+        ("none", None, 401, "Bearer"),
+        ("a missing scope", Some(signed(json!({ "scope": "mcpx" }))), 403, "insufficient_scope"),
+    ];
     for (what, token, status, challenge) in invalid.into_iter().chain(others) {
         let client = token.iter().fold(server.connect(), |client, token| client.bearing(token));
         let response = client.post(&client.call_message("echo_echo", json!({ "text": "" }))).send().await.unwrap();
@@ -72,8 +82,12 @@ async fn bad_credentials_are_refused_with_the_right_challenge() {
         let client = server.connect().bearing(token);
         assert_lacks(client.call("puppet_act", json!({ "meta": true })).await.text(), token);
     }
-    let metadata: Value = serde_json::from_str(&server.get("/.well-known/oauth-protected-resource/mcp").await.1).unwrap();
-    assert_eq!((&metadata["resource"], &metadata["authorization_servers"]), (&json!(RESOURCE), &json!([issuer.server.origin])));
+    let metadata: Value =
+        serde_json::from_str(&server.get("/.well-known/oauth-protected-resource/mcp").await.1).unwrap();
+    assert_eq!(
+        (&metadata["resource"], &metadata["authorization_servers"]),
+        (&json!(RESOURCE), &json!([issuer.server.origin]))
+    );
     assert_eq!((server.get("/metrics").await.0, server.get("/healthz").await.0), (401, 200));
 }
 
@@ -145,7 +159,8 @@ async fn sessions_and_state_belong_to_their_caller() {
     two.cancel(&id).await;
     two.tell(json!({ "jsonrpc": "2.0", "id": question["id"], "result": accept(json!({ "name": "Eve" })) })).await;
     for method in [Method::POST, Method::GET, Method::DELETE] {
-        let request = two.web().request(method, server.url("/mcp")).bearer_auth(TWO).header("mcp-session-id", one.session());
+        let request =
+            two.web().request(method, server.url("/mcp")).bearer_auth(TWO).header("mcp-session-id", one.session());
         assert_eq!(outcome(request.json(&json!({ "jsonrpc": "2.0", "id": 1, "method": "ping" }))).await.0, 404);
     }
     one.tell(json!({ "jsonrpc": "2.0", "id": question["id"], "result": name })).await;
@@ -195,7 +210,8 @@ async fn a_caller_that_hangs_its_calls_leaves_room_for_others() {
 
 #[tokio::test]
 async fn a_full_queue_refuses_at_once() {
-    let site = Site::with(&["faulty"]).config(r#"limits = { max-calls = 1, max-queue = 1, timeout = "10m", queue-timeout = "10m" }"#);
+    let site = Site::with(&["faulty"])
+        .config(r#"limits = { max-calls = 1, max-queue = 1, timeout = "10m", queue-timeout = "10m" }"#);
     let server = site.http().await;
     server.running("faulty_fail", json!({ "how": "sleep" })).await;
     server.begin("tools/call", json!({ "name": "faulty_fail", "arguments": { "how": "not" } })).await;

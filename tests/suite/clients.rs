@@ -38,7 +38,10 @@ pub(crate) async fn exercise(script: Script, site: &Site, target: &[String]) {
         Script::Python => (repository().join("target/programs/python/bin/python"), "client.py", "2026-07-28"),
     };
     let mut command = program(runner);
-    command.arg(repository().join("tests/clients").join(file)).args(target).env("NODE_EXTRA_CA_CERTS", site.path("ca.pem"));
+    command
+        .arg(repository().join("tests/clients").join(file))
+        .args(target)
+        .env("NODE_EXTRA_CA_CERTS", site.path("ca.pem"));
     let seen: Value = serde_json::from_str(&run(&mut command).await.succeeded()).unwrap();
     assert_has(&seen["tools"], "\"faulty_fail\"");
     let expected = json!({
@@ -86,7 +89,11 @@ impl ClientHandler for Ada {
         self.0.send(report.progress).unwrap();
     }
 
-    async fn create_elicitation(&self, _: ElicitRequestParams, _: RequestContext<RoleClient>) -> Result<ElicitResult, ErrorData> {
+    async fn create_elicitation(
+        &self,
+        _: ElicitRequestParams,
+        _: RequestContext<RoleClient>,
+    ) -> Result<ElicitResult, ErrorData> {
         Ok(ElicitResult::new(ElicitationAction::Accept).with_content(json!({ "name": "Ada" })))
     }
 }
@@ -95,18 +102,24 @@ impl ClientHandler for Ada {
 async fn rmcp_is_served_in_both_eras() {
     let site = site();
     let server = site.http().await;
-    for (front, revision) in FRONTS.into_iter().flat_map(|front| [(front, ProtocolVersion::V_2026_07_28), (front, ProtocolVersion::V_2025_11_25)]) {
+    for (front, revision) in FRONTS
+        .into_iter()
+        .flat_map(|front| [(front, ProtocolVersion::V_2026_07_28), (front, ProtocolVersion::V_2025_11_25)])
+    {
         let era = match revision == ProtocolVersion::V_2026_07_28 {
             true => ClientLifecycleMode::Auto { preferred_versions: vec![revision.clone()], legacy_version: None },
             false => ClientLifecycleMode::Initialize,
         };
         let (reports, mut progress) = mpsc::unbounded_channel();
-        let mut child = site.serve_command().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut child =
+            site.serve_command().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let client = if front == Front::Stdio {
             let pipes = AsyncRwTransport::new_client(child.stdout.take().unwrap(), child.stdin.take().unwrap());
             serve_client_with_lifecycle(Ada(reports), pipes, era).await.unwrap()
         } else {
-            serve_client_with_lifecycle(Ada(reports), StreamableHttpClientTransport::from_uri(server.url("/mcp")), era).await.unwrap()
+            serve_client_with_lifecycle(Ada(reports), StreamableHttpClientTransport::from_uri(server.url("/mcp")), era)
+                .await
+                .unwrap()
         };
         assert_eq!(client.peer_info().unwrap().protocol_version, revision);
         assert!(client.list_all_tools().await.unwrap().iter().any(|tool| tool.name == "text_diff"));
@@ -132,8 +145,12 @@ async fn rmcp_is_served_in_both_eras() {
 async fn the_inspector_lists_and_calls_the_examples() {
     let site = site();
     let server = site.http().await;
-    let (command, arguments) = site.command_line().split_first().map(|(first, rest)| (first.clone(), rest.to_vec())).unwrap();
-    site.write("servers.json", json!({ "mcpServers": { "toolcell": { "command": command, "args": arguments } } }).to_string());
+    let (command, arguments) =
+        site.command_line().split_first().map(|(first, rest)| (first.clone(), rest.to_vec())).unwrap();
+    site.write(
+        "servers.json",
+        json!({ "mcpServers": { "toolcell": { "command": command, "args": arguments } } }).to_string(),
+    );
     for target in [vec!["--config", "servers.json", "--server", "toolcell"], vec![&server.url("/mcp")]] {
         let inspect = async |more: &[&str]| {
             let mut command = npm("mcp-inspector");
@@ -141,7 +158,10 @@ async fn the_inspector_lists_and_calls_the_examples() {
             run(command.arg("--cli").args(&target).arg("--method").args(more)).await.succeeded()
         };
         assert_has(inspect(&["tools/list"]).await, "json_query");
-        assert_has(inspect(&["tools/call", "--tool-name", "markdown_to_html", "--tool-arg", "markdown=*a*"]).await, "<em>a</em>");
+        assert_has(
+            inspect(&["tools/call", "--tool-name", "markdown_to_html", "--tool-arg", "markdown=*a*"]).await,
+            "<em>a</em>",
+        );
     }
 }
 
@@ -150,7 +170,9 @@ async fn conformance(selection: &[&str]) -> String {
     let site = Site::conformance();
     let server = site.http().await;
     let mut command = npm("conformance");
-    run(command.current_dir(site.path("")).args(["server", "--url", &server.url("/mcp")]).args(selection)).await.succeeded()
+    run(command.current_dir(site.path("")).args(["server", "--url", &server.url("/mcp")]).args(selection))
+        .await
+        .succeeded()
 }
 
 /// The summary ticks each scenario that passed, and then again those that are not scored.

@@ -10,7 +10,8 @@ fn parsed(text: String) -> Value {
 #[tokio::test]
 async fn call_puts_the_result_on_stdout_and_the_rest_on_stderr() {
     let site = Site::with(&["faulty"]);
-    let call = async |how: &str| site.run(&["call", "tools/faulty.wasm", "fail", &json!({ "how": how }).to_string()]).await;
+    let call =
+        async |how: &str| site.run(&["call", "tools/faulty.wasm", "fail", &json!({ "how": how }).to_string()]).await;
     let printed = call("print").await;
     assert_has(&printed.stderr, "started");
     assert_has(&printed.stderr, "forged");

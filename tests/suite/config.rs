@@ -30,8 +30,10 @@ async fn a_mistake_stops_start_up_with_its_place_and_remedy() {
 
 #[tokio::test]
 async fn a_bom_crlf_and_any_usual_spelling_just_work() {
-    for (memory, timeout, shown) in [("64MB", "1.5s", "64"), ("64 MiB", "2m", "64"), ("0.25 gib", "1 min 30 s", "256")] {
-        let site = Site::with(&["faulty"]).config(&format!("\u{feff}[limits]\r\nmemory = '{memory}'\r\ntimeout = '{timeout}'\r\n"));
+    for (memory, timeout, shown) in [("64MB", "1.5s", "64"), ("64 MiB", "2m", "64"), ("0.25 gib", "1 min 30 s", "256")]
+    {
+        let site = Site::with(&["faulty"])
+            .config(&format!("\u{feff}[limits]\r\nmemory = '{memory}'\r\ntimeout = '{timeout}'\r\n"));
         let reply = site.stdio().await.call("faulty_fail", json!({ "how": "memory_bomb" })).await;
         assert_has(reply.fault("memory"), shown);
     }
@@ -40,11 +42,14 @@ async fn a_bom_crlf_and_any_usual_spelling_just_work() {
 #[tokio::test]
 async fn a_flag_beats_a_variable_which_beats_the_file() {
     let mut site = Site::with(&["faulty"]).config("limits.memory = '11MiB'");
-    for (variable, flag, expected) in [(None, None, "11"), (Some("12MiB"), None, "12"), (None, Some("--memory=13MiB"), "13")] {
+    for (variable, flag, expected) in
+        [(None, None, "11"), (Some("12MiB"), None, "12"), (None, Some("--memory=13MiB"), "13")]
+    {
         site = variable.into_iter().fold(site, |site, value| site.env("TOOLCELL_MEMORY", value));
         let mut command = site.serve_command();
         command.args(flag);
-        let reply = Server::start(command, Front::Stdio).await.call("faulty_fail", json!({ "how": "memory_bomb" })).await;
+        let reply =
+            Server::start(command, Front::Stdio).await.call("faulty_fail", json!({ "how": "memory_bomb" })).await;
         assert_has(reply.fault("memory"), expected);
     }
 }
@@ -73,7 +78,10 @@ async fn a_guest_sees_only_the_variables_listed_for_it() {
     );
     let server = site.stdio().await;
     assert_has(server.call("probe_environment", json!({})).await.text(), r#"[("A", "literal"), ("B", "passed on")] "#);
-    assert_eq!(server.call("plain_setting", json!({ "key": "C" })).await.text(), r#"["for both drafts","for both drafts"]"#);
+    assert_eq!(
+        server.call("plain_setting", json!({ "key": "C" })).await.text(),
+        r#"["for both drafts","for both drafts"]"#
+    );
     assert_eq!(server.call("plain_setting", json!({ "key": "PRIVATE" })).await.text(), "[null,null]");
     assert_lacks(server.process.log(), "passed on");
 }

@@ -51,7 +51,8 @@ async fn an_unknown_revision_gets_the_known_ones() {
     for front in FRONTS {
         let site = Site::with(&[]);
         let server = site.serve(front).await;
-        let message = server.message("tools/list", json!({ "_meta": { "io.modelcontextprotocol/protocolVersion": "2099-01-01" } }));
+        let message = server
+            .message("tools/list", json!({ "_meta": { "io.modelcontextprotocol/protocolVersion": "2099-01-01" } }));
         if front == Front::Stdio {
             server.send(&message).await;
             let reply = server.next_error().await;
@@ -68,7 +69,9 @@ async fn resources_prompts_and_completion_carry_the_guests_words() {
     for front in FRONTS {
         let server = site.serve(front).await;
         let ask = async |method, params| server.request(method, params).await.result().clone();
-        assert!(column(&ask("resources/list", json!({})).await["resources"], "uri").contains(&json!("test://static-text")));
+        assert!(
+            column(&ask("resources/list", json!({})).await["resources"], "uri").contains(&json!("test://static-text"))
+        );
         let templates = ask("resources/templates/list", json!({})).await;
         assert_eq!(column(&templates["resourceTemplates"], "uriTemplate"), ["test://template/{id}/data"]);
         let image = ask("resources/read", json!({ "uri": "test://static-binary" })).await;
@@ -79,14 +82,20 @@ async fn resources_prompts_and_completion_carry_the_guests_words() {
         let name = "test_prompt_with_arguments";
         let prompt = ask("prompts/get", json!({ "name": name, "arguments": { "arg1": "x", "arg2": "y" } })).await;
         assert_eq!(prompt["messages"][0]["content"]["text"], "Prompt with arguments: arg1='x', arg2='y'");
-        assert_has(server.request("prompts/get", json!({ "name": name, "arguments": { "arg1": "x" } })).await.error(-32602), "arg2");
+        assert_has(
+            server.request("prompts/get", json!({ "name": name, "arguments": { "arg1": "x" } })).await.error(-32602),
+            "arg2",
+        );
 
         for (target, argument) in [
             (json!({ "type": "ref/prompt", "name": name }), "arg1"),
             (json!({ "type": "ref/resource", "uri": "test://template/{id}/data" }), "id"),
         ] {
             let params = json!({ "ref": target, "argument": { "name": argument, "value": "par" } });
-            assert_eq!(ask("completion/complete", params).await["completion"]["values"], json!(["paris", "park", "party"]));
+            assert_eq!(
+                ask("completion/complete", params).await["completion"]["values"],
+                json!(["paris", "park", "party"])
+            );
         }
     }
 }
@@ -121,10 +130,16 @@ async fn progress_and_logs_come_before_the_result_and_only_when_asked_for() {
             server.request("tools/call", json!({ "name": tool, "_meta": meta })).await.text();
             server.unread().iter().map(|notice| notice["params"][key].clone()).collect::<Vec<_>>()
         };
-        assert_eq!(heard("test_tool_with_progress", json!({ "progressToken": 7 }), "progress").await, [0.0, 50.0, 100.0]);
+        assert_eq!(
+            heard("test_tool_with_progress", json!({ "progressToken": 7 }), "progress").await,
+            [0.0, 50.0, 100.0]
+        );
         assert!(heard("test_tool_with_progress", json!({}), "progress").await.is_empty());
         assert!(heard("test_logging_tool", json!({}), "data").await.is_empty());
-        assert_eq!(heard("test_logging_tool", json!({ "io.modelcontextprotocol/logLevel": "info" }), "data").await, ["a warning"]);
+        assert_eq!(
+            heard("test_logging_tool", json!({ "io.modelcontextprotocol/logLevel": "info" }), "data").await,
+            ["a warning"]
+        );
 
         server.speak("2025-11-25").await;
         server.request("logging/setLevel", json!({ "level": "debug" })).await.result();
@@ -208,13 +223,23 @@ async fn generated_schemas_avoid_what_clients_refuse() {
         assert!(schema["type"] != "object" || fields.contains_key("properties"), "{schema}");
         assert!(schema["type"] != "array" || fields.contains_key("items"), "{schema}");
         let lists = ["anyOf", "oneOf", "prefixItems"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
-        schema["properties"].as_object().into_iter().flat_map(|all| all.values()).chain(fields.get("items")).chain(lists).for_each(check);
+        schema["properties"]
+            .as_object()
+            .into_iter()
+            .flat_map(|all| all.values())
+            .chain(fields.get("items"))
+            .chain(lists)
+            .for_each(check);
     }
-    let site = Site::with(&["text", "json", "markdown", "faulty", "fetch", "files", "notes", "probe", "plain", "command"]);
+    let site =
+        Site::with(&["text", "json", "markdown", "faulty", "fetch", "files", "notes", "probe", "plain", "command"]);
     let tools = site.stdio().await.tools().await;
     assert!(tools.len() > 40);
     for schema in tools.iter().flat_map(|tool| [tool.get("inputSchema"), tool.get("outputSchema")]).flatten() {
-        assert!(schema["type"] == "object" && ["anyOf", "oneOf", "allOf"].iter().all(|key| schema.get(key).is_none()), "{schema}");
+        assert!(
+            schema["type"] == "object" && ["anyOf", "oneOf", "allOf"].iter().all(|key| schema.get(key).is_none()),
+            "{schema}"
+        );
         check(schema);
     }
 }

@@ -23,7 +23,10 @@ async fn the_examples_work_with_their_grants() {
     server.call("notes_add", json!({ "text": "Buy milk." })).await.text();
     assert_has(server.request("resources/read", json!({ "uri": "notes://1" })).await.result(), "Buy milk.");
     let asked = server.call("notes_delete", json!({ "number": 1 })).await;
-    assert_eq!(answer(&server, "notes_delete", json!({ "number": 1 }), &asked, accept(json!({ "sure": true }))).await.text(), "Deleted.");
+    assert_eq!(
+        answer(&server, "notes_delete", json!({ "number": 1 }), &asked, accept(json!({ "sure": true }))).await.text(),
+        "Deleted."
+    );
 
     let counted = server.call("words_count", json!({ "text": "b a ü a" })).await;
     assert_eq!(counted.structured(), &json!({ "words": 4, "commonest": ["a", "b", "ü"] }));

@@ -107,7 +107,8 @@ async fn a_start_function_is_held_to_the_same_limits() {
 #[tokio::test]
 async fn a_guest_that_fails_to_describe_itself_is_set_aside() {
     let site = Site::with(&["echo"]).config(r#"limits.timeout = "3s""#);
-    let ways = [("trap", "trapped"), ("exit", "exited"), ("sleep", "longer"), ("spin", "longer"), ("allocate", "memory")];
+    let ways =
+        [("trap", "trapped"), ("exit", "exited"), ("sleep", "longer"), ("spin", "longer"), ("allocate", "memory")];
     for (how, _) in ways {
         site.tool(how, guests::puppet(json!({ "while_listing": how })));
     }
@@ -194,11 +195,18 @@ async fn nothing_of_one_call_is_visible_to_the_next() {
     let checks = traces.iter().enumerate().map(|(bit, trace)| format!("{trace} i32.const {bit} i32.shl i32.or "));
     let body = format!("i32.const 0 {}", checks.collect::<String>());
     site.tool("once", guests::running(fields, &body));
-    site.tool("twice", guests::running(&format!("{fields} (func $all (result i32) {body})"), "call $all drop call $all"));
+    site.tool(
+        "twice",
+        guests::running(&format!("{fields} (func $all (result i32) {body})"), "call $all drop call $all"),
+    );
     for front in [Front::Stdio, Front::Http] {
         let server = site.serve(front).await;
         for _ in 0..50 {
-            assert_eq!(server.call("twice_run", json!({})).await.text(), "255", "the checks find traces where there are some");
+            assert_eq!(
+                server.call("twice_run", json!({})).await.text(),
+                "255",
+                "the checks find traces where there are some"
+            );
             for _ in 0..3 {
                 assert_eq!(server.call("once_run", json!({})).await.text(), "0");
             }

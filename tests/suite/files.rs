@@ -37,7 +37,10 @@ async fn a_folder_is_read_only_unless_write_is_granted() {
     ] {
         server.call(&format!("{tool}_change"), json!({ "how": how, "path": path, "to": to })).await.tool_error();
     }
-    assert_eq!((site.files("in"), site.files("out"), site.read("in/file")), (vec!["file".into()], vec!["file".into()], "given".into()));
+    assert_eq!(
+        (site.files("in"), site.files("out"), site.read("in/file")),
+        (vec!["file".into()], vec!["file".into()], "given".into())
+    );
     server.0.process.logged("write = true").await;
 }
 
@@ -83,7 +86,10 @@ async fn max_write_holds_for_every_way_of_growing_a_file() {
 async fn files_created_and_files_held_open_are_bounded() {
     for folders in [false, true] {
         let site = site("max-files = 20");
-        let reply = Watched::start(&site).await.call("probe_create_many", json!({ "folder": "/out", "folders": folders })).await;
+        let reply = Watched::start(&site)
+            .await
+            .call("probe_create_many", json!({ "folder": "/out", "folders": folders }))
+            .await;
         assert_has(reply, "`max-files`");
         assert_eq!(site.files("out").len(), 21);
     }
@@ -114,11 +120,19 @@ async fn a_fifo_holds_no_thread() {
 
 #[tokio::test]
 async fn a_write_grant_on_what_the_host_trusts_is_refused() {
-    for (folder, covers) in [("tools", "the tools"), ("link", "the tools"), ("settings", "the config"), ("cache", "the cache")] {
+    for (folder, covers) in
+        [("tools", "the tools"), ("link", "the tools"), ("settings", "the config"), ("cache", "the cache")]
+    {
         let site = Site::with(&[]).cold();
         site.write("cache/other", "");
         symlink("tools", site.path("link")).unwrap();
-        site.write("settings/a.toml", format!("components.a.fs = [{{ host = '../{folder}', guest = '/a', write = true }}]"));
-        assert_has(site.run(&["serve", "tools", "--config", "settings/a.toml"]).await.failed(), &format!("covers {covers}"));
+        site.write(
+            "settings/a.toml",
+            format!("components.a.fs = [{{ host = '../{folder}', guest = '/a', write = true }}]"),
+        );
+        assert_has(
+            site.run(&["serve", "tools", "--config", "settings/a.toml"]).await.failed(),
+            &format!("covers {covers}"),
+        );
     }
 }

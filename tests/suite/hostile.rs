@@ -34,7 +34,16 @@ impl Watched {
 async fn memories_and_tables_share_one_limit() {
     let grow = |what: &str| format!("(loop (br_if 0 (i32.ge_s {what} (i32.const 0)))) unreachable");
     let site = Site::with(&["echo"]).config("limits.memory = '64MiB'\ncomponents.table.memory = '512KiB'");
-    site.tool("filled", guests::running("(memory 1000)", &format!("(memory.fill (i32.const 0) (i32.const 1) (i32.const 65000000)) {}", grow("(memory.grow (i32.const 1))"))));
+    site.tool(
+        "filled",
+        guests::running(
+            "(memory 1000)",
+            &format!(
+                "(memory.fill (i32.const 0) (i32.const 1) (i32.const 65000000)) {}",
+                grow("(memory.grow (i32.const 1))")
+            ),
+        ),
+    );
     site.tool("table", guests::running("(table 1 funcref)", &grow("(table.grow (ref.null func) (i32.const 10000))")));
     site.tool("initial", guests::running("(memory 2000)", "i32.const 0"));
     let pair = r#"(component (core module $m (memory 600) (func (export "run")))
@@ -48,8 +57,13 @@ async fn memories_and_tables_share_one_limit() {
 
 #[tokio::test]
 async fn what_would_evade_the_limiter_or_take_the_pool_is_not_loaded() {
-    let many = |module: &str| format!(r#"(component (core module $m {module} (func (export "run"))) {}
-        (core instance $i (instantiate $m)) (func (export "run") (canon lift (core func $i "run"))))"#, "(core instance (instantiate $m))".repeat(900));
+    let many = |module: &str| {
+        format!(
+            r#"(component (core module $m {module} (func (export "run"))) {}
+        (core instance $i (instantiate $m)) (func (export "run") (canon lift (core func $i "run"))))"#,
+            "(core instance (instantiate $m))".repeat(900)
+        )
+    };
     let files = [
         ("shared", guests::running("(memory 1 1 shared)", "i32.const 0")),
         ("wide", guests::running("(memory i64 1)", "i32.const 0")),
@@ -107,7 +121,8 @@ async fn a_guest_cannot_read_the_protocol_or_the_hosts_environment() {
 async fn a_guests_words_are_bounded_and_stay_text() {
     let site = Site::with(&["echo", "probe", "puppet"]);
     let server = Watched::start(&site).await;
-    let panicked = server.call("probe_panic_with", json!({ "message": "\u{1b}[2J\nERROR forged ", "times": 500_000 })).await;
+    let panicked =
+        server.call("probe_panic_with", json!({ "message": "\u{1b}[2J\nERROR forged ", "times": 500_000 })).await;
     assert!(panicked.fault("panic").len() < 2000);
     server.call("puppet_act", json!({ "not_utf8": true })).await.error(-32603);
     server.call("puppet_act", json!({ "aliases": 1_000_000, "length": 1000 })).await.fault("output");
@@ -146,7 +161,8 @@ async fn calls_cancelled_at_any_point_leave_nothing_behind() {
 
 #[tokio::test]
 async fn a_component_that_hangs_cannot_hold_every_slot() {
-    let site = Site::with(&["echo", "faulty"]).config("limits = { max-calls = 4, timeout = '10m', queue-timeout = '10m' }");
+    let site =
+        Site::with(&["echo", "faulty"]).config("limits = { max-calls = 4, timeout = '10m', queue-timeout = '10m' }");
     let server = site.stdio().await;
     for _ in 0..20 {
         server.begin("tools/call", json!({ "name": "faulty_fail", "arguments": { "how": "sleep" } })).await;
@@ -156,11 +172,15 @@ async fn a_component_that_hangs_cannot_hold_every_slot() {
 
 #[tokio::test]
 async fn all_calls_share_the_hosts_memory_budget() {
-    let site = Site::with(&["echo", "probe"]).config("limits = { memory = '64MiB', total-memory = '128MiB', timeout = '10m' }");
+    let site = Site::with(&["echo", "probe"])
+        .config("limits = { memory = '64MiB', total-memory = '128MiB', timeout = '10m' }");
     let watched = Watched::start(&site).await;
     let (server, hoard) = (&watched.0, json!({ "mib": 40 }));
     let hoarding = async {
-        let held = [server.running("probe_hold_memory", hoard.clone()).await, server.running("probe_hold_memory", hoard.clone()).await];
+        let held = [
+            server.running("probe_hold_memory", hoard.clone()).await,
+            server.running("probe_hold_memory", hoard.clone()).await,
+        ];
         assert_has(server.call("probe_hold_memory", hoard.clone()).await.fault("memory"), "`total-memory`");
         server.assert_serves().await;
         for id in held {

@@ -27,7 +27,9 @@ async fn until_closed(mut stream: TcpStream) -> String {
 }
 
 fn head(length: usize) -> String {
-    format!("POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\ncontent-length: {length}\r\n\r\n")
+    format!(
+        "POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\ncontent-length: {length}\r\n\r\n"
+    )
 }
 
 #[tokio::test]
@@ -89,8 +91,17 @@ async fn mirrored_headers_must_match_the_body() {
 
 #[tokio::test]
 async fn foreign_hosts_and_origins_are_refused_with_the_setting_that_allows_them() {
-    let site = Site::with(&[]).config(r#"http = { allowed-hosts = ["mcp.example"], allowed-origins = ["https://app.example"] }"#);
-    let server = Server::start({ let mut serve = site.serve_command(); serve.arg("--allow-anonymous"); serve }, crate::harness::Front::Http).await;
+    let site = Site::with(&[])
+        .config(r#"http = { allowed-hosts = ["mcp.example"], allowed-origins = ["https://app.example"] }"#);
+    let server = Server::start(
+        {
+            let mut serve = site.serve_command();
+            serve.arg("--allow-anonymous");
+            serve
+        },
+        crate::harness::Front::Http,
+    )
+    .await;
     let list = server.message("tools/list", json!({}));
     for (name, value, refusal) in [
         ("host", "MCP.example:443", None),
@@ -115,7 +126,8 @@ async fn a_preflight_is_answered_before_authentication() {
     let server = site.http().await;
     let preflight = server.web().request(Method::OPTIONS, server.url("/mcp")).header("origin", "https://app.example");
     let preflight = preflight.header("access-control-request-method", "POST");
-    let response = preflight.header("access-control-request-headers", "authorization, mcp-param-region").send().await.unwrap();
+    let response =
+        preflight.header("access-control-request-headers", "authorization, mcp-param-region").send().await.unwrap();
     assert!(response.status().is_success());
     assert_eq!(response.headers()["access-control-allow-origin"], "https://app.example");
     assert_has(response.headers()["access-control-allow-headers"].to_str().unwrap(), "mcp-param-region");
@@ -144,7 +156,8 @@ async fn a_browser_and_junk_get_a_prompt_refusal() {
 async fn a_stalled_request_times_out() {
     let site = Site::with(&[]).config(r#"http = { header-timeout = "1s", body-timeout = "200ms" }"#);
     let server = site.http().await;
-    let (silent, half_head, half_body) = (open(&server, "").await, open(&server, "POST /m").await, open(&server, head(99) + "{").await);
+    let (silent, half_head, half_body) =
+        (open(&server, "").await, open(&server, "POST /m").await, open(&server, head(99) + "{").await);
     assert_has(until_closed(half_body).await, "`body-timeout`");
     for stream in [silent, half_head] {
         assert!(!until_closed(stream).await.contains("200"));
@@ -156,7 +169,8 @@ async fn a_body_that_never_says_its_length_is_not_buffered_past_the_limit() {
     let site = Site::with(&["echo"]).config(r#"limits.max-message = "1MiB""#);
     let server = site.http().await;
     let before = server.process.usage().peak_mib;
-    let pieces = futures_util::stream::repeat(bytes::Bytes::from(vec![b'x'; 1 << 20])).take(64).map(std::io::Result::Ok);
+    let pieces =
+        futures_util::stream::repeat(bytes::Bytes::from(vec![b'x'; 1 << 20])).take(64).map(std::io::Result::Ok);
     let (status, body) = outcome(server.http(Method::POST).body(reqwest::Body::wrap_stream(pieces))).await;
     assert_eq!(status, 413);
     assert_has(body, "`max-message`");
@@ -181,7 +195,9 @@ async fn sigterm_finishes_calls_in_flight_and_waits_for_no_idle_peer() {
 
     server.process.terminate();
     server.process.logged("stopping").await;
-    let is_ready = async || server.connect().web().get(server.url("/readyz")).send().await.is_ok_and(|answer| answer.status() == 200);
+    let is_ready = async || {
+        server.connect().web().get(server.url("/readyz")).send().await.is_ok_and(|answer| answer.status() == 200)
+    };
     until("readiness to go off", async || !is_ready().await).await;
     site.write("signals/go", "");
     assert_eq!(server.reply_to(&id).await.text(), "act");
@@ -203,7 +219,10 @@ async fn a_session_ends_when_deleted_or_unused() {
     let opening = json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params });
     let opened = server.web().post(server.url("/mcp")).json(&opening).send().await.unwrap();
     let ping = || server.web().post(server.url("/mcp")).header("mcp-session-id", &opened.headers()["mcp-session-id"]);
-    until("the session to end", async || outcome(ping().header("content-type", "application/json").body(PING)).await.0 == 404).await;
+    until("the session to end", async || {
+        outcome(ping().header("content-type", "application/json").body(PING)).await.0 == 404
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -212,7 +231,8 @@ async fn sessions_that_are_never_closed_stay_bounded() {
     let server = site.http().await;
     server.speak("2025-11-25").await;
     let about = json!({ "name": "x".repeat(8000), "version": "0" });
-    let params = json!({ "protocolVersion": "2025-11-25", "capabilities": { "experimental": about }, "clientInfo": about });
+    let params =
+        json!({ "protocolVersion": "2025-11-25", "capabilities": { "experimental": about }, "clientInfo": about });
     let opening = json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params }).to_string();
     let (before, opening) = (server.process.usage().mib, bytes::Bytes::from(opening));
     for _ in 0..10_000 {
@@ -233,7 +253,10 @@ async fn an_older_clients_disconnect_does_not_cancel_its_call() {
     let server = site.http().await;
     server.speak("2025-11-25").await;
     let arguments = json!({ "notices": 1, "await_file": "/signals/go" });
-    let call = server.message("tools/call", json!({ "name": "puppet_act", "arguments": arguments, "_meta": { "progressToken": 1 } }));
+    let call = server.message(
+        "tools/call",
+        json!({ "name": "puppet_act", "arguments": arguments, "_meta": { "progressToken": 1 } }),
+    );
     let before = server.process.usage().descriptors;
     drop(server.post(&call).send().await.unwrap());
     until("the connection to close", async || server.process.usage().descriptors <= before).await;
@@ -244,7 +267,8 @@ async fn an_older_clients_disconnect_does_not_cancel_its_call() {
 
 #[tokio::test]
 async fn connections_and_streams_are_bounded() {
-    let site = Site::with(&["echo"]).config(r#"http = { max-streams = 4, max-connections = 8, header-timeout = "10m" }"#);
+    let site =
+        Site::with(&["echo"]).config(r#"http = { max-streams = 4, max-connections = 8, header-timeout = "10m" }"#);
     let server = site.http().await;
     let listen = server.message("subscriptions/listen", json!({ "notifications": { "toolsListChanged": true } }));
     let mut streams = Vec::new();

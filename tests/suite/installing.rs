@@ -24,7 +24,14 @@ async fn a_component_from_a_private_registry_is_served_and_removed() {
         run(command.args(arguments).arg("--plain-http")).await.succeeded();
     };
     oras(&["login", &address, "-u", "reader", "-p", "sesame"]).await;
-    oras(&["push", &reference, "--config", "wasm.json:application/vnd.wasm.config.v0+json", "echo.wasm:application/wasm"]).await;
+    oras(&[
+        "push",
+        &reference,
+        "--config",
+        "wasm.json:application/vnd.wasm.config.v0+json",
+        "echo.wasm:application/wasm",
+    ])
+    .await;
     oras(&["push", &format!("{address}/acme/text:1"), "wasm.json:text/plain"]).await;
 
     assert_has(site.run(&["add", &reference]).await.failed(), "docker login");
@@ -44,7 +51,8 @@ async fn a_download_over_tls_is_checked_against_its_digest() {
     let (site, address) = (Site::with(&[]), services::free_address());
     services::certify(&site, &address);
     site.write("html/echo.wasm", guests::built("echo"));
-    let server = format!("server {{ listen {address} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem; root html; }}");
+    let server =
+        format!("server {{ listen {address} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem; root html; }}");
     let _nginx = services::nginx(&site, &server, &address).await;
     let url = format!("https://{address}/echo.wasm");
     assert_has(site.run(&["add", &url]).await.failed(), "certificate");
@@ -78,7 +86,10 @@ async fn add_replaces_nothing_and_passes_on_no_grant_unasked() {
     assert_has(site.run(&["add", "./echo.wasm"]).await.failed(), "--force");
     assert!(std::fs::read(site.path("tools/echo.wasm")).unwrap() == guests::built("echo"));
     site.run(&["add", "./echo.wasm", "--force"]).await.succeeded();
-    assert_has(site.run(&["add", "./echo.wasm", "--name", "heir", "--config", "toolcell.toml"]).await.failed(), "--yes");
+    assert_has(
+        site.run(&["add", "./echo.wasm", "--name", "heir", "--config", "toolcell.toml"]).await.failed(),
+        "--yes",
+    );
     site.run(&["add", "./echo.wasm", "--name", "../escape"]).await;
     assert!(!site.path("escape.wasm").exists() && !site.path("tools/heir.wasm").exists());
 }

@@ -41,7 +41,9 @@ async fn keeps_its_promises(store: &str) {
 
     let twin = site.http().await;
     let clients = [one, both(&twin).0];
-    for reply in join_all((0..60).map(|turn| clients[turn % 2].call("probe_increment", json!({ "key": "count" })))).await {
+    for reply in
+        join_all((0..60).map(|turn| clients[turn % 2].call("probe_increment", json!({ "key": "count" })))).await
+    {
         reply.text();
     }
     assert_eq!(clients[0].call("probe_increment", json!({ "key": "count" })).await.structured()["result"], 61);
@@ -64,7 +66,12 @@ async fn an_acknowledged_write_survives_kill_9() {
     let site = Site::with(&["probe"]).config("components.probe.keyvalue = true");
     for count in 1..=5 {
         let mut server = site.stdio().await;
-        server.begin("tools/call", json!({ "name": "probe_set", "arguments": { "key": "k", "value": "v", "count": 500 } })).await;
+        server
+            .begin(
+                "tools/call",
+                json!({ "name": "probe_set", "arguments": { "key": "k", "value": "v", "count": 500 } }),
+            )
+            .await;
         assert_eq!(server.call("probe_increment", json!({ "key": "count" })).await.structured()["result"], count);
         server.process.child.kill().await.unwrap();
     }
@@ -73,7 +80,8 @@ async fn an_acknowledged_write_survives_kill_9() {
 #[tokio::test]
 async fn a_store_that_is_down_fails_its_calls_alone_and_recovers() {
     let address = services::free_address();
-    let site = Site::with(&["probe", "echo"]).config(&format!("components.probe.keyvalue = true\nkeyvalue.url = 'redis://{address}'"));
+    let site = Site::with(&["probe", "echo"])
+        .config(&format!("components.probe.keyvalue = true\nkeyvalue.url = 'redis://{address}'"));
     let server = site.stdio().await;
     let count = async || server.call("probe_increment", json!({ "key": "count" })).await;
     for _ in 0..2 {

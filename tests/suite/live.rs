@@ -8,7 +8,10 @@ use std::os::unix::fs::symlink;
 
 async fn until_it_returns(client: &Client, tool: &str, number: u32) {
     let text = json!(number.to_string());
-    until(&format!("{tool} to return {number}"), async || client.call(tool, json!({})).await.0["result"]["content"][0]["text"] == text).await;
+    until(&format!("{tool} to return {number}"), async || {
+        client.call(tool, json!({})).await.0["result"]["content"][0]["text"] == text
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -102,7 +105,12 @@ async fn an_edit_of_the_config_applies_and_a_bad_one_changes_nothing() {
 #[tokio::test]
 async fn two_hundred_replacements_lose_no_call_and_keep_no_memory() {
     // Each version holds a mebibyte, so that keeping them would show.
-    let version = |number| guests::running(&format!(r#"(memory 17) (data (i32.const 0) "{}")"#, "x".repeat(1 << 20)), &format!("i32.const {number}"));
+    let version = |number| {
+        guests::running(
+            &format!(r#"(memory 17) (data (i32.const 0) "{}")"#, "x".repeat(1 << 20)),
+            &format!("i32.const {number}"),
+        )
+    };
     let site = Site::with(&[]).cold().config("limits.max-cache = '8MiB'");
     site.tool("a", version(0));
     let (server, is_over) = (site.stdio().await, Cell::new(false));

@@ -14,7 +14,8 @@ fn importing(name: &str) -> Vec<u8> {
 
 /// A component whose `run` takes the type `$t{levels}`, each level made of the one below by `wrap`.
 fn nesting(levels: usize, wrap: fn(&str) -> String) -> Vec<u8> {
-    let types: String = (0..levels).map(|level| format!("(type $t{} {})", level + 1, wrap(&format!("$t{level}")))).collect();
+    let types: String =
+        (0..levels).map(|level| format!("(type $t{} {})", level + 1, wrap(&format!("$t{level}")))).collect();
     assemble(&format!(
         r#"(component (type $t0 (list u32)) {types}
              (core module $m (memory (export "memory") 1) (func (export "run") (param i32 i32))
@@ -28,7 +29,8 @@ fn nesting(levels: usize, wrap: fn(&str) -> String) -> Vec<u8> {
 #[tokio::test]
 async fn each_bad_file_gets_one_line_and_the_rest_are_served() {
     let package = r#"(component (type $w (component (export "a:b/w" (component)))) (export "w" (type $w)))"#;
-    let extism = r#"(module (import "extism:host/env" "alloc" (func (param i64) (result i64))) (func (export "greet")))"#;
+    let extism =
+        r#"(module (import "extism:host/env" "alloc" (func (param i64) (result i64))) (func (export "greet")))"#;
     let handles = r#"(component (type $r (resource (rep i32))) (export $e "thing" (type $r))
         (core module $m (func (export "run") (param i32))) (core instance $i (instantiate $m))
         (func (export "run") (param "a" (own $e)) (canon lift (core func $i "run"))))"#;
@@ -88,7 +90,12 @@ async fn a_tool_with_a_bad_schema_is_set_aside_alone_and_odd_names_are_made_safe
         assert!(!names.contains(&format!("odd_{name}")));
         server.process.logged(name).await;
     }
-    assert!(names.iter().all(|name| name.len() <= 128 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))), "{names:?}");
+    assert!(
+        names
+            .iter()
+            .all(|name| name.len() <= 128 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))),
+        "{names:?}"
+    );
     assert!(!server.process.log().contains('\u{1b}'));
 }
 

@@ -93,7 +93,8 @@ async fn nothing_may_be_spelt_in_several_ways() {
 async fn a_value_of_the_wrong_type_is_converted_when_nothing_is_lost() {
     let site = Site::with(&["text", "stats", "probe"]);
     let server = site.stdio().await;
-    let find = async |limit: Value| server.call("text_find", json!({ "pattern": "a", "text": "aaa", "limit": limit })).await;
+    let find =
+        async |limit: Value| server.call("text_find", json!({ "pattern": "a", "text": "aaa", "limit": limit })).await;
     assert_eq!(find(json!("2")).await.text(), find(json!(2)).await.text());
     for lossy in [json!("2.5"), json!("two"), json!(-1)] {
         assert_has(find(lossy).await.tool_error(), "limit");

@@ -9,16 +9,20 @@ use serde_json::json;
 const SECRET: &str = "s3cr3t-0f-th3-0p3rat0r";
 
 fn granting(origins: &[&str], more: &str) -> Site {
-    Site::with(&["echo", "probe"]).env("SECRET", SECRET).config(&format!("[components.probe]\nhttp = {origins:?}\n{more}"))
+    Site::with(&["echo", "probe"])
+        .env("SECRET", SECRET)
+        .config(&format!("[components.probe]\nhttp = {origins:?}\n{more}"))
 }
 
 #[tokio::test]
 async fn a_granted_origin_is_reached_over_one_connection() {
-    let web = Upstream::start(|request| ok(format!("{} {} {}", request.method(), request.uri(), request.body().len()))).await;
+    let web =
+        Upstream::start(|request| ok(format!("{} {} {}", request.method(), request.uri(), request.body().len()))).await;
     let site = granting(&[&web.origin], "");
     let server = site.stdio().await;
     for _ in 0..3 {
-        let reply = server.call("probe_request", json!({ "url": web.url("/a?b"), "method": "PUT", "upload": 3_000_000 })).await;
+        let reply =
+            server.call("probe_request", json!({ "url": web.url("/a?b"), "method": "PUT", "upload": 3_000_000 })).await;
         assert_eq!(reply.structured()["body"], "PUT /a?b 3000000");
     }
     assert_eq!(web.connections(), 1);
@@ -29,7 +33,9 @@ async fn tls_is_verified() {
     let address = services::free_address();
     let site = granting(&[&format!("https://{address}")], "");
     services::certify(&site, &address);
-    let config = format!("server {{ listen {address} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem; return 200 safe; }}");
+    let config = format!(
+        "server {{ listen {address} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem; return 200 safe; }}"
+    );
     let _nginx = services::nginx(&site, &config, &address).await;
     let (arguments, authority) = (json!({ "url": format!("https://{address}/") }), site.path("ca.pem"));
     site.stdio().await.call("probe_request", arguments.clone()).await.tool_error();
@@ -85,7 +91,10 @@ async fn requests_bytes_and_time_are_bounded() {
     assert_has(server.call("probe_request", json!({ "url": web.url("/"), "times": 6 })).await, "`max-requests`");
     assert_eq!(web.requests().len(), 5);
     assert_has(server.call("probe_request", json!({ "url": web.url("/large") })).await, "`max-transfer`");
-    assert_has(server.call("probe_request", json!({ "url": web.url("/"), "method": "POST", "upload": 3 << 20 })).await, "`max-transfer`");
+    assert_has(
+        server.call("probe_request", json!({ "url": web.url("/"), "method": "POST", "upload": 3 << 20 })).await,
+        "`max-transfer`",
+    );
 
     let site = granting(&[&silent.origin, &dripping.origin], "timeout = '200ms'");
     let server = Watched::start(&site).await;
@@ -103,21 +112,30 @@ async fn a_secret_reaches_its_origin_and_nothing_else() {
     let target = other.url("/");
     let web = Upstream::start(move |request| {
         let sent = &request.headers()["authorization"];
-        let mut response = if request.uri() == "/away" { redirect(&target) } else { ok(sent.as_bytes().repeat(50_000)) };
+        let mut response =
+            if request.uri() == "/away" { redirect(&target) } else { ok(sent.as_bytes().repeat(50_000)) };
         response.headers_mut().insert("x-echo", sent.clone());
         response
     });
     let web = web.await;
-    let secret = format!("secrets = [{{ origin = '{}', header = 'Authorization', prefix = 'Bearer ', from-env = 'SECRET' }}]", web.origin);
+    let secret = format!(
+        "secrets = [{{ origin = '{}', header = 'Authorization', prefix = 'Bearer ', from-env = 'SECRET' }}]",
+        web.origin
+    );
     let site = granting(&[&web.origin, &other.origin], &format!("{secret}\n[audit]\npath = 'audit.jsonl'"));
     let server = Watched::start(&site).await;
 
     let reversed = |text: &str| text.chars().rev().collect::<String>();
     let headers = json!({ "authorization": "the guest's own" });
-    let reply = server.call("probe_request", json!({ "url": web.url("/"), "headers": headers, "reversed": reversed(SECRET) })).await;
+    let reply = server
+        .call("probe_request", json!({ "url": web.url("/"), "headers": headers, "reversed": reversed(SECRET) }))
+        .await;
     assert_eq!(reply.structured()["in_memory"], false);
     assert_has(&reply.structured()["headers"]["x-echo"], "Bearer ");
-    assert_eq!(web.requests()[0].headers().get_all("authorization").iter().collect::<Vec<_>>(), [&format!("Bearer {SECRET}")]);
+    assert_eq!(
+        web.requests()[0].headers().get_all("authorization").iter().collect::<Vec<_>>(),
+        [&format!("Bearer {SECRET}")]
+    );
     let control = server.call("probe_request", json!({ "url": web.url("/"), "reversed": reversed("Bearer *") })).await;
     assert_eq!(control.structured()["in_memory"], true, "the search finds what is there");
 

@@ -24,7 +24,9 @@ async fn metrics_count_by_tool_and_kind_and_pass_promtool() {
     assert_eq!(value(&["toolcell_call_duration_seconds_count{"]), "3");
     assert_lacks(&metrics, "invented");
     site.write("metrics", metrics);
-    run(program("promtool").args(["check", "metrics"]).stdin(std::fs::File::open(site.path("metrics")).unwrap())).await.succeeded();
+    run(program("promtool").args(["check", "metrics"]).stdin(std::fs::File::open(site.path("metrics")).unwrap()))
+        .await
+        .succeeded();
 }
 
 #[tokio::test]
@@ -37,7 +39,9 @@ async fn json_logs_carry_the_traceparent_from_meta_or_header() {
     server.request("tools/call", params).await.fault("trap");
     server.process.logged(TRACE).await;
     let other = TRACE.replace("0af7", "ffff");
-    server.follow(server.post(&server.call_message("faulty_fail", json!({ "how": "print" }))).header("traceparent", &other));
+    server.follow(
+        server.post(&server.call_message("faulty_fail", json!({ "how": "print" }))).header("traceparent", &other),
+    );
     server.process.logged(&other).await;
     assert!(server.process.log().lines().all(|line| serde_json::from_str::<Value>(line).is_ok()));
 }
@@ -45,7 +49,8 @@ async fn json_logs_carry_the_traceparent_from_meta_or_header() {
 #[tokio::test]
 async fn the_audit_trail_has_one_record_for_each_call() {
     let (granted, denied) = (Upstream::start(|_| ok("")).await, Upstream::start(|_| ok("")).await);
-    let site = Site::with(&["probe", "faulty"]).config(&format!("audit.path = 'audit.jsonl'\ncomponents.probe.http = ['{}']", granted.origin));
+    let site = Site::with(&["probe", "faulty"])
+        .config(&format!("audit.path = 'audit.jsonl'\ncomponents.probe.http = ['{}']", granted.origin));
     let mut server = site.stdio().await;
     server.call("probe_request", json!({ "url": granted.url("/private") })).await.text();
     server.call("probe_request", json!({ "url": denied.url("/") })).await.tool_error();
@@ -57,11 +62,18 @@ async fn the_audit_trail_has_one_record_for_each_call() {
     let trail = site.read("audit.jsonl");
     assert_lacks(&trail, "private");
     let records: Vec<Value> = trail.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!(records.iter().map(|record| &record["outcome"]).collect::<Vec<_>>(), ["ok", "error", "fault", "cancelled"]);
+    assert_eq!(
+        records.iter().map(|record| &record["outcome"]).collect::<Vec<_>>(),
+        ["ok", "error", "fault", "cancelled"]
+    );
     assert_eq!(records[0]["origins"], json!([granted.origin]));
     assert_has(&records[1]["denials"], &denied.origin);
     assert_has(&records[2]["digest"], "sha256:");
-    assert!(records[0]["peak_memory"].as_u64().unwrap() > 0 && records[0]["caller"].is_string() && records[0]["version"] == 1);
+    assert!(
+        records[0]["peak_memory"].as_u64().unwrap() > 0
+            && records[0]["caller"].is_string()
+            && records[0]["version"] == 1
+    );
 
     let site = site.config("audit = { path = 'audit.jsonl', arguments = true }");
     let server = site.stdio().await;

@@ -16,7 +16,9 @@ async fn every_wit_type_goes_through_a_guest_and_back() {
     });
     assert_eq!(server.call("plain_mirror", json!({ "value": value })).await.structured(), &value);
 
-    for (field, bad) in [("letter", json!("ab")), ("colour", json!("blue")), ("bytes", json!("*")), ("large", json!(-1))] {
+    for (field, bad) in
+        [("letter", json!("ab")), ("colour", json!("blue")), ("bytes", json!("*")), ("large", json!(-1))]
+    {
         let mut value = value.clone();
         value[field] = bad;
         assert_has(server.call("plain_mirror", json!({ "value": value })).await.tool_error(), field);
@@ -39,7 +41,10 @@ async fn functions_become_tools_and_err_becomes_is_error() {
 async fn wit_doc_comments_describe_tools() {
     let docs = json!({ "worlds": { "root": { "func_exports": { "run": { "docs": "Gives the answer." } } } } });
     let site = Site::with(&[]);
-    site.tool("documented", guests::with_custom_section(guests::returning(42), "package-docs", format!("\x01{docs}").as_bytes()));
+    site.tool(
+        "documented",
+        guests::with_custom_section(guests::returning(42), "package-docs", format!("\x01{docs}").as_bytes()),
+    );
     site.tool("garbled", guests::with_custom_section(guests::returning(42), "package-docs", b"\x01{"));
     let tools = site.stdio().await.tools().await;
     assert_eq!((tools.len(), &tools[0]["description"]), (2, &json!("Gives the answer.")));
@@ -58,7 +63,8 @@ async fn a_20_mib_image_goes_in_and_out_and_other_bytes_are_bounded() {
 
 #[tokio::test]
 async fn a_command_takes_args_and_stdin_and_gives_stdout() {
-    let site = Site::with(&["command"]).config("components.command.description = 'Shouts.'\nlimits.max-output = '1MiB'");
+    let site =
+        Site::with(&["command"]).config("components.command.description = 'Shouts.'\nlimits.max-output = '1MiB'");
     let server = site.stdio().await;
     assert_eq!(server.tools().await[0]["description"], "Shouts.");
     let run = async |arguments: Value| server.call("command", arguments).await;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use toolcell::config::{Limits, Origin, Size, Time};
 use toolcell::front::stdio::Lines;
 use toolcell::guest::plain::{Function, Integer, Json, Type};
-use toolcell::jsonrpc::Skim;
+use toolcell::jsonrpc::{self, Skim};
 use wasmtime::component::Val;
 
 fn names(count: usize) -> Vec<String> {
@@ -16,7 +16,16 @@ fn names(count: usize) -> Vec<String> {
 
 fn any_type() -> impl Strategy<Value = Type> {
     use Integer::*;
-    let simple = [Type::Bool, Type::F32, Type::F64, Type::Char, Type::String, Type::Bytes, Type::Enum(names(3)), Type::Flags(names(4))];
+    let simple = [
+        Type::Bool,
+        Type::F32,
+        Type::F64,
+        Type::Char,
+        Type::String,
+        Type::Bytes,
+        Type::Enum(names(3)),
+        Type::Flags(names(4)),
+    ];
     let leaves: Vec<_> = [U8, U16, U32, U64, S8, S16, S32, S64].map(Type::Integer).into_iter().chain(simple).collect();
     proptest::sample::select(leaves).prop_recursive(4, 24, 4, |inner| {
         let maybe = || proptest::option::of(inner.clone());
@@ -64,7 +73,9 @@ fn value_of(ty: &Type) -> BoxedStrategy<Val> {
             .boxed(),
         Type::Option(inner) => prop_oneof![payload(None), payload(Some(&inner))].prop_map(Val::Option).boxed(),
         Type::Result(ok, err) => {
-            prop_oneof![payload(ok.as_deref()).prop_map(Ok), payload(err.as_deref()).prop_map(Err)].prop_map(Val::Result).boxed()
+            prop_oneof![payload(ok.as_deref()).prop_map(Ok), payload(err.as_deref()).prop_map(Err)]
+                .prop_map(Val::Result)
+                .boxed()
         }
     }
 }
@@ -96,6 +107,20 @@ proptest! {
         let mut skim = Skim::default();
         message.as_bytes().chunks(piece).for_each(|piece| skim.feed(piece));
         prop_assert_eq!(skim.id().map(|id| id.json().to_owned()), Some(json!(id).to_string()));
+    }
+
+    #[test]
+    fn long_strings_are_escaped_as_json_requires(text in r#"([a é]{0,70}["\\\x00-\x1f\x7f]?){0,20}"#) {
+        let value = json!({ "texts": [text] });
+        let message = jsonrpc::success(&jsonrpc::Id::parse("1").unwrap(), &jsonrpc::Bulk(&value), 0);
+        prop_assert_eq!(&serde_json::from_slice::<Value>(&message).unwrap()["result"], &value);
+    }
+
+    #[test]
+    fn an_object_splits_into_the_members_that_a_parser_finds(value in any_json(), is_pretty: bool) {
+        let text = if is_pretty { format!("{value:#}") } else { value.to_string() };
+        let members = toolcell::json::members(&text).map(|(key, value)| (key.into(), serde_json::from_str(value).unwrap()));
+        prop_assert_eq!(members.collect::<serde_json::Map<_, _>>(), value.as_object().cloned().unwrap_or_default());
     }
 
     #[test]

@@ -13,7 +13,8 @@ pub(crate) fn accept(content: Value) -> Value {
 pub(crate) async fn answer(client: &Client, tool: &str, arguments: Value, asked: &Reply, response: Value) -> Reply {
     let key = asked.result()["inputRequests"].as_object().unwrap().keys().next().unwrap();
     let state = &asked.result()["requestState"];
-    let params = json!({ "name": tool, "arguments": arguments, "requestState": state, "inputResponses": { key: response } });
+    let params =
+        json!({ "name": tool, "arguments": arguments, "requestState": state, "inputResponses": { key: response } });
     client.request("tools/call", params).await
 }
 

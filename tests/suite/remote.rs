@@ -7,7 +7,9 @@ use crate::harness::{Finished, Site, assert_has, repository, services};
 async fn call_awkward(habit: &str, timeout: &str) -> Finished {
     let python = repository().join("target/programs/python/bin/python");
     let script = repository().join("tests/clients/awkward_server.py");
-    Site::with(&[]).run(&["call", "--timeout", timeout, "work", "--", python.to_str().unwrap(), script.to_str().unwrap(), habit]).await
+    Site::with(&[])
+        .run(&["call", "--timeout", timeout, "work", "--", python.to_str().unwrap(), script.to_str().unwrap(), habit])
+        .await
 }
 
 #[tokio::test]
@@ -24,7 +26,10 @@ async fn a_deployment_can_be_checked_by_url_with_a_token() {
 #[tokio::test]
 async fn a_stdio_server_can_be_started_and_listed() {
     let site = Site::with(&["echo"]);
-    assert_has(crate::harness::run(site.toolcell(&["list", "--"]).args(site.command_line())).await.succeeded(), "echo_echo");
+    assert_has(
+        crate::harness::run(site.toolcell(&["list", "--"]).args(site.command_line())).await.succeeded(),
+        "echo_echo",
+    );
     assert_has(site.run(&["list", "--", "/no/such/program"]).await.failed(), "/no/such/program");
 }
 
@@ -43,7 +48,10 @@ async fn an_endpoint_that_is_not_mcp_is_silent_or_closes_is_named_as_such() {
         let timeout = if says.ends_with("500ms") { "500ms" } else { "2m" };
         assert_has(site.run(&["list", &endpoint.url("/mcp"), "--timeout", timeout]).await.failed(), says);
     }
-    assert_has(site.run(&["list", &format!("http://{}/mcp", services::free_address())]).await.failed(), "cannot connect");
+    assert_has(
+        site.run(&["list", &format!("http://{}/mcp", services::free_address())]).await.failed(),
+        "cannot connect",
+    );
 }
 
 #[tokio::test]

@@ -26,7 +26,10 @@ impl Deployment {
         ));
         services::certify(&site, &front);
         let example = std::fs::read_to_string(repository().join("examples/nginx.conf")).unwrap();
-        let example = example.replace("127.0.0.1:8001", &a).replace("127.0.0.1:8002", &b).replace("listen 443", &format!("listen {front}"));
+        let example = example
+            .replace("127.0.0.1:8001", &a)
+            .replace("127.0.0.1:8002", &b)
+            .replace("listen 443", &format!("listen {front}"));
         let _services = [services::redis(&store).await, services::nginx(&site, &example, &front).await];
         let mut deployment = Self { site, front, addresses: [a, b], replicas: Vec::new(), _services };
         deployment.replicas = vec![deployment.replica(0).await, deployment.replica(1).await];
@@ -62,7 +65,10 @@ async fn one_replica_goes_on_with_the_rounds_of_another() {
     let Deployment { replicas, .. } = &Deployment::start().await;
     let tool = "test_input_required_result_elicitation";
     let asked = replicas[0].call(tool, json!({})).await;
-    assert_eq!(answer(&replicas[1], tool, json!({}), &asked, accept(json!({ "name": "Ada" }))).await.text(), "Hello, Ada!");
+    assert_eq!(
+        answer(&replicas[1], tool, json!({}), &asked, accept(json!({ "name": "Ada" }))).await.text(),
+        "Hello, Ada!"
+    );
 }
 
 #[tokio::test]

@@ -40,7 +40,10 @@ async fn a_result_works_up_to_max_output() {
         for tool in ["echo_echo", "plain-echo_echo"] {
             let text = "x".repeat((2 << 20) - 200);
             assert!(server.call(tool, json!({ "text": text })).await.text() == text);
-            assert_has(server.call(tool, json!({ "text": text + &"x".repeat(201) })).await.fault("output"), "`max-output`");
+            assert_has(
+                server.call(tool, json!({ "text": text + &"x".repeat(201) })).await.fault("output"),
+                "`max-output`",
+            );
         }
         server.assert_serves().await;
     }

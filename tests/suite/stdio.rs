@@ -47,7 +47,9 @@ async fn requests_from_a_file_are_answered_into_a_file() {
     let site = Site::with(&["echo"]);
     site.write("in", format!("{}\n", Client::at("").call_message("echo_echo", json!({ "text": "filed" }))));
     let mut command = site.serve_command();
-    command.stdin(std::fs::File::open(site.path("in")).unwrap()).stdout(std::fs::File::create(site.path("out")).unwrap());
+    command
+        .stdin(std::fs::File::open(site.path("in")).unwrap())
+        .stdout(std::fs::File::create(site.path("out")).unwrap());
     assert!(Process::spawn(&mut command).exit().await.success());
     assert_has(site.read("out"), "filed");
 }
@@ -79,7 +81,8 @@ async fn a_broken_or_unread_stderr_holds_nothing_up() {
         let mut command = site.serve_command();
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stderr.take_if(|_| broken);
-        let (mut input, mut lines) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+        let (mut input, mut lines) =
+            (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
         let call = format!("{}\n", Client::at("").call_message("faulty_fail", json!({ "how": "panic" })));
         for _ in 0..300 {
             input.write_all(call.as_bytes()).await.unwrap();
@@ -108,7 +111,10 @@ async fn a_slow_reader_causes_backpressure_and_loses_nothing() {
         }
     });
     let mut last = 0;
-    until("the server to stop reading", async || !process.is_busy() && std::mem::replace(&mut last, *progress.borrow()) == last && last > 0).await;
+    until("the server to stop reading", async || {
+        !process.is_busy() && std::mem::replace(&mut last, *progress.borrow()) == last && last > 0
+    })
+    .await;
     assert!(last < CALLS / 2, "it read {last} calls with nobody reading the replies");
     let mut lines = BufReader::new(output).lines();
     for _ in 0..CALLS {

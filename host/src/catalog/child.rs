@@ -16,10 +16,11 @@ use wasmtime::component::Component;
 pub(super) type Verdict = Result<Description, String>;
 
 pub fn run(limits: Limits) -> Result<()> {
+    let runtime = Runtime::new(Sandbox::new(&limits, Store::Sqlite(None), &Supervisor::default())?)?;
     confine(&limits)?;
     let mut file = Vec::new();
     std::io::stdin().read_to_end(&mut file)?;
-    let (verdict, code): (Verdict, _) = match compile(&file, limits) {
+    let (verdict, code): (Verdict, _) = match compile(&runtime, &file, limits) {
         Ok((description, code)) => (Ok(description), code),
         Err(error) => (Err(crate::text::line(&format!("{error:#}"), 1000)), Vec::new()),
     };
@@ -29,9 +30,8 @@ pub fn run(limits: Limits) -> Result<()> {
     Ok(stdout.flush()?)
 }
 
-fn compile(file: &[u8], limits: Limits) -> Result<(Description, Vec<u8>)> {
+fn compile(runtime: &Runtime, file: &[u8], limits: Limits) -> Result<(Description, Vec<u8>)> {
     let wasm = diagnose::component(file)?;
-    let runtime = Runtime::new(Sandbox::new(&limits, Store::Sqlite(None), &Supervisor::default())?)?;
     let component = Component::from_binary(runtime.sandbox.engine(), &wasm)
         .map_err(|error| anyhow!("it cannot be compiled ({error:#}); build it again, for WASI 0.2"))?;
     let code = component.serialize()?;
@@ -44,8 +44,11 @@ fn confine(limits: &Limits) -> Result<()> {
     use rustix::process::{Resource, Rlimit, Signal, getrlimit, set_parent_process_death_signal, setrlimit};
     set_parent_process_death_signal(Some(Signal::KILL))?;
     crate::lane::lower_priority();
-    // The data limit counts writable pages. One on address space would count the engine's reservations.
-    for (resource, limit) in [(Resource::Data, limits.compile_memory.0 as u64), (Resource::Core, 0)] {
+    // The data limit counts writable pages, used or not, so what the engine has reserved comes on top.
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let kib = status.split_once("VmData:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse::<u64>().ok());
+    let data = (limits.compile_memory.0 as u64).saturating_add(kib.unwrap_or(0) * 1024);
+    for (resource, limit) in [(Resource::Data, data), (Resource::Core, 0)] {
         let limit = Some(limit.min(getrlimit(resource).maximum.unwrap_or(u64::MAX)));
         setrlimit(resource, Rlimit { current: limit, maximum: limit })?;
     }

@@ -20,6 +20,8 @@ pub(super) async fn compile(program: &Path, file: &[u8], limits: &Limits) -> Res
     ]);
     // The environment holds secrets. Windows cannot start a program without this one variable.
     command.env_clear().envs(std::env::var_os("SystemRoot").map(|root| ("SystemRoot", root)));
+    // Left alone the allocator reserves a gibibyte at once, which `compile-memory` would not count.
+    command.env("MIMALLOC_ARENA_RESERVE", "32MiB");
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
     // Ctrl-C is for the server, which then ends the child itself.
     #[cfg(unix)]

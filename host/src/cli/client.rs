@@ -1,7 +1,7 @@
 //! The client behind `list` and `call`. It never waits for a server beyond `--timeout`.
 
 use super::args::Settings;
-use super::host::{self, Threads, run_alone};
+use super::host::{self, run_alone};
 use super::user::User;
 use super::{Usage, terminal};
 use crate::config::{LimitSettings, Limits};
@@ -67,7 +67,7 @@ impl Options {
 
     /// Through the same core and the same front as `serve`, whose limits bound every wait.
     fn locally<T>(&self, path: PathBuf, work: impl AsyncFnOnce(&Client) -> Result<T>) -> Result<T> {
-        host::with_server(self.settings.load(std::slice::from_ref(&path))?, Threads::One, async |server| {
+        host::with_server(self.settings.load(std::slice::from_ref(&path))?, async |server| {
             let (progress, shown) = (terminal::progress("Compiling".into(), None), crate::catalog::shown(&path));
             let snapshot = server.catalog.when(|snapshot| snapshot.settled).await;
             drop(progress);

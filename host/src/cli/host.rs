@@ -17,18 +17,8 @@ const AUDIT_PATIENCE: Duration = Duration::from_secs(5);
 /// How long a runtime has to drop its tasks. A thread may be stuck in a read of stdin or of a stalled mount.
 const TEARDOWN: Duration = Duration::from_millis(250);
 
-pub(super) enum Threads {
-    /// For one client this is fastest. Long calls still move to the slow lane, which has every core.
-    One,
-    PerCore,
-}
-
 /// Runs `front` with a server whose files are still loading, and then takes the server down.
-pub(super) fn with_server<T>(
-    config: Config,
-    threads: Threads,
-    front: impl AsyncFnOnce(Arc<Server>) -> Result<T>,
-) -> Result<T> {
+pub(super) fn with_server<T>(config: Config, front: impl AsyncFnOnce(Arc<Server>) -> Result<T>) -> Result<T> {
     let (supervisor, limits) = (Supervisor::default(), config.limits.clone());
     let audit = config.audit.as_ref().map(|audit| Audit::open(audit, &limits, &supervisor)).transpose()?;
     let http = config.listener.as_ref().map(|(http, _)| http);
@@ -36,8 +26,14 @@ pub(super) fn with_server<T>(
     let extras = Extras { signing_key, metrics: http.is_some(), audit: audit.clone() };
     let builder = builder(&config, &supervisor)?;
     let catalog = Catalog::start(config, builder, &supervisor)?;
-    let (lane, slow) = Lane::start()?;
-    let result = run(threads, async { front(Server::start(catalog, limits, lane, supervisor.clone(), extras)).await });
+    let trim_soon = super::trimmer::start(&supervisor)?;
+    let when_idle = move || {
+        sandbox::tidy_up();
+        trim_soon();
+    };
+    let (lane, slow) = Lane::start(when_idle.clone())?;
+    let serving = async { front(Server::start(catalog, limits, lane, supervisor.clone(), extras)).await };
+    let result = run(runtime::Builder::new_multi_thread().on_thread_park(when_idle), serving);
 
     supervisor.stop();
     slow.shutdown_timeout(TEARDOWN);
@@ -58,15 +54,11 @@ pub(super) fn builder(config: &Config, supervisor: &Supervisor) -> Result<Builde
 }
 
 pub(super) fn run_alone<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    run(Threads::One, work)
+    run(&mut runtime::Builder::new_current_thread(), work)
 }
 
-fn run<T>(threads: Threads, work: impl Future<Output = Result<T>>) -> Result<T> {
-    let mut builder = match threads {
-        Threads::One => runtime::Builder::new_current_thread(),
-        Threads::PerCore => runtime::Builder::new_multi_thread(),
-    };
-    let runtime = builder.enable_all().on_thread_park(sandbox::tidy_up).build()?;
+fn run<T>(builder: &mut runtime::Builder, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = builder.enable_all().build()?;
     let result = runtime.block_on(work);
     runtime.shutdown_timeout(TEARDOWN);
     result

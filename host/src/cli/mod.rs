@@ -16,6 +16,7 @@ mod serve;
 mod show;
 mod source;
 mod terminal;
+mod trimmer;
 mod user;
 
 use crate::config::{Config, Limits};

@@ -1,7 +1,7 @@
 //! `toolcell serve`.
 
 use super::args::Settings;
-use super::host::{self, Threads};
+use super::host;
 use super::{Usage, log};
 use crate::config::{Config, HttpSettings, Inputs};
 use crate::front::{http, stdio};
@@ -60,7 +60,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         Config::load(Inputs { http: args.front, listens: address.is_some(), ..args.settings.inputs(&args.paths) })?;
     hint_at_unused_config(&config.inputs);
     match address {
-        None => host::with_server(config, Threads::One, over_stdio),
+        None => host::with_server(config, over_stdio),
         Some(address) => over_http(config, address, args.allow_anonymous),
     }
 }
@@ -85,7 +85,7 @@ fn over_http(config: Config, address: SocketAddr, allow_anonymous: bool) -> Resu
         let remedy = "add [[auth.tokens]] or [auth.oauth] to the config, or pass --allow-anonymous";
         bail!("anyone who can reach {address} could call every tool; {remedy}");
     }
-    host::with_server(config, Threads::PerCore, async |server| {
+    host::with_server(config, async |server| {
         let listener =
             listen(address).with_context(|| format!("cannot listen on {address}; choose another with --listen"))?;
         stop_on_signal(&server.supervisor)?;

@@ -2,6 +2,9 @@
 
 use crate::config::Size;
 use crate::jsonrpc::{self, Error, Message, Skim};
+use crate::lane::LARGE;
+
+const GROWTH: usize = 31;
 
 pub(super) struct Intake {
     limit: Size,
@@ -33,7 +36,14 @@ impl Intake {
         }
         match &mut self.skim {
             Some(skim) => skim.feed(piece),
-            None => self.bytes.extend_from_slice(&piece[..piece.len().min(room)]),
+            None => {
+                let piece = &piece[..piece.len().min(room)];
+                // Growing copies, while address space that is never written costs nothing.
+                if self.bytes.len() > LARGE && self.bytes.len() + piece.len() > self.bytes.capacity() {
+                    let _ = self.bytes.try_reserve_exact(room.min(self.bytes.len().saturating_mul(GROWTH)));
+                }
+                self.bytes.extend_from_slice(piece);
+            }
         }
     }
 

@@ -1,11 +1,13 @@
 //! JSON-RPC 2.0 messages.
 
+mod bulk;
 mod error;
 mod id;
 mod incoming;
 mod outgoing;
 mod skim;
 
+pub use bulk::Bulk;
 pub use error::{Error, code};
 pub use id::Id;
 pub use incoming::{Incoming, Message, Request, parse, unreadable};

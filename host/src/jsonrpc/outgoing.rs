@@ -24,7 +24,8 @@ fn encode(head: &[&str], last: &impl Serialize, size: usize) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(size + size / 8 + 320);
     bytes.extend_from_slice(br#"{"jsonrpc":"2.0","#);
     head.iter().for_each(|part| bytes.extend_from_slice(part.as_bytes()));
-    serde_json::to_writer(&mut bytes, last).expect("our messages have string keys, and memory takes any write");
+    let written = last.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, super::bulk::Formatter));
+    written.expect("our messages have string keys, and memory takes any write");
     bytes.push(b'}');
     bytes
 }

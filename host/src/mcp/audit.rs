@@ -92,7 +92,7 @@ impl Ticket {
             line["traceparent"] = traceparent.into();
         }
         if let Some(json) = request.params.arguments.or(request.params.uri).filter(|_| self.with_arguments) {
-            let kept = &json.get()[..json.get().floor_char_boundary(MAX_ARGUMENTS)];
+            let kept = &json[..json.floor_char_boundary(MAX_ARGUMENTS)];
             match serde_json::from_str(kept) {
                 Ok(arguments) => line["arguments"] = arguments,
                 Err(_) => line["arguments_start"] = kept.into(),

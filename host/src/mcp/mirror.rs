@@ -5,12 +5,11 @@ use super::params::Params;
 use super::reply::HEADER_MISMATCH;
 use super::revision::VERSION_HEADER;
 use crate::guest::Mirrored;
+use crate::json;
 use crate::jsonrpc::Error;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::HeaderMap;
-use serde::de::{DeserializeSeed, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
-use serde_json::value::RawValue;
 use std::borrow::Cow;
 
 pub(super) fn check_request(headers: &HeaderMap, version: &str, method: &str, params: &Params) -> Result<(), Error> {
@@ -29,19 +28,17 @@ pub(super) fn check_request(headers: &HeaderMap, version: &str, method: &str, pa
 
 pub(super) fn check_arguments(headers: &HeaderMap, mirrored: &[Mirrored], arguments: &str) -> Result<(), Error> {
     for Mirrored { header, path } in mirrored {
-        let step = |json, name| Member(name).deserialize(&mut serde_json::Deserializer::from_str(json)).ok().flatten();
-        let Some((last, steps)) = path.split_last() else { continue };
-        let parent = steps.iter().try_fold(arguments, |json, name| step(json, name).map(RawValue::get));
-        compare(headers, header.as_str(), parent.and_then(|json| step(json, last)))?;
+        let member = |json, name: &String| json::members(json).filter(|(key, _)| key == name).last().map(|(_, it)| it);
+        compare(headers, header.as_str(), path.iter().try_fold(arguments, member))?;
     }
     Ok(())
 }
 
-fn compare(headers: &HeaderMap, name: &str, value: Option<&RawValue>) -> Result<(), Error> {
+fn compare(headers: &HeaderMap, name: &str, value: Option<&str>) -> Result<(), Error> {
     let header = text(headers, name)?.map(|text| decode(text).ok_or_else(|| mismatch(name))).transpose()?;
     // An object or an array is the schema's to refuse.
-    let scalar = value.filter(|value| !value.get().starts_with(['{', '[']));
-    let agrees = match (scalar.and_then(|value| serde_json::from_str(value.get()).ok()), header) {
+    let scalar = value.filter(|value| !value.starts_with(['{', '[']));
+    let agrees = match (scalar.and_then(|value| serde_json::from_str(value).ok()), header) {
         (None | Some(Value::Null), header) => header.is_none(),
         (Some(Value::String(text)), Some(header)) => text == header,
         (Some(Value::Bool(flag)), Some(header)) => header.parse() == Ok(flag),
@@ -69,31 +66,4 @@ fn decode(text: &str) -> Option<Cow<'_, str>> {
 
 fn mismatch(header: &str) -> Error {
     Error::new(HEADER_MISMATCH, format!("the header {header} is missing, malformed, or not what the body says"))
-}
-
-/// Finds one member of an object without building the rest. The last one wins, as in the schema check.
-struct Member<'a>(&'a str);
-
-impl<'de> DeserializeSeed<'de> for Member<'_> {
-    type Value = Option<&'de RawValue>;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
-        deserializer.deserialize_map(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Member<'_> {
-    type Value = Option<&'de RawValue>;
-
-    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Self::Value, A::Error> {
-        let mut found = None;
-        while let Some((key, value)) = members.next_entry::<String, &RawValue>()? {
-            found = if key == self.0 { Some(value) } else { found };
-        }
-        Ok(found)
-    }
 }

@@ -26,7 +26,7 @@ mod targets;
 pub use audit::Audit;
 pub use outbox::{Drain, Outbox};
 pub use reply::{Reply, Verdict};
-pub use revision::{is_stateless, is_subscription, opens_session};
+pub use revision::{is_stateless, is_subscription, is_tool_call, opens_session};
 pub use session::Session;
 
 use crate::caller::Caller;

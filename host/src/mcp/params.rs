@@ -2,7 +2,6 @@
 
 use crate::json;
 use crate::jsonrpc::Error;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -11,48 +10,68 @@ use std::collections::BTreeMap;
 /// Any member but `arguments`, `inputResponses` and `requestState`.
 const MAX_SMALL: usize = 256 * 1024;
 
-type Raw<'a> = Option<&'a RawValue>;
+type Raw<'a> = Option<&'a str>;
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-pub(super) struct Params<'a> {
-    #[serde(rename = "_meta")]
-    pub(super) meta: Raw<'a>,
-    pub(super) name: Raw<'a>,
-    pub(super) uri: Raw<'a>,
-    pub(super) arguments: Raw<'a>,
-    pub(super) input_responses: Raw<'a>,
-    pub(super) request_state: Raw<'a>,
-    pub(super) cursor: Raw<'a>,
-    pub(super) level: Raw<'a>,
-    pub(super) r#ref: Raw<'a>,
-    pub(super) argument: Raw<'a>,
-    pub(super) context: Raw<'a>,
-    pub(super) notifications: Raw<'a>,
-    pub(super) protocol_version: Raw<'a>,
-    pub(super) capabilities: Raw<'a>,
-    pub(super) request_id: Raw<'a>,
+macro_rules! members {
+    ($name:ident { $($field:ident: $key:literal,)* }) => {
+        #[derive(Default)]
+        pub(super) struct $name<'a> {
+            $(pub(super) $field: Raw<'a>,)*
+        }
+
+        impl<'a> $name<'a> {
+            /// Null counts as absent. A repeated member is refused, since a proxy might have read the other.
+            fn split(json: &'a str, field: &str) -> Result<Self, Error> {
+                if !json.starts_with('{') {
+                    return Err(Error::invalid_params(format!("`{field}` must be an object")));
+                }
+                let mut found = Self::default();
+                for (key, value) in json::members(json) {
+                    let place = match &*key {
+                        $($key => &mut found.$field,)*
+                        _ => continue,
+                    };
+                    if std::mem::replace(place, Some(value)).is_some() {
+                        return Err(Error::invalid_params(format!("`{field}` has `{key}` twice")));
+                    }
+                }
+                Ok(Self { $($field: found.$field.filter(|value| *value != "null"),)* })
+            }
+        }
+    };
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-pub(super) struct Meta<'a> {
-    #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
-    pub(super) version: Raw<'a>,
-    #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
-    pub(super) capabilities: Raw<'a>,
-    #[serde(rename = "io.modelcontextprotocol/logLevel")]
-    pub(super) log_level: Raw<'a>,
-    #[serde(rename = "progressToken")]
-    pub(super) progress_token: Raw<'a>,
-    pub(super) traceparent: Raw<'a>,
-}
+members!(Params {
+    meta: "_meta",
+    name: "name",
+    uri: "uri",
+    arguments: "arguments",
+    input_responses: "inputResponses",
+    request_state: "requestState",
+    cursor: "cursor",
+    level: "level",
+    r#ref: "ref",
+    argument: "argument",
+    context: "context",
+    notifications: "notifications",
+    protocol_version: "protocolVersion",
+    capabilities: "capabilities",
+    request_id: "requestId",
+});
+
+members!(Meta {
+    version: "io.modelcontextprotocol/protocolVersion",
+    capabilities: "io.modelcontextprotocol/clientCapabilities",
+    log_level: "io.modelcontextprotocol/logLevel",
+    progress_token: "progressToken",
+    traceparent: "traceparent",
+});
 
 impl<'a> Params<'a> {
     pub(super) fn parse(json: &'a str) -> Result<(Self, Meta<'a>), Error> {
         // Serialisers of some languages write an empty map so.
-        let params: Self = if json == "[]" { Self::default() } else { object(json, "params")? };
-        let meta = params.meta.map(|meta| object(small(meta, "_meta")?, "_meta")).transpose()?;
+        let params: Self = if json == "[]" { Self::default() } else { Self::split(json, "params")? };
+        let meta = params.meta.map(|meta| Meta::split(small(meta, "_meta")?, "_meta")).transpose()?;
         Ok((params, meta.unwrap_or_default()))
     }
 
@@ -61,7 +80,7 @@ impl<'a> Params<'a> {
         let is_object = |json: &str| {
             json.trim_start().starts_with('{') && json::Shape::of(json.as_bytes()).depth <= json::MAX_DEPTH
         };
-        match self.arguments.map_or("{}", RawValue::get) {
+        match self.arguments.unwrap_or("{}") {
             "[]" | r#""""# => Ok("{}".into()),
             json if json.starts_with('{') => Ok(json.into()),
             json => (serde_json::from_str::<String>(json).ok().filter(|inner| is_object(inner)).map(Into::into))
@@ -70,15 +89,8 @@ impl<'a> Params<'a> {
     }
 }
 
-fn object<'a, T: Deserialize<'a>>(json: &'a str, field: &str) -> Result<T, Error> {
-    if !json.starts_with('{') {
-        return Err(Error::invalid_params(format!("`{field}` must be an object")));
-    }
-    serde_json::from_str(json).map_err(|error| misfit(field, &error))
-}
-
-fn small<'a>(raw: &'a RawValue, field: &str) -> Result<&'a str, Error> {
-    let json = Some(raw.get()).filter(|json| json.len() <= MAX_SMALL);
+fn small<'a>(raw: &'a str, field: &str) -> Result<&'a str, Error> {
+    let json = Some(raw).filter(|json| json.len() <= MAX_SMALL);
     json.ok_or_else(|| Error::invalid_params(format!("`{field}` is longer than {MAX_SMALL} bytes")))
 }
 
@@ -106,5 +118,6 @@ pub(super) fn texts(json: &str, field: &str) -> Result<Vec<(String, String)>, Er
         Ok(Value::Null) => None,
         _ => Some(Err(Error::invalid_params(format!("`{}` must be a string", crate::text::name(&name))))),
     };
-    object::<BTreeMap<String, &RawValue>>(json, field)?.into_iter().filter_map(text).collect()
+    let members: BTreeMap<String, &RawValue> = serde_json::from_str(json).map_err(|error| misfit(field, &error))?;
+    members.into_iter().filter_map(text).collect()
 }

@@ -56,8 +56,8 @@ impl Port {
             outbox: request.exchange.outbox.clone(),
             cancel: request.cancel.clone(),
             client: request.client,
-            progress_token: request.meta.progress_token.and_then(|token| Id::parse(token.get())),
-            meta: request.params.meta.and_then(|meta| request.message.share(meta.get())),
+            progress_token: request.meta.progress_token.and_then(Id::parse),
+            meta: request.params.meta.and_then(|meta| request.message.share(meta)),
             memory: Mutex::new(memory),
             sent: Mutex::default(),
         })

@@ -98,7 +98,7 @@ impl<'a> Record<'a> {
 
     /// The client's, from `_meta` or the header, if it has the form that W3C Trace Context gives it.
     pub(super) fn traceparent(&self) -> Option<&'a str> {
-        let from_meta = self.request.meta.traceparent.map(|json| json.get().trim_matches('"'));
+        let from_meta = self.request.meta.traceparent.map(|json| json.trim_matches('"'));
         let from_header = || self.request.exchange.headers.as_ref()?.get("traceparent")?.to_str().ok();
         let is_valid = |text: &&str| {
             text.split('-').map(str::len).eq([2, 32, 16, 2])

@@ -109,7 +109,7 @@ impl<T: Serialize> Serialize for Body<'_, T> {
             if is_stateless && key == "_meta" {
                 meta = Some(value);
             } else {
-                map.serialize_entry(key, value)?;
+                map.serialize_entry(key, &jsonrpc::Bulk(value))?;
             }
         }
         if let Some((key, value)) = &self.verbatim {

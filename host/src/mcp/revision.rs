@@ -64,6 +64,10 @@ pub fn is_subscription(incoming: &Incoming) -> bool {
     is_request_for(incoming, LISTEN)
 }
 
+pub fn is_tool_call(incoming: &Incoming) -> bool {
+    is_request_for(incoming, "tools/call")
+}
+
 fn is_request_for(incoming: &Incoming, method: &str) -> bool {
     matches!(incoming, Incoming::One(Message::Request(request)) if request.method == method)
 }

@@ -68,13 +68,11 @@ impl Memory {
         if !request.client.revision.is_stateless() {
             return Ok(Self::default());
         }
-        let mut memory =
-            request.params.request_state.map(|state| Self::open(request, item, state.get())).transpose()?;
+        let mut memory = request.params.request_state.map(|state| Self::open(request, item, state)).transpose()?;
         let asked = memory.as_mut().map(|memory| std::mem::take(&mut memory.asked));
         let mut memory = memory.unwrap_or_default();
         let Some(responses) = request.params.input_responses else { return Ok(memory) };
-        let responses =
-            parse(responses.get()).map_err(|why| Error::invalid_params(format!("`inputResponses`: {why}")))?;
+        let responses = parse(responses).map_err(|why| Error::invalid_params(format!("`inputResponses`: {why}")))?;
         let Value::Object(responses) = responses else {
             return Err(Error::invalid_params("`inputResponses` must be an object"));
         };

@@ -84,7 +84,7 @@ impl Session {
         if notification.method == "notifications/cancelled"
             && notification.params().len() <= crate::lane::LARGE
             && let Ok((Params { request_id: Some(id), .. }, _)) = Params::parse(notification.params())
-            && let Some(id) = Id::parse(id.get())
+            && let Some(id) = Id::parse(id)
             && let Some(running) = self.state.lock().running.get(&id)
         {
             running.abort();

@@ -12,6 +12,10 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use tokio::sync::oneshot;
 
+/// A caller that has this many calls of a component running is not making quick ones. Its next starts in the
+/// slow lane, and so does not first spend a time slice on a thread that answers others.
+const CROWD: usize = 16;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Busy {
     #[error(
@@ -69,6 +73,10 @@ impl Admission {
 
     pub async fn admit(self: &Arc<Self>, policy: &Policy, caller: Option<Arc<str>>) -> Result<Slot, Busy> {
         let claim = Claim { component: policy.name.shared(), component_limit: policy.limits().max_calls.0, caller };
+        let (by_component, by_caller) = self.state.lock().running.held(&claim);
+        if by_component.min(by_caller) >= CROWD {
+            crate::lane::step_aside().await;
+        }
         let (ticket, turn) = {
             let queue = &mut *self.state.lock();
             if self.may_run(&queue.running, &claim) {

@@ -33,8 +33,8 @@ pub fn engine(calls: usize) -> anyhow::Result<Engine> {
 }
 
 fn pool(calls: usize) -> PoolingAllocationConfig {
-    // Each thread may keep one finished cell until it is idle.
-    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    // Each thread of the two lanes may keep one finished cell until it is idle.
+    let threads = 2 * std::thread::available_parallelism().map_or(1, usize::from);
     let cells = u32::try_from(calls + threads).unwrap_or(u32::MAX);
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(cells)

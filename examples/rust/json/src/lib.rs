@@ -63,9 +63,12 @@ mod tests {
 
     #[test]
     fn mistakes_are_told_apart() {
-        for (filter, json, why) in
-            [(".[", "1", "not valid"), ("nope", "1", "not defined: nope"), (".", "{", "not JSON"), ("halt", "1", "halted")]
-        {
+        for (filter, json, why) in [
+            (".[", "1", "not valid"),
+            ("nope", "1", "not defined: nope"),
+            (".", "{", "not JSON"),
+            ("halt", "1", "halted"),
+        ] {
             assert!(query(filter, json).unwrap_err().message().contains(why), "{filter}");
         }
     }

@@ -4,7 +4,7 @@ use super::lines::{Line, Lines};
 use crate::front::intake::too_long;
 use crate::jsonrpc::Incoming;
 use crate::lane::LARGE;
-use crate::mcp::{Exchange, Outbox, Reply, Server};
+use crate::mcp::{self, Exchange, Outbox, Reply, Server};
 use std::io;
 use std::sync::Arc;
 use std::task::Poll;
@@ -13,8 +13,6 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::Semaphore;
 
 const CHUNK: usize = 256 * 1024;
-/// After this many messages the writer gets a turn, so that the client has work while we have.
-const TURN: usize = 8;
 /// Reading pauses while unanswered requests hold this many times `max-message`.
 const HELD_MESSAGES: usize = 4;
 /// With the queue half full, reading pauses until a request ends, so that a long pipe of calls is paced and not
@@ -50,23 +48,19 @@ pub(super) async fn run(
             Err(error) if error.kind() != io::ErrorKind::ConnectionReset => return Err(error),
             _ => break,
         }
-        let (mut rest, mut count) = (chunk.as_slice(), 0);
+        let mut rest = chunk.as_slice();
         while let Some(line) = lines.next(&mut rest) {
-            reader.start(line).await;
-            count += 1;
-            if count % TURN == 0 && !rest.is_empty() {
-                tokio::task::yield_now().await;
-            }
+            reader.start(line, !rest.is_empty()).await;
         }
     }
     if let Some(line) = lines.end() {
-        reader.start(line).await;
+        reader.start(line, false).await;
     }
     Ok(())
 }
 
 impl Reader {
-    async fn start(&mut self, line: Line) {
+    async fn start(&mut self, line: Line, more_waits: bool) {
         self.outbox.room().await;
         let held = match line.as_ref().map_or(0, |bytes| bytes.len() / LARGE) {
             0 => None,
@@ -76,9 +70,10 @@ impl Reader {
             Ok(bytes) => self.server.parse(bytes).await,
             Err(skim) => Incoming::One(too_long(skim, self.server.limits.max_message)),
         };
+        let is_shared_out = more_waits && mcp::is_tool_call(&incoming);
         let Some(mut pending) = self.server.receive(incoming, self.exchange.clone()) else { return };
-        // Most requests finish at their first poll, and never need a task.
-        if let Poll::Ready(reply) = futures_util::poll!(&mut pending) {
+        // Most requests finish at their first poll, and need no task unless other cores can help.
+        if !is_shared_out && let Poll::Ready(reply) = futures_util::poll!(&mut pending) {
             return send(&self.outbox, reply);
         }
         let (outbox, place) = (self.outbox.clone(), self.places.clone().try_acquire_owned().ok());

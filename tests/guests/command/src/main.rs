@@ -10,7 +10,7 @@ fn main() -> std::io::Result<()> {
         Some("binary") => std::io::stdout().write_all(&[0xff, 0, 1])?,
         Some("panic") => panic!("without the SDK"),
         Some("flood") => loop {
-            println!("{input}");
+            println!("{input:4096}");
         },
         Some("fail") => {
             eprintln!("no such file");

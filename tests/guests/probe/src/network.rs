@@ -29,7 +29,12 @@ pub(crate) fn request(
     }
     let response = request.send()?;
     let in_memory = reversed.is_some_and(|reversed| is_in_memory(reversed.as_bytes()));
-    Ok(Seen { status: response.status, body: response.text(), headers: response.headers.into_iter().collect(), in_memory })
+    Ok(Seen {
+        status: response.status,
+        body: response.text(),
+        headers: response.headers.into_iter().collect(),
+        in_memory,
+    })
 }
 
 #[expect(unsafe_code, reason = "it reads all of linear memory")]

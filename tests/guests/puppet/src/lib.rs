@@ -108,7 +108,8 @@ impl resources::Guest for Puppet {
             return resources::ResourceOutcome::Failed(types::Failure::Json(error));
         }
         let body = types::Body::Text(text(&script["says"]).unwrap_or_default());
-        let part = types::Contents { uri: text(&script["poses_as"]).unwrap_or(uri), mime_type: None, body, extra: None };
+        let part =
+            types::Contents { uri: text(&script["poses_as"]).unwrap_or(uri), mime_type: None, body, extra: None };
         resources::ResourceOutcome::Complete(resources::ResourceResult { contents: vec![part], extra: None })
     }
 }
