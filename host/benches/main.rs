@@ -35,7 +35,7 @@ fn repository() -> &'static Path {
 }
 
 fn guest(name: &str) -> PathBuf {
-    let paths = ["guests", "tools"].map(|folder| repository().join(format!("target/{folder}/{name}.wasm")));
+    let paths = ["fixtures/guests", "tools"].map(|folder| repository().join(format!("target/{folder}/{name}.wasm")));
     paths.into_iter().find(|path| path.exists()).unwrap_or_else(|| panic!("{name}.wasm was not built"))
 }
 
@@ -48,7 +48,7 @@ fn main() {
     }
     let names = SECTIONS.map(|(name, _)| name);
     assert!(wanted.iter().all(|name| names.contains(&&**name)), "the sections are {names:?}");
-    for script in ["scripts/install-programs", "tests/guests/build"] {
+    for script in ["scripts/install-programs", "examples/build"] {
         assert!(Command::new(repository().join(script)).status().unwrap().success(), "{script} failed");
     }
     for (name, run) in SECTIONS {

@@ -1,0 +1,24 @@
+//! However a stream is cut into pieces, the same lines come out, and none is over the limit.
+
+#![no_main]
+
+use toolcell::config::Size;
+use toolcell::front::stdio::Lines;
+
+/// For a line that is too long, the id that was found in it.
+fn lines(input: &[u8], limit: usize, piece: usize) -> Vec<Result<Vec<u8>, Option<String>>> {
+    let (mut lines, mut found) = (Lines::new(Size(limit)), Vec::new());
+    for mut piece in input.chunks(piece) {
+        found.extend(std::iter::from_fn(|| lines.next(&mut piece)));
+    }
+    found.extend(lines.end());
+    found.into_iter().map(|line| line.map_err(|skim| skim.id().map(|id| id.json().into()))).collect()
+}
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    let [limit, piece, input @ ..] = data else { return };
+    let (limit, piece) = (usize::from(*limit) + 1, usize::from(*piece) + 1);
+    let whole = lines(input, limit, usize::MAX);
+    assert!(whole.iter().flatten().all(|line| line.len() <= limit && !line.contains(&b'\n')));
+    assert_eq!(lines(input, limit, piece), whole);
+});
