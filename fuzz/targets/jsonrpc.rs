@@ -8,7 +8,8 @@ use toolcell::jsonrpc::{self, Incoming, Message, Skim};
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let tree = serde_json::from_slice::<Value>(data);
     if let (Ok(Value::Object(expected)), Ok(text)) = (&tree, str::from_utf8(data)) {
-        let members = toolcell::json::members(text).map(|(key, value)| (key.into(), serde_json::from_str(value).unwrap()));
+        let members =
+            toolcell::json::members(text).map(|(key, value)| (key.into(), serde_json::from_str(value).unwrap()));
         assert_eq!(&members.collect::<Map<_, _>>(), expected);
     }
     match (jsonrpc::parse(data.into(), 100), tree) {

@@ -162,6 +162,11 @@ fn put(key: &str, question: Question) -> Result<Value> {
     Err(Error(ErrorKind::InputRequired))
 }
 
+/// Whether a question has found no answer, whatever became of its error.
+pub(crate) fn is_waiting() -> bool {
+    QUESTIONS.with_borrow(|questions| !questions.is_empty())
+}
+
 /// The questions that found no answer in this round.
 pub(crate) fn take_round() -> InputRequired {
     InputRequired { questions: QUESTIONS.take(), state: STATE.take().or_else(kept) }

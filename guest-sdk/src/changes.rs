@@ -1,4 +1,6 @@
 //! Notices for the clients that subscribed to them.
+//!
+//! A component's lists are read once, when it is loaded. For resources that come and go, use a template.
 
 use crate::host;
 

@@ -24,7 +24,7 @@ impl Content {
 
     /// A resource, included whole.
     pub fn embedded(contents: Contents) -> Self {
-        Self(types::Content::Embedded(contents.0))
+        Self(types::Content::Embedded(types::Embedded { contents: contents.0, extra: None }))
     }
 
     /// A link to a resource that the client can read.
@@ -32,7 +32,7 @@ impl Content {
         Self::json(json!({ "type": "resource_link", "uri": uri, "name": name }))
     }
 
-    /// Any content block, as MCP's newest revision writes it.
+    /// Any content block, as MCP revision 2026-07-28 writes it.
     pub fn json(block: Value) -> Self {
         Self(types::Content::Json(block.to_string()))
     }
@@ -45,7 +45,7 @@ impl Content {
             }
             types::Content::Image(types::Media { extra, .. })
             | types::Content::Audio(types::Media { extra, .. })
-            | types::Content::Embedded(types::Contents { extra, .. }) => {
+            | types::Content::Embedded(types::Embedded { extra, .. }) => {
                 *extra = Some(with_member(extra.as_deref(), key, value));
             }
             types::Content::Json(block) => *block = with_member(Some(block), key, value),

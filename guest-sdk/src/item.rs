@@ -80,6 +80,7 @@ impl<I: Items> Server<I> {
 /// A failure, or `None` if the function is waiting for input.
 fn failure(error: Error) -> Option<types::Failure> {
     match error.0 {
+        _ if ask::is_waiting() => None,
         Kind::Failed(message) => Some(types::Failure::Internal(message)),
         Kind::InvalidParams(message) => Some(types::Failure::InvalidParams(message)),
         Kind::NotFound => Some(types::Failure::NotFound),
@@ -110,7 +111,7 @@ impl<I: Items> tools::Guest for Server<I> {
         });
         tools::ToolOutcome::Complete(match call.ok_or_else(Error::not_found).and_then(|call| call(arguments)) {
             Ok(result) => result.0,
-            Err(error) if error.is_input_required() => return tools::ToolOutcome::InputRequired(ask::take_round()),
+            Err(_) if ask::is_waiting() => return tools::ToolOutcome::InputRequired(ask::take_round()),
             Err(error) => ToolResult::new([Content::text(error.message())]).error().0,
         })
     }

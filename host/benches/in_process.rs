@@ -115,7 +115,8 @@ pub(crate) fn core() {
     ] {
         let (tools, bare, request) = (Tools::with_echo(guest, ""), Bare::new(guest).unwrap(), echo::small(1));
         let server = runtime.block_on(async { start_core(&tools, lane.clone()) }).unwrap();
-        let exchange = Exchange { caller: Caller::anonymous(), session: None, outbox: None, headers: None };
+        let exchange =
+            Exchange { caller: Caller::anonymous(), session: None, outbox: None, streams: None, headers: None };
         let through_core = async || {
             let pending = server.receive(server.parse(request.clone().into()).await, exchange.clone());
             echo::check(&pending.unwrap().await.unwrap().bytes);

@@ -33,7 +33,10 @@ for line in sys.stdin:
         pass
     elif method == "initialize":
         about = {"name": HABIT, "version": "0"}
-        send(id=request["id"], result={"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about})
+        send(
+            id=request["id"],
+            result={"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about},
+        )
     elif method == "tools/list":
         send(id=request["id"], result={"tools": [{"name": "work", "inputSchema": {"type": "object"}}]})
     elif method == "tools/call":

@@ -3,7 +3,11 @@
 export interface Connection {
   revision: string | undefined;
   list(): Promise<{ tools: { name: string }[] }>;
-  call(name: string, args: Record<string, unknown>, onprogress?: (report: { progress: number }) => void): Promise<unknown>;
+  call(
+    name: string,
+    args: Record<string, unknown>,
+    onprogress?: (report: { progress: number }) => void,
+  ): Promise<unknown>;
   close(): Promise<void>;
 }
 

@@ -5,7 +5,9 @@ use serde_json::Value;
 
 pub(crate) fn built(name: &str) -> Vec<u8> {
     let read = |folder| std::fs::read(repository().join(format!("target/{folder}/{name}.wasm")));
-    read("fixtures/guests").or_else(|_| read("tools")).unwrap_or_else(|_| panic!("{name}.wasm is missing; tests/run builds it"))
+    read("fixtures/guests")
+        .or_else(|_| read("tools"))
+        .unwrap_or_else(|_| panic!("{name}.wasm is missing; tests/run builds it"))
 }
 
 /// The guest `puppet`, made to list and do what `script` says.

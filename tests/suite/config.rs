@@ -19,6 +19,10 @@ async fn a_mistake_stops_start_up_with_its_place_and_remedy() {
         ("components.a.http = ['https://example.test/path']", "path"),
         ("components.a.http = ['https://user@example.test']", "origin"),
         ("components.a.secrets = [{ origin = 'https://a.test', header = 'x', from-file = 'toolcell.toml' }]", "http"),
+        (
+            "components.a = { http = ['http://a.test'], secrets = [{ origin = 'http://a.test', header = 'x' }] }",
+            "https",
+        ),
         ("[limits", "]"),
     ] {
         let refusal = Site::with(&[]).config(&format!("# first\n\n{line}\n")).refusal().await;

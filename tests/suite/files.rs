@@ -115,7 +115,25 @@ async fn a_fifo_holds_no_thread() {
     for path in ["/out/fifo", "/out/link"] {
         server.call("probe_read", json!({ "path": path })).await.tool_error();
         server.call("probe_change", json!({ "how": "write", "path": path })).await.tool_error();
+        server.call("probe_change", json!({ "how": "touch", "path": path["/out/".len()..] })).await.tool_error();
     }
+}
+
+#[tokio::test]
+async fn no_write_grant_covers_where_a_link_among_the_tools_leads() {
+    let site = site("");
+    symlink("../out/absent.wasm", site.path("tools/planted.wasm")).unwrap();
+    assert_has(site.refusal().await, "covers a tool");
+}
+
+#[tokio::test]
+async fn no_grant_covers_a_file_that_holds_a_value_for_another() {
+    let site = Site::with(&[]).config(
+        "components.a.env.KEY.from-file = 'keys/a'
+         components.b.fs = [{ host = 'keys', guest = '/keys' }]",
+    );
+    site.write("keys/a", "private");
+    assert_has(site.refusal().await, "covers a secret's file");
 }
 
 #[tokio::test]

@@ -129,6 +129,7 @@ async fn a_guests_words_are_bounded_and_stay_text() {
     for result in ["{\"content\":[]},\"id\":1", "[]", &"[".repeat(100_000)] {
         server.call("puppet_act", json!({ "result": result })).await.fault("invalid_result");
     }
+    server.call("puppet_act", json!({ "result": { "content": [], "messages": [1] } })).await.text();
     server.call("puppet_act", json!({ "result": "{\"content\":\r\n[]}" })).await.text();
 
     let meta = json!({ "progressToken": 1, "io.modelcontextprotocol/logLevel": "debug" });
@@ -138,6 +139,29 @@ async fn a_guests_words_are_bounded_and_stay_text() {
 
     let log = server.0.process.log();
     assert!(log.len() < 100_000 && !log.contains('\u{1b}') && !log.contains("\nERROR forged"));
+}
+
+#[tokio::test]
+async fn a_schema_can_neither_overflow_the_stack_nor_hold_a_thread() {
+    let to = |level: usize| json!({ "$ref": format!("#/$defs/{level}") });
+    let chain = |length: usize, link: &dyn Fn(Value) -> Value, last: Value| {
+        let links = (0..length).map(|level| (level.to_string(), link(to(level + 1))));
+        let definitions = Value::from_iter(links.chain([(length.to_string(), last)]));
+        let input = json!({ "type": "object", "$ref": "#/$defs/0", "$defs": definitions });
+        guests::puppet(json!({ "tools": [{ "input": input }] }))
+    };
+    let bury = |next| (0..20).fold(next, |inner, _| json!({ "allOf": [inner], "minProperties": 0 }));
+    let tree = json!({ "type": "object", "properties": { "x": to(0) } });
+    let site = Site::with(&["echo"]);
+    site.tool("deep", chain(4, &bury, tree.clone()));
+    site.tool("wide", chain(40, &|next| json!({ "anyOf": [next, next] }), json!({ "type": "string" })));
+    site.tool("honest", chain(1, &|next| next, tree));
+    let server = Watched::start(&site).await;
+    let nested = |last| (0..90).fold(last, |inner, _| json!({ "x": inner }));
+    assert_has(server.call("deep_act", nested(json!({}))).await.tool_error(), "takes too long");
+    assert_has(server.call("wide_act", json!({})).await.tool_error(), "schema");
+    assert_eq!(server.call("honest_act", nested(json!({}))).await.text(), "act");
+    assert_has(server.call("honest_act", json!({ "x": { "x": 1 } })).await.tool_error(), "`x.x`");
 }
 
 #[tokio::test]

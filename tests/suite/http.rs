@@ -210,6 +210,8 @@ async fn a_session_ends_when_deleted_or_unused() {
     let server = site.http().await;
     server.speak("2025-11-25").await;
     assert!(server.session().starts_with("left."));
+    let misnamed = server.web().delete(server.url("/mcp")).header("mcp-session-id", server.session());
+    assert_eq!(outcome(misnamed.header("mcp-protocol-version", "bad")).await.0, 400);
     assert!(server.http(Method::DELETE).send().await.unwrap().status().is_success());
     assert_eq!(outcome(server.http(Method::POST).body(PING)).await.0, 404);
 

@@ -106,6 +106,7 @@ async fn add_pins_its_one_component_in_a_lock_file_that_exists() {
     site.run(&["add", "./echo.wasm", "--yes"]).await.succeeded();
     assert_has(site.read("toolcell.lock"), "echo.wasm");
     assert_eq!(json!(site.stdio().await.tool_names().await), json!(["echo_echo", "first_echo"]));
+    site.run(&["remove", "echo", "--config", "misspelt.toml"]).await.failed();
     site.run(&["remove", "echo"]).await.succeeded();
     assert!(!site.read("toolcell.lock").contains("echo.wasm"));
 }

@@ -103,6 +103,22 @@ async fn an_edit_of_the_config_applies_and_a_bad_one_changes_nothing() {
 }
 
 #[tokio::test]
+async fn the_configs_folder_may_be_swapped_and_its_pins_hold_meanwhile() {
+    let site = Site::with(&["probe"]).env("TOOLCELL_CONFIG", "settings/a.toml");
+    site.write("settings/a.toml", "components.probe.env.KEY = 'granted'");
+    site.run(&["lock", "tools", "--yes"]).await.succeeded();
+    let server = Server::start(site.toolcell(&["serve", "tools"]), Front::Stdio).await;
+    server.process.logged("ready: ").await;
+    std::fs::rename(site.path("settings"), site.path("old")).unwrap();
+    server.process.logged("the edit of the config is not applied").await;
+    site.tool("newcomer", guests::returning(1));
+    server.process.logged("the lock file does not have it").await;
+    site.write("settings/a.toml", "");
+    until("the grant to go", async || !server.call("probe_environment", json!({})).await.text().contains("granted"))
+        .await;
+}
+
+#[tokio::test]
 async fn two_hundred_replacements_lose_no_call_and_keep_no_memory() {
     // Each version holds a mebibyte, so that keeping them would show.
     let version = |number| {

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 #[tokio::test]
 async fn what_is_not_a_request_is_refused_and_the_next_one_is_served() {
-    let cases: [(&[u8], i64); 10] = [
+    let cases: [(&[u8], i64); 11] = [
         (b"{bad", -32700),
+        (b"{\"error\": oops", -32700),
         (b"\xff\xfe\x00\x01", -32700),
         (b"<!doctype html><html></html>", -32700),
         (b"GET / HTTP/1.1", -32700),
@@ -81,7 +82,7 @@ async fn nothing_may_be_spelt_in_several_ways() {
         let site = Site::with(&["puppet"]);
         let server = site.serve(front).await;
         server.speak("2025-11-25").await;
-        for params in [Value::Null, json!({}), json!({ "cursor": null, "_meta": null })] {
+        for params in [Value::Null, json!([]), json!({ "_meta": [] }), json!({ "cursor": null, "_meta": null })] {
             assert_has(server.request("tools/list", params).await.result(), "puppet_act");
         }
         assert_eq!(server.request("tools/call", json!({ "name": "puppet_act" })).await.text(), "act");

@@ -67,6 +67,8 @@ async fn any_other_origin_is_denied_and_the_denial_explains_itself() {
     }
     server.call("probe_request_raw", json!({ "authority": granted, "path": "/", "impatient": true })).await.result();
     server.call("probe_request", json!({ "url": web.url("/"), "headers": { "host": denied } })).await.tool_error();
+    let endless = json!({ "authority": "a".repeat(100_000), "path": "/" });
+    assert_eq!(server.call("probe_request_raw", endless).await.tool_error(), "refused");
     assert_eq!(other.connections(), 0);
     assert!(web.requests().iter().all(|request| request.headers()["host"] == granted));
 }
@@ -78,7 +80,7 @@ async fn raw_sockets_stay_closed_even_with_an_http_grant() {
     for (tool, arguments) in [("probe_socket", json!({ "udp": true })), ("probe_socket", json!({ "udp": false }))] {
         assert_has(server.call(tool, arguments).await.tool_error(), "denied");
     }
-    server.call("probe_look_up", json!({})).await.tool_error();
+    assert_has(server.call("probe_look_up", json!({})).await.tool_error(), "toolcell denied looking up a name");
 }
 
 #[tokio::test]

@@ -103,6 +103,32 @@ async fn rounds_and_waiting_are_bounded() {
 }
 
 #[tokio::test]
+async fn a_question_that_waits_counts_as_a_stream_and_its_answer_is_bounded() {
+    let site = Site::with(&["puppet"]).config("http.max-streams = 1");
+    let server = site.http().await;
+    server.speak("2025-11-25").await;
+    let id = server.begin("tools/call", json!({ "name": "puppet_act", "arguments": { "ask": form() } })).await;
+    let question = server.hear("elicitation/create").await;
+    assert_has(server.call("puppet_act", json!({ "ask": form() })).await.tool_error(), "`max-streams`");
+    let result = accept(json!({ "text": "x".repeat(5 << 20) }));
+    server.tell(json!({ "jsonrpc": "2.0", "id": question["id"], "result": result })).await;
+    assert_has(server.reply_to(&id).await.tool_error(), "longer than");
+}
+
+#[tokio::test]
+async fn large_calls_that_wait_for_answers_do_not_block_stdin_for_good() {
+    let site = Site::with(&["puppet"]).config("limits.max-message = '128KiB'");
+    let server = site.stdio().await;
+    server.speak("2025-11-25").await;
+    let params = json!({ "name": "puppet_act", "arguments": { "ask": form(), "ballast": "x".repeat(70_000) } });
+    for _ in 0..9 {
+        server.begin("tools/call", params.clone()).await;
+    }
+    assert_eq!(server.request("ping", json!({})).await.result(), &json!({}));
+    server.next_error().await.error(503);
+}
+
+#[tokio::test]
 async fn only_forms_need_no_grant() {
     let site = Site::with(&["puppet"]).config(
         r#"components.mute.elicitation = false

@@ -57,6 +57,8 @@ async fn nesting_works_up_to_max_depth() {
         let server = site.serve(front).await;
         assert_eq!(server.call("puppet_act", json!({ "deep": nested(17) })).await.text(), "act");
         assert_has(server.call("puppet_act", json!({ "deep": nested(18) })).await, "`max-depth`");
+        let as_text = json!({ "deep": nested(18) }).to_string();
+        assert_has(server.call("puppet_act", as_text.into()).await, "`max-depth`");
         let deep = ["[", "]"].map(|bracket| bracket.repeat(500_000)).concat();
         server.send_bytes(format!(r#"{{"jsonrpc":"2.0","method":"tools/list","params":{{"a":{deep}}},"id":7}}"#)).await;
         assert_has(server.reply_to(&json!(7)).await, "`max-depth`");

@@ -31,11 +31,11 @@ fn record(event: Event) {
 pub(crate) fn report_panics() {}
 
 pub(crate) fn progress(done: f64, total: Option<f64>, message: Option<&str>) {
-    record(Event::Progress(done, total, message.map(Into::into)));
+    record(Event::Progress { done, total, message: message.map(Into::into) });
 }
 
 pub(crate) fn log(level: Level, json: &str) {
-    record(Event::Log(level, serde_json::from_str(json).unwrap_or_default()));
+    record(Event::Log { level, data: serde_json::from_str(json).unwrap_or_default() });
 }
 
 pub(crate) fn list_changed(feature: &str) {

@@ -20,10 +20,14 @@ use std::rc::Rc;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Event {
-    /// [`crate::call::progress`]: done, total and message.
-    Progress(f64, Option<f64>, Option<String>),
+    /// [`crate::call::progress`].
+    #[non_exhaustive]
+    #[expect(missing_docs, reason = "they are the function's parameters")]
+    Progress { done: f64, total: Option<f64>, message: Option<String> },
     /// [`crate::call::log`].
-    Log(Level, Value),
+    #[non_exhaustive]
+    #[expect(missing_docs, reason = "they are the function's parameters")]
+    Log { level: Level, data: Value },
     /// A list changed: `tools`, `prompts` or `resources`.
     ListChanged(String),
     /// [`crate::changes::resource_updated`].

@@ -125,7 +125,8 @@ impl Builder {
 
 fn open(path: &Path, limits: &Limits) -> Result<std::io::Take<File>> {
     let (metadata, limit) = (path.metadata().context("it cannot be read")?, limits.max_component);
-    ensure!(metadata.is_file(), "it is not an ordinary file; remove or rename it");
+    ensure!(!metadata.is_dir(), "it is a folder; name one .wasm file");
+    ensure!(metadata.is_file(), "it is a pipe or a device; use an ordinary file");
     ensure!(metadata.len() <= limit.0 as u64, "it is larger than {limit}; raise `max-component` if you trust the file");
     Ok(File::open(path).context("it cannot be read")?.take(limit.0 as u64))
 }

@@ -21,8 +21,8 @@ pub(super) fn component(file: &[u8]) -> Result<Cow<'_, [u8]>> {
             [0x1f, 0x8b, ..] | [b'P', b'K', 3, 4, ..] => "it is an archive; unpack it",
             [b'(' | b';', ..] if is_text => "it is WebAssembly text; convert it with `wasm-tools parse`",
             [b'<', ..] if is_text => "it is a web page, not WebAssembly; download the raw file",
-            _ if is_text => "it is a text file, not WebAssembly; remove it, or put the built component in its place",
-            _ => "it is not WebAssembly; remove it, or put the built component in its place",
+            _ if is_text => "it is a text file, not WebAssembly; use the built component instead",
+            _ => "it is not WebAssembly; use the built component instead",
         });
     }
     let outline = Outline::of(file)

@@ -168,6 +168,8 @@ impl Loader {
             }
         }
         match Lock::read(&lock_path(&file)) {
+            // The config's grants stay in force, so its pins must too.
+            Ok(None) if !file.exists() => {}
             Ok(None) if self.lock.take().is_some() => {
                 tracing::warn!("the lock file is gone, so nothing is pinned any more")
             }
@@ -242,6 +244,12 @@ impl Loader {
         for name in self.config.components.keys().filter(|name| prefixes.iter().all(|(present, _)| present != name)) {
             problems
                 .push(format!("the config has a section for `{name}`, and there is no {name}.wasm among the tools"));
+        }
+        let tokens = self.config.listener.iter().flat_map(|(_, auth)| &auth.tokens);
+        for (token, allow) in tokens.flat_map(|token| token.allow.iter().flatten().map(move |allow| (token, allow))) {
+            if let Some(name) = allow.component.as_ref().filter(|name| !self.found.files.contains_key(name)) {
+                problems.push(format!("the token `{}` is allowed `{name}`, which is not among the tools", token.name));
+            }
         }
 
         let mut snapshot = Snapshot::new(components, &prefixes, loading);

@@ -78,12 +78,12 @@ impl Snapshot {
                 });
                 if let Some(rival) = rival {
                     let (shown, owner) = (text::name(&key), item.owner());
-                    let problem = format!(
-                        "`{shown}` of `{owner}` is not served, as `{rival}` claims it too; change a `prefix` or remove one"
-                    );
+                    let is_named = matches!(list, List::Tools | List::Prompts);
+                    let remedy = if is_named { "change a `prefix`" } else { "remove one of the two" };
+                    let problem = format!("`{shown}` of `{owner}` is not served, as `{rival}` claims it too; {remedy}");
                     // A name under another's prefix belongs to that other. Equal claims both lose.
-                    let is_tie = !matches!(list, List::Tools | List::Prompts)
-                        || items.get(&key).is_some_and(|twin| twin.component.prefix == item.component.prefix);
+                    let is_tie =
+                        !is_named || items.get(&key).is_some_and(|twin| twin.component.prefix == item.component.prefix);
                     if is_tie {
                         refused.insert(key);
                     }

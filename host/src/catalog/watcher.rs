@@ -34,9 +34,9 @@ impl Watcher {
             let is_new_tool = |path: &Path| {
                 super::scan::is_component(path) && path.parent().is_some_and(|parent| interests.contains(parent))
             };
-            if event.map_or(true, |event| {
-                event.need_rescan() || event.paths.iter().any(|path| interests.contains(path) || is_new_tool(path))
-            }) {
+            // An event on a folder above one of them may be that folder's replacement.
+            let matters = |path: &PathBuf| is_new_tool(path) || interests.iter().any(|ours| ours.starts_with(path));
+            if event.map_or(true, |event| event.need_rescan() || event.paths.iter().any(matters)) {
                 state.changed.notify_one();
             }
         };

@@ -154,7 +154,7 @@ fn either_era() -> ClientLifecycleMode {
 fn explain_greeting(error: ClientInitializeError) -> anyhow::Error {
     match error {
         error if error.is_authorization_required() || error.auth_challenge().is_some() => {
-            anyhow!("the server wants a valid token; set TOOLCELL_TOKEN")
+            anyhow!("the server wants a valid token, and got none or refused it; set TOOLCELL_TOKEN, without `Bearer`")
         }
         ClientInitializeError::ConnectionClosed(_) => {
             anyhow!("the server closed the connection before it answered; check that it is an MCP server")

@@ -33,6 +33,9 @@ pub(super) fn run(args: &Args) -> Result<()> {
     }
     if let Some(config) = args.config.path() {
         words.extend(["--config".into(), absolute(&config)?]);
+        if std::fs::read_to_string(&config).is_ok_and(|text| text.contains("from-env")) {
+            terminal::say("The config has `from-env` values. Set their variables in the client's entry, under `env`.");
+        }
     }
     let (place, key) = match args.client {
         Client::ClaudeCode => {

@@ -5,7 +5,7 @@ use super::terminal::{self, BAD, BOLD, GOOD};
 use super::{Usage, host, show};
 use crate::catalog::lock::{Lock, Pin};
 use crate::catalog::{self, shown};
-use crate::config::lock_path;
+use crate::config::{Config, Inputs, lock_path};
 use crate::guest::{Entry, text_of};
 use crate::supervisor::Supervisor;
 use crate::text;
@@ -59,7 +59,7 @@ pub(super) async fn run(args: Args) -> Result<()> {
 
 /// The lock as the files are now.
 async fn survey(args: &Args, mut lock: Lock) -> Result<Lock> {
-    let config = args.settings.load(&args.paths)?;
+    let config = Config::load(Inputs { limits_only: true, ..args.settings.inputs(&args.paths) })?;
     let (found, builder) = (catalog::scan_existing(&args.paths)?, host::builder(&config, &Supervisor::default())?);
     if let Some(problem) = found.problems().next() {
         bail!(problem);

@@ -27,6 +27,9 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let mut found = scan(std::slice::from_ref(folder))?;
     let files: Vec<_> =
         found.files.remove(&name).into_iter().chain(found.contested.remove(&name).unwrap_or_default()).collect();
+    if let Some(config) = args.config.path().filter(|config| !config.is_file()) {
+        bail!("there is no config {}; correct --config", shown(&config));
+    }
     let path = args.config.path().as_deref().map(lock_path);
     let lock = path.as_deref().map(Lock::read).transpose()?.flatten();
     let lock = lock.and_then(|mut lock| lock.components.remove(name.as_str()).map(|_| lock));

@@ -159,7 +159,7 @@ impl Section {
             .collect();
         let mut env = BTreeMap::new();
         for (name, value) in &self.env {
-            env.insert(name.clone(), source.within(value, |value| value.read(source, &mut Vec::new()))?);
+            env.insert(name.clone(), source.within(value, |value| value.read(source, files))?);
         }
         let folder = |entry| source.within(entry, |folder: &FolderEntry| folder.resolve(source, source.place(entry)));
         let secret = |entry| source.within(entry, |secret: &SecretEntry| secret.resolve(&http, source, files));
@@ -183,6 +183,10 @@ impl Section {
                 urls: self.open_urls.clone(),
             },
         })
+    }
+
+    pub(super) fn without_grants(&self, limits: &Limits) -> Settings {
+        Settings { limits: limits.clone().with(&self.limits()), ..Settings::default() }
     }
 
     fn limits(&self) -> LimitSettings {
@@ -236,8 +240,12 @@ impl SecretEntry {
         ensure!(!origin.is_wildcard(), "a secret goes to one origin; name it without `*`");
         let grant = grants.iter().find(|grant| grant.origin.covers(&origin));
         let grant = grant.with_context(|| format!("{origin} is not granted; add it to this component's `http`"))?;
-        let is_named_address = !matches!(origin.host(), url::Host::Domain(_));
-        let stays_inside = grant.private || is_named_address || origin.is_loopback();
+        let is_private_address = match origin.host() {
+            url::Host::Ipv4(address) => address.is_private(),
+            url::Host::Ipv6(address) => address.is_unique_local(),
+            url::Host::Domain(_) => false,
+        };
+        let stays_inside = grant.private || is_private_address || origin.is_loopback();
         ensure!(origin.is_https() || stays_inside, "the secret would cross the internet in the clear; use https");
         let name = self.header.parse().ok().with_context(|| format!("`{}` is not a header name", self.header))?;
         let secret = Secret::read(self.from_env.as_deref(), self.from_file.as_deref(), source, files)?;

@@ -4,13 +4,16 @@ use super::{Config, Store, cache_dir, lock_path};
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
 
-pub(super) fn check(config: &Config, secret_files: &[PathBuf]) -> Result<()> {
+const MAX_LINKS: usize = 8;
+
+pub(super) fn check(config: &Config) -> Result<()> {
     let mut folders = config.components.values().flat_map(|settings| &settings.folders).peekable();
     if folders.peek().is_none() {
         return Ok(());
     }
-    let mut unreadable: Vec<_> = secret_files.iter().map(|file| ("a secret's file", file.clone())).collect();
+    let mut unreadable: Vec<_> = config.secret_files.iter().map(|file| ("a secret's file", file.clone())).collect();
     unreadable.push(("the host's memory and environment", "/proc/self".into()));
+    unreadable.extend(config.audit.as_ref().map(|audit| ("the audit file", audit.path.clone())));
     if let Store::Sqlite(Some(path)) = &config.store
         && config.components.values().any(|settings| settings.keyvalue.is_some())
     {
@@ -22,12 +25,11 @@ pub(super) fn check(config: &Config, secret_files: &[PathBuf]) -> Result<()> {
         unwritable.push(("the tools", tools.clone()));
         let links =
             tools.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).filter(|path| path.is_symlink());
-        unwritable.extend(links.filter(|link| link.is_file()).map(|link| ("a tool", link)));
+        unwritable.extend(links.filter(|link| !link.is_dir()).map(|link| ("a tool", link)));
     }
     if let Some(file) = &config.inputs.file {
         unwritable.extend([("the config", file.clone()), ("the lock file", lock_path(file))]);
     }
-    unwritable.extend(config.audit.as_ref().map(|audit| ("the audit file", audit.path.clone())));
     unwritable.extend(std::env::current_exe().map(|program| ("toolcell itself", program)));
     let cache = cache_dir();
     unwritable.extend(cache.clone().map(|cache| ("the cache of compiled code", cache)));
@@ -36,7 +38,7 @@ pub(super) fn check(config: &Config, secret_files: &[PathBuf]) -> Result<()> {
         let off_limits = unreadable.iter().chain(unwritable.iter().filter(|_| folder.write));
         for (what, path) in off_limits {
             let is_inside_cache = Some(path) == cache.as_ref() && folder.host.starts_with(real(path));
-            if is_inside_cache || leads_through(path, &folder.host) {
+            if is_inside_cache || leads_through(path, &folder.host, MAX_LINKS) {
                 let access = if folder.write { "write" } else { "read" };
                 let (place, folder, path) = (&folder.place, folder.host.display(), path.display());
                 bail!("{place}: a {access} grant on {folder} covers {what} ({path}); grant a folder that does not");
@@ -47,10 +49,14 @@ pub(super) fn check(config: &Config, secret_files: &[PathBuf]) -> Result<()> {
 }
 
 /// Whether `path` ends in `folder`, or gets where it does by a link that lies in `folder`.
-fn leads_through(path: &Path, folder: &Path) -> bool {
+fn leads_through(path: &Path, folder: &Path, links_left: usize) -> bool {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let mut links = path.ancestors().filter(|step| step.is_symlink()).filter_map(Path::parent);
-    real(&path).starts_with(folder) || links.any(|parent| real(parent).starts_with(folder))
+    let by_link = |step: &Path| {
+        let (parent, target) = (real(step.parent()?), step.read_link().ok()?);
+        let onward = parent.join(target).join(path.strip_prefix(step).ok()?).components().collect::<PathBuf>();
+        Some(parent.starts_with(folder) || (links_left > 0 && leads_through(&onward, folder, links_left - 1)))
+    };
+    real(&path).starts_with(folder) || path.ancestors().filter_map(by_link).any(|does| does)
 }
 
 /// Canonical as far as the path exists.

@@ -31,7 +31,7 @@ pub struct HttpSettings {
     /// Open connections (default 1024)
     #[arg(skip)]
     max_connections: Option<Count>,
-    /// Open subscriptions and GET streams (default 512)
+    /// Open subscriptions, GET streams, and calls that wait for an answer (default 512)
     #[arg(skip)]
     max_streams: Option<Count>,
     /// Sessions of older clients; the longest unused makes room (default 4096)

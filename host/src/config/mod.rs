@@ -83,6 +83,8 @@ pub struct Audit {
 #[derive(Clone, Default)]
 pub struct Inputs {
     pub file: Option<PathBuf>,
+    /// Whether no call will run, so that folders and secrets need not be there.
+    pub limits_only: bool,
     /// From flags and variables, which beat the file's `[limits]`.
     pub limits: LimitSettings,
     /// Likewise for `[http]`.
@@ -102,6 +104,7 @@ pub struct Config {
     pub audit: Option<Audit>,
     pub components: BTreeMap<ComponentName, Arc<Settings>>,
     unlisted: Arc<Settings>,
+    secret_files: Vec<PathBuf>,
     /// The sections that only a restart applies.
     fixed: toml::Table,
 }
@@ -152,7 +155,7 @@ impl Config {
             )),
             false => None,
         };
-        let store = match &document.keyvalue {
+        let store = match document.keyvalue.as_ref().filter(|_| !inputs.limits_only) {
             Some(section) => source.within(section, |section| section.resolve(&source, &mut secret_files))?,
             None => Store::Sqlite(machine::default_store()),
         };
@@ -161,14 +164,24 @@ impl Config {
         let mut components = BTreeMap::new();
         for (key, section) in &document.components {
             let name = ComponentName::from_key(key);
-            let settings = section.get().resolve(&limits, &source, &mut secret_files)?;
+            let settings = match inputs.limits_only {
+                true => section.get().without_grants(&limits),
+                false => section.get().resolve(&limits, &source, &mut secret_files)?,
+            };
             if components.insert(name.clone(), Arc::new(settings)).is_some() {
                 return Err(source.error(section, format!("two sections come to the name `{name}`; merge them")));
             }
         }
         let unlisted = Arc::new(component::Section::default().resolve(&limits, &source, &mut secret_files)?);
-        let config = Self { inputs, limits, listener, store, audit, components, unlisted, fixed };
-        exposure::check(&config, &secret_files)?;
+        let mut config = Self { inputs, limits, listener, store, audit, components, unlisted, secret_files, fixed };
+        // These stay in use until a restart, so it is these that no new grant may cover.
+        if let Some(running) = running {
+            (config.store, config.audit) = (running.store.clone(), running.audit.clone());
+            config.secret_files.extend(running.secret_files.iter().cloned());
+            config.secret_files.sort();
+            config.secret_files.dedup();
+        }
+        exposure::check(&config)?;
         Ok(config)
     }
 }

@@ -10,6 +10,7 @@ mod program;
 mod schema;
 mod shape;
 mod tool;
+mod validator;
 mod world;
 
 pub use description::{Description, Entry, Kind, Listing, text_of};

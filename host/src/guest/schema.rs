@@ -1,7 +1,7 @@
 //! The JSON Schemas that a guest wrote.
 
 use crate::text;
-use jsonschema::{PatternOptions, ValidationError, Validator};
+use jsonschema::ValidationError;
 use serde_json::Value;
 
 /// An argument that an HTTP client repeats in the header `Mcp-Param-NAME`.
@@ -9,12 +9,6 @@ use serde_json::Value;
 pub struct Mirrored {
     pub header: http::HeaderName,
     pub path: Vec<String>,
-}
-
-/// Fetches no `$ref`, and bounds what a `pattern` may cost.
-pub(super) fn compile(schema: &Value) -> Result<Validator, String> {
-    let patterns = PatternOptions::fancy_regex().backtrack_limit(100_000).size_limit(2 << 20);
-    jsonschema::options().offline().with_pattern_options(patterns).build(schema).map_err(|error| explain(&error))
 }
 
 /// Names the field and what was expected. The value is left out: it can be megabytes long.
@@ -34,7 +28,10 @@ pub(super) fn explain(error: &ValidationError) -> String {
 /// Refuses a tool whose schemas the host could not enforce.
 pub(super) fn vet(tool: &Value) -> Result<(), String> {
     for key in ["inputSchema", "outputSchema"] {
-        tool.get(key).map(compile).transpose().map_err(|why| format!("its {key} is not valid: {why}"))?;
+        tool.get(key)
+            .map(super::validator::try_out)
+            .transpose()
+            .map_err(|why| format!("its {key} is not valid: {why}"))?;
     }
     let found = mirrored(&tool["inputSchema"]);
     let is_unique =

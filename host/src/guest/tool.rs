@@ -2,12 +2,12 @@
 
 use super::plain::{self, Function};
 use super::schema::{self, Mirrored};
+use super::validator::Validator;
 use super::{Complete, Description, Entry, Kind, coerce, command, text_of};
 use crate::config::Limits;
 use crate::json::{self, Shape};
 use crate::lane;
 use crate::sandbox::Fault;
-use jsonschema::Validator;
 use serde_json::Value;
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -64,7 +64,7 @@ impl Tool {
         let mut value = parse(json, limits).map_err(|why| format!("the arguments {why}"))?;
         let attempt = |value: &mut Value| match &self.backing {
             Backing::World => {
-                self.validators()?.0.validate(value).map_err(|error| schema::explain(&error))?;
+                self.validators()?.0.check(value, json)?;
                 Ok(Checked::Json(json.into()))
             }
             Backing::Function(index, function) => {
@@ -97,28 +97,25 @@ impl Tool {
         self.make_way(json.len()).await;
         let value =
             parse(json, limits).map_err(|why| Fault::invalid_result(format_args!("its structured values {why}")))?;
-        let misfit = self
-            .validators()
-            .map_err(Fault::invalid_result)?
-            .1
-            .as_ref()
-            .and_then(|output| output.validate(&value).err());
-        misfit.map_or(Ok(()), |error| {
-            Err(Fault::invalid_result(format_args!("it does not fit the output schema: {}", schema::explain(&error))))
-        })
+        let (_, output) = self.validators().map_err(Fault::invalid_result)?;
+        let checked = output.as_ref().map_or(Ok(()), |output| output.check(&value, json));
+        checked.map_err(|why| Fault::invalid_result(format_args!("it does not fit the output schema: {why}")))
     }
 
     /// Leaves the fast lane before compiling a schema, or checking much JSON against a long one.
     async fn make_way(&self, json_bytes: usize) {
-        let must_compile = matches!(self.backing, Backing::World) && self.validators.get().is_none();
-        lane::before_work_on(if must_compile { usize::MAX } else { json_bytes.saturating_mul(1 + self.weight / 1024) })
-            .await;
+        let may_take_long = match self.validators.get() {
+            Some(Ok((input, output))) => std::iter::once(input).chain(output).any(Validator::may_take_long),
+            _ => matches!(self.backing, Backing::World),
+        };
+        let work = json_bytes.saturating_mul(1 + self.weight / 1024);
+        lane::before_work_on(if may_take_long { usize::MAX } else { work }).await;
     }
 
     fn validators(&self) -> Result<&(Validator, Option<Validator>), String> {
         let compile = || {
-            let output = self.entry.get("outputSchema").map(schema::compile).transpose()?;
-            Ok((schema::compile(&self.entry["inputSchema"])?, output))
+            let output = self.entry.get("outputSchema").map(Validator::compile).transpose()?;
+            Ok((Validator::compile(&self.entry["inputSchema"])?, output))
         };
         self.validators.get_or_init(compile).as_ref().map_err(Clone::clone)
     }

@@ -2,6 +2,7 @@
 
 use super::{Error, Id, Skim, code};
 use crate::json::{self, Shape, Slice};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
@@ -88,21 +89,24 @@ pub fn parse(bytes: Vec<u8>, max_depth: usize) -> Incoming {
     if !json.starts_with('[') {
         return Incoming::One(message(&text, json));
     }
-    let invalid = || Error::invalid_request(format!("a batch holds 1 to {MAX_BATCH} messages"));
-    // The first bound keeps the list of members small before they are counted.
-    match (shape.nodes < 1 << 20).then(|| serde_json::from_str::<Vec<&RawValue>>(json)) {
-        Some(Ok(members)) if (1..=MAX_BATCH).contains(&members.len()) => {
-            Incoming::Batch(members.iter().map(|member| message(&text, member.get())).collect())
-        }
-        Some(Err(error)) => Incoming::One(not_json(b"", &error.to_string())),
-        _ => Incoming::One(Message::Invalid(None, invalid())),
+    // Counted first, which takes no memory.
+    let members = serde_json::from_str::<Vec<IgnoredAny>>(json).and_then(|all| {
+        (1..=MAX_BATCH).contains(&all.len()).then(|| serde_json::from_str::<Vec<&RawValue>>(json)).transpose()
+    });
+    match members {
+        Ok(Some(members)) => Incoming::Batch(members.iter().map(|member| message(&text, member.get())).collect()),
+        Ok(None) => Incoming::One(Message::Invalid(
+            None,
+            Error::invalid_request(format!("a batch holds 1 to {MAX_BATCH} messages")),
+        )),
+        Err(error) => Incoming::One(not_json(b"", &error.to_string())),
     }
 }
 
 /// What to make of a message that cannot be taken in, so that whoever waits for it hears of it.
 pub fn unreadable(skim: Skim, error: Error) -> Message {
     match skim.id() {
-        id if skim.is_response() => Message::Response(id, Err(error.message)),
+        id @ Some(_) if skim.is_response() => Message::Response(id, Err(error.message)),
         id => Message::Invalid(id, error),
     }
 }

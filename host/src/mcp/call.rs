@@ -81,7 +81,8 @@ pub(super) async fn run(request: &Request<'_>, item: &Item, input: Input<'_>) ->
             error
         })?,
     };
-    if result.is_error()
+    if matches!(input, Input::Tool(_))
+        && result.is_error()
         && let Some(denied) = record.denials(result.members["content"][0]["text"].as_str().unwrap_or_default())
     {
         result.push_text(denied);

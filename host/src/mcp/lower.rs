@@ -62,7 +62,7 @@ pub(super) fn result(result: &mut Complete, revision: Revision) {
         let items = value.as_array_mut().into_iter().flatten();
         match key.as_str() {
             "content" => items.for_each(|item| block(item, revision)),
-            "messages" => items.for_each(|message| block(&mut message["content"], revision)),
+            "messages" => items.filter_map(|message| message.get_mut("content")).for_each(|it| block(it, revision)),
             _ => {}
         }
     }

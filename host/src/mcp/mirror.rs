@@ -29,7 +29,12 @@ pub(super) fn check_request(headers: &HeaderMap, version: &str, method: &str, pa
 pub(super) fn check_arguments(headers: &HeaderMap, mirrored: &[Mirrored], arguments: &str) -> Result<(), Error> {
     for Mirrored { header, path } in mirrored {
         let member = |json, name: &String| json::members(json).filter(|(key, _)| key == name).last().map(|(_, it)| it);
-        compare(headers, header.as_str(), path.iter().try_fold(arguments, member))?;
+        // An object sent as a string is converted later, and what it holds would pass unseen.
+        let on_the_way = |steps| path[..steps].iter().try_fold(arguments, member);
+        if (1..path.len()).filter_map(on_the_way).any(|json| json.starts_with('"')) {
+            return Err(mismatch(header.as_str()));
+        }
+        compare(headers, header.as_str(), on_the_way(path.len()))?;
     }
     Ok(())
 }

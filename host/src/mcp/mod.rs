@@ -26,7 +26,7 @@ mod targets;
 pub use audit::Audit;
 pub use outbox::{Drain, Outbox};
 pub use reply::{Reply, Verdict};
-pub use revision::{is_stateless, is_subscription, is_tool_call, opens_session};
+pub use revision::{is_known, is_stateless, is_subscription, is_tool_call, opens_session};
 pub use session::Session;
 
 use crate::caller::Caller;
@@ -78,6 +78,8 @@ pub struct Exchange {
     pub session: Option<Arc<Session>>,
     /// Takes what is sent before the reply. `None` if the client can take the reply alone.
     pub outbox: Option<Outbox>,
+    /// What a call counts against while it keeps an HTTP response open for the client's answer.
+    pub streams: Option<Arc<crate::budget::Budget>>,
     /// `None` on stdio.
     pub headers: Option<http::HeaderMap>,
 }

@@ -20,9 +20,10 @@ macro_rules! members {
         }
 
         impl<'a> $name<'a> {
-            /// Null counts as absent. A repeated member is refused, since a proxy might have read the other.
+            /// Null counts as absent, and `[]` as the empty map that some languages write so.
+            /// A repeated member is refused, since a proxy might have read the other.
             fn split(json: &'a str, field: &str) -> Result<Self, Error> {
-                if !json.starts_with('{') {
+                if !json.starts_with('{') && json != "[]" {
                     return Err(Error::invalid_params(format!("`{field}` must be an object")));
                 }
                 let mut found = Self::default();
@@ -35,7 +36,8 @@ macro_rules! members {
                         return Err(Error::invalid_params(format!("`{field}` has `{key}` twice")));
                     }
                 }
-                Ok(Self { $($field: found.$field.filter(|value| *value != "null"),)* })
+                let read = |value| if value == "[]" { Some("{}") } else { (value != "null").then_some(value) };
+                Ok(Self { $($field: found.$field.and_then(read),)* })
             }
         }
     };
@@ -69,22 +71,20 @@ members!(Meta {
 
 impl<'a> Params<'a> {
     pub(super) fn parse(json: &'a str) -> Result<(Self, Meta<'a>), Error> {
-        // Serialisers of some languages write an empty map so.
-        let params: Self = if json == "[]" { Self::default() } else { Self::split(json, "params")? };
+        let params = Self::split(json, "params")?;
         let meta = params.meta.map(|meta| Meta::split(small(meta, "_meta")?, "_meta")).transpose()?;
         Ok((params, meta.unwrap_or_default()))
     }
 
     /// A JSON object. One that was sent as a string is taken out of it.
-    pub(super) fn arguments(&self) -> Result<std::borrow::Cow<'a, str>, Error> {
-        let is_object = |json: &str| {
-            json.trim_start().starts_with('{') && json::Shape::of(json.as_bytes()).depth <= json::MAX_DEPTH
-        };
+    pub(super) fn arguments(&self, max_depth: usize) -> Result<std::borrow::Cow<'a, str>, Error> {
+        let is_object =
+            |json: &str| json.trim_start().starts_with('{') && json::Shape::of(json.as_bytes()).depth + 2 <= max_depth;
         match self.arguments.unwrap_or("{}") {
-            "[]" | r#""""# => Ok("{}".into()),
+            r#""""# => Ok("{}".into()),
             json if json.starts_with('{') => Ok(json.into()),
             json => (serde_json::from_str::<String>(json).ok().filter(|inner| is_object(inner)).map(Into::into))
-                .ok_or_else(|| Error::invalid_params("`arguments` must be an object")),
+                .ok_or_else(|| Error::invalid_params("`arguments` must be an object, within `max-depth`")),
         }
     }
 }

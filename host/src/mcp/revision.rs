@@ -51,8 +51,16 @@ impl Revision {
 
 /// Whether an HTTP request stands outside any session, by the version that it names.
 pub fn is_stateless(headers: &http::HeaderMap) -> bool {
-    let revision = |version: &http::HeaderValue| Revision::parse(version.to_str().ok()?.trim());
-    headers.get(VERSION_HEADER).is_some_and(|version| revision(version).is_none_or(Revision::is_stateless))
+    named(headers).is_some_and(|revision| revision.is_none_or(Revision::is_stateless))
+}
+
+/// Whether an HTTP request names a version of ours, or none.
+pub fn is_known(headers: &http::HeaderMap) -> bool {
+    named(headers).is_none_or(|revision| revision.is_some())
+}
+
+fn named(headers: &http::HeaderMap) -> Option<Option<Revision>> {
+    headers.get(VERSION_HEADER).map(|version| Revision::parse(version.to_str().ok()?.trim()))
 }
 
 pub fn opens_session(incoming: &Incoming) -> bool {

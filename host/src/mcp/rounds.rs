@@ -7,6 +7,7 @@ use super::dispatch::{Handled, Request};
 use super::questions::{Asked, Kind};
 use super::session::Open;
 use super::{Outbox, params};
+use crate::budget::Budget;
 use crate::catalog::Item;
 use crate::config::{Limits, Secret};
 use crate::json::Shape;
@@ -18,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 /// Of the signed state. A replica of another release refuses what it cannot read.
@@ -159,7 +160,7 @@ impl Memory {
 
 /// Binds a state to its caller and its call. The client may spell the same arguments differently on a retry.
 fn signed_text(request: &Request, item: &Item, payload: &str) -> Result<String, Error> {
-    let json = request.params.arguments()?;
+    let json = request.params.arguments(request.server.limits.max_depth.0)?;
     let is_modest = Shape::of(json.as_bytes()).nodes <= MAX_NODES;
     let mut arguments =
         is_modest.then(|| serde_json::from_str(&json).ok()).flatten().unwrap_or_else(|| Value::from(json));
@@ -189,8 +190,13 @@ pub(super) async fn ask(
     let refused = |why: &str| Unanswered::Refused(why.to_owned());
     let (session, outbox) = (request.exchange.session.as_ref().zip(request.exchange.outbox.as_ref()))
         .ok_or_else(|| refused("the client does not accept text/event-stream"))?;
+    let crowded = || refused("this caller's share of open streams (`max-streams`) is taken");
+    let stream =
+        |streams: &Arc<Budget>| streams.account(request.exchange.caller.id.clone()).charge(1).ok_or_else(crowded);
+    let _stream = request.exchange.streams.as_ref().map(stream).transpose()?;
+    let max_bytes = MAX_BYTES / questions.len().max(1);
     let send = |question: Asked| {
-        let open = session.open_question();
+        let open = session.open_question(max_bytes);
         outbox.push(jsonrpc::request(&open.id, question.kind.method(), &question.params));
         (question.key, question.kind, Withdrawn { open, outbox })
     };
@@ -200,8 +206,8 @@ pub(super) async fn ask(
         for (key, kind, mut waiting) in sent {
             let answer = (&mut waiting.open.answer).await.map_err(|_| refused("the client has gone"))?;
             let answer = answer.map_err(|error| refused(&format!("the client answered with an error: {error}")))?;
-            crate::lane::before_work_on(answer.get().len()).await;
-            let answer = parse(answer.get()).and_then(|answer| kind.check(&answer).map(|()| answer));
+            crate::lane::before_work_on(answer.len()).await;
+            let answer = parse(&answer).and_then(|answer| kind.check(&answer).map(|()| answer));
             answers.push((key, answer.map_err(|why| refused(&format!("the client's answer is not valid: {why}")))?));
         }
         Ok(answers)

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 const MAX_SUBSCRIPTIONS: usize = 32;
 
-type Answer = Result<Slice, String>;
+type Answer = Result<String, String>;
 
 pub struct Session {
     pub(super) state: Mutex<State>,
@@ -30,7 +30,8 @@ pub(super) struct State {
     pub(super) client: Option<Client>,
     pub(super) subscribed: Uris,
     running: HashMap<Id, AbortHandle>,
-    questions: HashMap<Id, oneshot::Sender<Answer>>,
+    /// Each with the most bytes that its answer may have.
+    questions: HashMap<Id, (oneshot::Sender<Answer>, usize)>,
     questions_asked: u64,
 }
 
@@ -91,19 +92,22 @@ impl Session {
         }
     }
 
-    pub(super) fn open_question(&self) -> Open<'_> {
+    pub(super) fn open_question(&self, max_bytes: usize) -> Open<'_> {
         let ((sender, answer), state) = (oneshot::channel(), &mut *self.state.lock());
         state.questions_asked += 1;
         let id = Id::from(state.questions_asked);
-        state.questions.insert(id.clone(), sender);
+        state.questions.insert(id.clone(), (sender, max_bytes));
         Open { session: self, id, answer }
     }
 
     /// A response that nobody waits for is ignored.
-    pub(super) fn deliver(&self, id: &Id, answer: Answer) {
-        if let Some(sender) = self.state.lock().questions.remove(id) {
-            let _ = sender.send(answer);
-        }
+    pub(super) fn deliver(&self, id: &Id, answer: Result<Slice, String>) {
+        let Some((sender, max_bytes)) = self.state.lock().questions.remove(id) else { return };
+        // A copy, so that the message is not kept while the round's other answers are awaited.
+        let _ = sender.send(answer.and_then(|json| match json.get() {
+            json if json.len() <= max_bytes => Ok(json.to_owned()),
+            _ => Err(format!("its answer is longer than {max_bytes} bytes")),
+        }));
     }
 }
 

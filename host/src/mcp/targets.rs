@@ -14,7 +14,7 @@ pub(super) const MAX_URI: usize = 8 * 1024;
 
 pub(super) async fn call_tool(request: &Request<'_>) -> Handled {
     let item = named(request, List::Tools, &params::required::<String>(request.params.name, "name")?).await?;
-    let arguments = request.params.arguments()?;
+    let arguments = request.params.arguments(request.server.limits.max_depth.0)?;
     let mirrored = &item.component.tools[item.index].mirrored;
     if let Some(headers) = request.exchange.headers.as_ref().filter(|_| request.client.revision.is_stateless()) {
         lane::before_work_on(arguments.len() * mirrored.len()).await;
@@ -25,7 +25,7 @@ pub(super) async fn call_tool(request: &Request<'_>) -> Handled {
 
 pub(super) async fn get_prompt(request: &Request<'_>) -> Handled {
     let item = named(request, List::Prompts, &params::required::<String>(request.params.name, "name")?).await?;
-    let arguments = params::texts(&request.params.arguments()?, "arguments")?;
+    let arguments = params::texts(&request.params.arguments(request.server.limits.max_depth.0)?, "arguments")?;
     let declared = item.entry().get("arguments").and_then(|declared| declared.as_array()).into_iter().flatten();
     let mut required =
         declared.filter(|argument| argument["required"] == true).filter_map(|argument| argument["name"].as_str());

@@ -73,6 +73,7 @@ impl Sandbox {
         keyvalue::link(&mut linker)?;
         linker.allow_shadowing(true);
         files::link(&mut linker)?;
+        http::link(&mut linker)?;
         sockets::link(&mut linker)?;
         linker.allow_shadowing(false);
         Ok(linker)

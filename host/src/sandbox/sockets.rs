@@ -2,19 +2,30 @@
 
 use super::State;
 use super::state::Inner;
+use wasmtime::StoreContextMut;
 use wasmtime::component::{HasSelf, Linker, Resource};
+use wasmtime_wasi::p2::bindings::sockets::ip_name_lookup::ResolveAddressStream;
 use wasmtime_wasi::p2::bindings::sockets::network::{self, ErrorCode, IpAddressFamily};
 use wasmtime_wasi::p2::bindings::sockets::{tcp_create_socket, udp_create_socket};
 use wasmtime_wasi::p2::{Network, SocketError, SocketResult, TcpSocket, UdpSocket};
 
+const REMEDY: &str = "no grant opens sockets; the guest must use wasi:http";
+
 pub(super) fn link<T: Send + 'static>(linker: &mut Linker<State<T>>) -> wasmtime::Result<()> {
+    linker.instance("wasi:sockets/ip-name-lookup@0.2.12")?.func_wrap(
+        "resolve-addresses",
+        |mut store: StoreContextMut<State<T>>, _: (Resource<Network>, String)| {
+            store.data_mut().inner.trail().deny("looking up a name", REMEDY);
+            Ok((Err::<Resource<ResolveAddressStream>, _>(ErrorCode::AccessDenied),))
+        },
+    )?;
     tcp_create_socket::add_to_linker::<_, HasSelf<Inner>>(linker, |state| &mut state.inner)?;
     udp_create_socket::add_to_linker::<_, HasSelf<Inner>>(linker, |state| &mut state.inner)
 }
 
 impl Inner {
     fn refuse_socket<T>(&mut self) -> SocketResult<T> {
-        self.trail().deny("a raw socket", "no grant opens sockets; the guest must use wasi:http");
+        self.trail().deny("a raw socket", REMEDY);
         Err(ErrorCode::AccessDenied.into())
     }
 }

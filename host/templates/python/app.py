@@ -3,11 +3,10 @@
 import json
 from collections.abc import Callable
 
+from greeting import greet
 from wit_world import exports
 from wit_world.exports import tools
 from wit_world.imports import types
-
-from greeting import greet
 
 # Each function with the schema of its arguments, which the host checks before the function is called.
 TOOLS: dict[str, tuple[Callable[..., str], object]] = {

@@ -18,6 +18,7 @@ pub(super) async fn respond(front: &Front, caller: Arc<Caller>, request: Request
     let lease = if mcp::is_stateless(headers) { Ok(None) } else { front.sessions.find(headers, &caller) };
     match *request.method() {
         Method::POST => post(front, caller, lease, request).await,
+        _ if !mcp::is_known(headers) => Err(Rejection::Version),
         Method::GET if Accepts::of(headers).events => listen(front, caller, lease?.ok_or(Rejection::Method("POST"))?),
         Method::DELETE => {
             front.sessions.end(&lease?.ok_or(Rejection::Method("POST"))?, headers);
@@ -67,8 +68,10 @@ async fn post(
     let may_stream = accepts.names_events || (accepts.events && is_subscription);
     let (outbox, drain) = may_stream.then(Outbox::open).unzip();
     let session = opened.clone().or_else(|| lease.as_ref().map(|lease| lease.session().clone()));
-    let exchange = Exchange { caller: caller.clone(), session, outbox, headers: Some(head.headers) };
+    let (streams, is_of_known_version) = (lease.as_ref().map(|_| front.streams.clone()), mcp::is_known(&head.headers));
+    let exchange = Exchange { caller: caller.clone(), session, outbox, streams, headers: Some(head.headers) };
     let mut response = match server.receive(incoming, exchange) {
+        None if !is_of_known_version => return Err(Rejection::Version),
         None => body::empty(StatusCode::ACCEPTED),
         Some(pending) => Flight::new(front, &caller, id, pending, lease, [buffer, stream]).land(drain, &accepts).await,
     };

@@ -23,6 +23,8 @@ pub(super) enum Rejection {
     MediaType,
     #[error("replies are application/json or text/event-stream; accept one of them")]
     NotAcceptable,
+    #[error("MCP-Protocol-Version names no revision of this server; send the one that `initialize` agreed on")]
+    Version,
     #[error("the session has ended or is unknown; send `initialize` again")]
     NoSuchSession,
     #[error("the body did not arrive within {0}, the limit that `body-timeout` sets")]
@@ -53,7 +55,7 @@ impl Rejection {
             Self::MediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             Self::NotAcceptable => StatusCode::NOT_ACCEPTABLE,
             Self::SlowBody(_) => StatusCode::REQUEST_TIMEOUT,
-            Self::BrokenBody => StatusCode::BAD_REQUEST,
+            Self::BrokenBody | Self::Version => StatusCode::BAD_REQUEST,
             Self::NoKeys
             | Self::TooManyConnections(_)
             | Self::TooManyStreams(_)

@@ -24,7 +24,8 @@ pub async fn serve(
     let (session, caller, (outbox, drain)) = (Session::new(), Caller::anonymous(), Outbox::open());
     let patience = server.limits.shutdown_timeout;
     server.supervisor.spawn("notices", server.notify(session.clone(), caller.clone(), outbox.clone()));
-    let exchange = Exchange { caller, session: Some(session.clone()), outbox: Some(outbox.clone()), headers: None };
+    let exchange =
+        Exchange { caller, session: Some(session.clone()), outbox: Some(outbox.clone()), streams: None, headers: None };
 
     // Tasks, because waking the future that a runtime blocks on costs a system call.
     let mut reader = AbortOnDropHandle::new(tokio::spawn(reader::run(server.clone(), exchange, outbox, input)));

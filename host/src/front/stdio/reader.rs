@@ -2,7 +2,7 @@
 
 use super::lines::{Line, Lines};
 use crate::front::intake::too_long;
-use crate::jsonrpc::Incoming;
+use crate::jsonrpc::{Error, Incoming, Message, code};
 use crate::lane::LARGE;
 use crate::mcp::{self, Exchange, Outbox, Reply, Server};
 use std::io;
@@ -15,6 +15,8 @@ use tokio::sync::Semaphore;
 const CHUNK: usize = 256 * 1024;
 /// Reading pauses while unanswered requests hold this many times `max-message`.
 const HELD_MESSAGES: usize = 4;
+/// Then it refuses the request, as what those wait for may be further on in the input.
+const WAIT_FOR_ROOM: Duration = Duration::from_secs(10);
 /// With the queue half full, reading pauses until a request ends, so that a long pipe of calls is paced and not
 /// refused. If none ends in this time, it goes on: a ping or a cancellation may be waiting behind them.
 const PACING: Duration = Duration::from_millis(500);
@@ -62,14 +64,19 @@ pub(super) async fn run(
 impl Reader {
     async fn start(&mut self, line: Line, more_waits: bool) {
         self.outbox.room().await;
-        let held = match line.as_ref().map_or(0, |bytes| bytes.len() / LARGE) {
-            0 => None,
-            units => self.room.clone().acquire_many_owned(units.try_into().unwrap_or(u32::MAX)).await.ok(),
-        };
-        let incoming = match line {
+        let units = line.as_ref().map_or(0, |bytes| bytes.len() / LARGE).try_into().unwrap_or(u32::MAX);
+        let mut incoming = match line {
             Ok(bytes) => self.server.parse(bytes).await,
             Err(skim) => Incoming::One(too_long(skim, self.server.limits.max_message)),
         };
+        let mut held = None;
+        if units > 0 && matches!(incoming, Incoming::One(Message::Request(_)) | Incoming::Batch(_)) {
+            held = tokio::time::timeout(WAIT_FOR_ROOM, self.room.clone().acquire_many_owned(units)).await.ok();
+            if held.is_none() {
+                let why = format!("the server is busy: unanswered requests hold {HELD_MESSAGES} times `max-message`");
+                incoming = Incoming::One(Message::Invalid(incoming.id().cloned(), Error::new(code::UNAVAILABLE, why)));
+            }
+        }
         let is_shared_out = more_waits && mcp::is_tool_call(&incoming);
         let Some(mut pending) = self.server.receive(incoming, self.exchange.clone()) else { return };
         // Most requests finish at their first poll, and need no task unless other cores can help.

@@ -46,14 +46,34 @@ pub(super) fn result(ty: Option<&Type>, returned: Returned, limits: &Limits) -> 
         None => Ok(Complete::text(if is_error { "error" } else { "ok" }.into(), is_error)),
         Some((_, Val::String(text))) => within_limit(text.len()).map(|()| Complete::text(text, is_error)),
         Some((ty, value)) => {
+            // Measured first: escapes and names can make the JSON many times the size of the value.
+            serde_json::to_writer(Measure(limits.max_output.0), &Json(ty, &value)).map_err(|error| {
+                match error.is_io() {
+                    true => Fault::too_much_output(limits),
+                    false => Fault::invalid_result(error),
+                }
+            })?;
             let json = to_raw_value(&Json(ty, &value)).map_err(Fault::invalid_result)?;
-            within_limit(json.get().len())?;
             if is_error {
                 Ok(Complete::text(json.get().into(), true))
             } else {
                 structured(json, matches!(ty, Type::Record(_)))
             }
         }
+    }
+}
+
+/// Keeps nothing, and fails after this many bytes.
+struct Measure(usize);
+
+impl std::io::Write for Measure {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0 = self.0.checked_sub(bytes.len()).ok_or(std::io::ErrorKind::FileTooLarge)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
     }
 }
 

@@ -76,12 +76,7 @@ impl<'a> Reader<'a> {
             resources::ResourceOutcome::Failed(failure) => return self.failure(failure),
             resources::ResourceOutcome::Json(json) => self.whole(&json)?,
             resources::ResourceOutcome::Complete(result) => {
-                let part = |mut part: types::Contents| {
-                    let extra = part.extra.take();
-                    self.count_block()?;
-                    let contents = self.contents(part)?;
-                    self.with_extra(contents, extra)
-                };
+                let part = |part| self.count_block().and_then(|()| self.contents(part));
                 let contents = result.contents.into_iter().map(part).collect::<Result<Value, _>>()?;
                 self.with_extra(object([("contents", contents)]), result.extra)?
             }
@@ -199,8 +194,7 @@ impl<'a> Reader<'a> {
         let (kind, media) = match block {
             types::Content::Text(text) => return self.count(text.len()).map(|()| text_block(text)),
             types::Content::Json(json) => return self.parse(&json),
-            types::Content::Embedded(mut contents) => {
-                let extra = contents.extra.take();
+            types::Content::Embedded(types::Embedded { contents, extra }) => {
                 let block = object([("type", "resource".into()), ("resource", self.contents(contents)?.into())]);
                 return self.with_extra(block, extra);
             }
@@ -225,7 +219,7 @@ impl<'a> Reader<'a> {
         };
         let mut contents = object([("uri", part.uri.into()), body?]);
         contents.extend(part.mime_type.map(|mime_type| ("mimeType".to_owned(), mime_type.into())));
-        Ok(contents)
+        self.with_extra(contents, part.extra)
     }
 
     /// What is typed wins over what `extra` says.

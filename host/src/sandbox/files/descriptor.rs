@@ -38,6 +38,14 @@ impl Inner {
         self.ledger().create().map_err(FsError::trap)
     }
 
+    /// Opening a FIFO or a device can block its thread for good, and no time-out frees that.
+    fn check_ordinary(&mut self, kind: DescriptorType, path: &str) -> FsResult<()> {
+        match kind {
+            DescriptorType::RegularFile | DescriptorType::Directory | DescriptorType::SymbolicLink => Ok(()),
+            _ => self.refuse(format!("opening `{}`", text::name(path)), "no grant opens a FIFO, socket or device"),
+        }
+    }
+
     /// Pays for `bytes` at `offset`, and for the hole before them: a hole costs whoever copies the file.
     async fn pay(&mut self, fd: &Fd, offset: u64, bytes: usize) -> FsResult<()> {
         let hole = offset.saturating_sub(self.stat(again(fd)).await?.size);
@@ -67,7 +75,6 @@ impl HostDescriptor for Inner {
         fn get_flags() -> FsResult<DescriptorFlags>;
         fn get_type() -> FsResult<DescriptorType>;
         fn set_times(access: NewTimestamp, change: NewTimestamp) -> FsResult<()>;
-        fn set_times_at(flags: PathFlags, path: String, access: NewTimestamp, change: NewTimestamp) -> FsResult<()>;
         fn read(length: u64, offset: u64) -> FsResult<(Vec<u8>, bool)>;
         fn stat() -> FsResult<DescriptorStat>;
         fn stat_at(flags: PathFlags, path: String) -> FsResult<DescriptorStat>;
@@ -90,6 +97,22 @@ impl HostDescriptor for Inner {
         self.charge_listing(stream)
     }
 
+    /// To follow a link Wasmtime opens the file, which for a FIFO never returns.
+    async fn set_times_at(
+        &mut self,
+        fd: Fd,
+        follow: PathFlags,
+        path: String,
+        access: NewTimestamp,
+        change: NewTimestamp,
+    ) -> FsResult<()> {
+        let policy = self.policy.clone();
+        let _no_renames = policy.paths.read().await;
+        let stat = self.stat_at(again(&fd), follow, path.clone()).await?;
+        self.check_ordinary(stat.type_, &path)?;
+        self.filesystem().set_times_at(fd, follow, path, access, change).await
+    }
+
     async fn open_at(
         &mut self,
         fd: Fd,
@@ -103,16 +126,8 @@ impl HostDescriptor for Inner {
         }
         let policy = self.policy.clone();
         let _no_renames = policy.paths.read().await;
-        // Opening a FIFO or a device can block its thread for good, and no time-out frees that.
         match self.stat_at(again(&fd), follow, path.clone()).await {
-            Ok(DescriptorStat {
-                type_: DescriptorType::RegularFile | DescriptorType::Directory | DescriptorType::SymbolicLink,
-                ..
-            }) => {}
-            Ok(_) => {
-                return self
-                    .refuse(format!("opening `{}`", text::name(&path)), "no grant opens a FIFO, socket or device");
-            }
+            Ok(stat) => self.check_ordinary(stat.type_, &path)?,
             Err(error) => match error.downcast_ref() {
                 Some(ErrorCode::NoEntry) if open.contains(OpenFlags::CREATE) => self.create(&fd, &path)?,
                 Some(ErrorCode::NotPermitted) => {

@@ -3,9 +3,11 @@
 mod address;
 mod clients;
 mod mask;
+mod target;
 mod transfer;
 
 pub(super) use clients::Clients;
+pub(super) use target::link;
 
 use super::trail::Trail;
 use super::{Fault, FaultKind, Policy};

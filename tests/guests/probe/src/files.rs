@@ -24,7 +24,9 @@ pub(crate) fn change(how: &str, path: &str, to: Option<String>) -> Result<()> {
         "rename" => fs::rename(path, to)?,
         "link" => fs::hard_link(path, to)?,
         "symlink" => first_folder().symlink_at(&to, path)?,
-        "touch" => first_folder().set_times_at(PathFlags::empty(), path, NewTimestamp::Now, NewTimestamp::Now)?,
+        "touch" => {
+            first_folder().set_times_at(PathFlags::SYMLINK_FOLLOW, path, NewTimestamp::Now, NewTimestamp::Now)?
+        }
         _ => panic!("no such change"),
     }
     Ok(())
