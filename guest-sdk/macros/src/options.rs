@@ -46,7 +46,8 @@ impl Options {
             let text = || meta.value()?.parse::<LitStr>();
             let mut hint = |name: &str| {
                 let on = !meta.input.peek(Token![=]) || meta.value()?.parse::<LitBool>()?.value;
-                Result::Ok(drop(hints.insert(name.into(), on.into())))
+                hints.insert(name.into(), on.into());
+                Result::Ok(())
             };
             match key.as_str() {
                 "name" => options.name = Some(text()?),

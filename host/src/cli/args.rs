@@ -29,7 +29,7 @@ pub(super) struct Cli {
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Serve .wasm files and folders of them, over stdio or HTTP
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     /// List what a file, a folder or any MCP server offers
     List(list::Args),
     /// Call a tool of a file, a folder or any MCP server

@@ -52,7 +52,7 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<()> {
     match command {
-        Command::Serve(args) => serve::run(args),
+        Command::Serve(args) => serve::run(*args),
         Command::List(args) => list::run(args),
         Command::Call(args) => call::run(args),
         Command::Inspect(args) => host::run_alone(inspect::run(args)),

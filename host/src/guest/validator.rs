@@ -93,7 +93,9 @@ fn add_checkpoints(json: &mut Value, alternatives: &mut usize, found: &mut bool)
     for key in ["$ref", "$dynamicRef", "$recursiveRef"] {
         if members.get(key).is_some_and(Value::is_string) {
             let checked = json!({ "allOf": [{ CHECKPOINT: true }, { key: members.shift_remove(key) }] });
-            members.entry("allOf").or_insert(json!([])).as_array_mut().map(|all| all.push(checked));
+            if let Value::Array(all) = members.entry("allOf").or_insert(json!([])) {
+                all.push(checked);
+            }
             *found = true;
         }
     }

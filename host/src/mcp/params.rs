@@ -32,7 +32,7 @@ macro_rules! members {
                         $($key => &mut found.$field,)*
                         _ => continue,
                     };
-                    if std::mem::replace(place, Some(value)).is_some() {
+                    if place.replace(value).is_some() {
                         return Err(Error::invalid_params(format!("`{field}` has `{key}` twice")));
                     }
                 }
