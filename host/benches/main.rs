@@ -14,7 +14,7 @@ mod stdio;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// The binary's allocator, so that the baselines have it too.
+/// The baselines get the fast allocator too.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

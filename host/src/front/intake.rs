@@ -4,8 +4,6 @@ use crate::config::Size;
 use crate::jsonrpc::{self, Error, Message, Skim};
 use crate::lane::LARGE;
 
-const GROWTH: usize = 31;
-
 pub(super) struct Intake {
     limit: Size,
     bytes: Vec<u8>,
@@ -23,8 +21,8 @@ impl Intake {
         if length > self.limit.0 {
             self.discard();
         } else {
-            // If there is no room for it all now, it grows as it comes.
-            let _ = self.bytes.try_reserve_exact(length);
+            // A claim alone reserves little.
+            self.bytes.reserve_exact(length.min(LARGE));
         }
     }
 
@@ -36,14 +34,7 @@ impl Intake {
         }
         match &mut self.skim {
             Some(skim) => skim.feed(piece),
-            None => {
-                let piece = &piece[..piece.len().min(room)];
-                // Growing copies, while address space that is never written costs nothing.
-                if self.bytes.len() > LARGE && self.bytes.len() + piece.len() > self.bytes.capacity() {
-                    let _ = self.bytes.try_reserve_exact(room.min(self.bytes.len().saturating_mul(GROWTH)));
-                }
-                self.bytes.extend_from_slice(piece);
-            }
+            None => self.bytes.extend_from_slice(&piece[..piece.len().min(room)]),
         }
     }
 

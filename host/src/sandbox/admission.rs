@@ -73,8 +73,7 @@ impl Admission {
 
     pub async fn admit(self: &Arc<Self>, policy: &Policy, caller: Option<Arc<str>>) -> Result<Slot, Busy> {
         let claim = Claim { component: policy.name.shared(), component_limit: policy.limits().max_calls.0, caller };
-        let (by_component, by_caller) = self.state.lock().running.held(&claim);
-        if by_component.min(by_caller) >= CROWD {
+        if self.state.lock().running.is_crowded_by(&claim) {
             crate::lane::step_aside().await;
         }
         let (ticket, turn) = {
@@ -154,6 +153,10 @@ impl Drop for Place<'_> {
 }
 
 impl Tally {
+    fn is_crowded_by(&self, claim: &Claim) -> bool {
+        self.total >= CROWD && matches!(self.held(claim), (CROWD.., CROWD..))
+    }
+
     fn held(&self, claim: &Claim) -> (usize, usize) {
         let count = |count: Option<&usize>| count.copied().unwrap_or(0);
         (count(self.components.get(&claim.component)), count(self.callers.get(&claim.caller)))
