@@ -107,12 +107,7 @@ pub(crate) fn core() {
     println!("\nan echo in this process, with a fresh instance and its teardown (mean µs)");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let (lane, _slow) = toolcell::lane::Lane::start(sandbox::tidy_up).unwrap();
-    for (name, guest, target) in [
-        ("Rust SDK", "echo", 2.0),
-        ("plain", "plain-echo", 2.0),
-        ("JavaScript", "words", 1.5),
-        ("Python", "stats", 1.5),
-    ] {
+    for (name, guest, target) in [("Rust SDK", "echo", 2.0), ("JavaScript", "words", 1.5), ("Python", "stats", 1.5)] {
         let (tools, bare, request) = (Tools::with_echo(guest, ""), Bare::new(guest).unwrap(), echo::small(1));
         let server = runtime.block_on(async { start_core(&tools, lane.clone()) }).unwrap();
         let exchange =

@@ -43,7 +43,7 @@ pub(crate) fn fairness() {
         };
         std::thread::scope(|scope| {
             scope.spawn(|| block_on(stop.run_until_cancelled(join_all((0..*loops).map(spin)))).is_some());
-            std::thread::sleep(Duration::from_millis(300));
+            std::thread::sleep(Duration::from_millis(250));
             let turn = crate::http::small(&mut server, 1, Some(POLITE));
             stop.cancel();
             turn

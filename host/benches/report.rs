@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 25;
 
-/// How long each turn of one contestant lasts.
-pub(crate) const TURN: Duration = Duration::from_millis(700);
+/// How long each turn of one contestant lasts. A shared machine's speed drifts within seconds.
+pub(crate) const TURN: Duration = Duration::from_millis(200);
 
 /// What one turn measured. Times are in microseconds.
 #[derive(Clone, Copy)]

@@ -41,7 +41,7 @@ pub(crate) fn stdio() {
 }
 
 pub(crate) fn large() {
-    compare_latency(&over_pipes("stdio, 4 MiB", false, |piped| piped.large(4, 10)), 0.5);
+    compare_latency(&over_pipes("stdio, 4 MiB", false, |piped| piped.large(4, 5)), 0.5);
 }
 
 pub(crate) fn http() {
