@@ -45,7 +45,7 @@ async fn a_rust_project_builds_and_is_called_and_misuse_reads_well() {
         ("#[tool(readonly)] fn a() {}", "read_only"),
         ("#[tool] fn a() -> std::fs::File { todo!() }", "cannot return"),
         ("#[resource] fn a() -> String { todo!() }", "uri"),
-        ("#[resource(uri = \"a://{b}\")] fn a(c: &str) -> String { todo!() }", "`c`"),
+        ("#[resource(uri = \"a://{b}\")] fn a(c: &str) -> String { todo!() }", "the URI has no `{c}`"),
     ] {
         site.write("my-greeter/src/lib.rs", format!("use toolcell_sdk::*;\n{source}"));
         let output = run(&mut shell(&site, "my-greeter", "cargo test --quiet --message-format short")).await;
