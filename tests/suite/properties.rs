@@ -88,6 +88,13 @@ fn any_json() -> impl Strategy<Value = Value> {
     })
 }
 
+#[test]
+fn an_id_keeps_white_space_that_falls_on_the_limit() {
+    let (mut lines, message) = (Lines::new(Size(8)), br#"{"id":"a  b"}"#);
+    assert!(message.chunks(1).all(|mut piece| lines.next(&mut piece).is_none()));
+    assert_eq!(lines.end().unwrap().err().unwrap().id().unwrap().json(), r#""a  b""#);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 

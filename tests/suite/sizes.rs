@@ -50,6 +50,20 @@ async fn a_result_works_up_to_max_output() {
 }
 
 #[tokio::test]
+async fn the_results_of_batches_share_one_bound() {
+    let site = Site::with(&["echo"]).config(r#"limits.max-output = "100KiB""#);
+    let server = site.stdio().await;
+    server.speak("2025-03-26").await;
+    for _ in 0..2 {
+        server
+            .send(&(0..6).map(|_| server.call_message("echo_echo", json!({ "text": "x".repeat(90_000) }))).collect())
+            .await;
+        let replies = server.take("the batch's reply", Value::is_array).await.to_string();
+        assert_eq!((replies.matches(r#""result""#).count(), replies.matches("`max-output`").count()), (4, 2));
+    }
+}
+
+#[tokio::test]
 async fn nesting_works_up_to_max_depth() {
     let nested = |depth| (0..depth).fold(Value::Null, |inner, _| json!([inner]));
     for front in FRONTS {

@@ -1,7 +1,7 @@
 //! One message as it arrives, in pieces. What passes `max-message` is skimmed and not kept.
 
 use crate::config::Size;
-use crate::jsonrpc::{self, Error, Message, Skim};
+use crate::jsonrpc::{self, Error, Id, Message, Skim};
 use crate::lane::LARGE;
 
 pub(super) struct Intake {
@@ -27,14 +27,18 @@ impl Intake {
     }
 
     pub(super) fn push(&mut self, piece: &[u8]) {
-        let room = self.limit.0 - self.bytes.len();
+        let room = self.limit.0.saturating_sub(self.bytes.len());
         // White space at the end, such as the CR of a CRLF, does not count.
         if piece.len() > room && piece.trim_ascii_end().len() > room {
             self.discard();
         }
         match &mut self.skim {
             Some(skim) => skim.feed(piece),
-            None => self.bytes.extend_from_slice(&piece[..piece.len().min(room)]),
+            // Some of it is kept, as it may turn out to be the middle of an id.
+            None => {
+                let room = self.limit.0.saturating_add(Id::MAX_LEN) - self.bytes.len();
+                self.bytes.extend_from_slice(&piece[..piece.len().min(room)]);
+            }
         }
     }
 
@@ -54,6 +58,7 @@ impl Intake {
 
     /// The message, or what was learnt of it before it was discarded. The next one can begin.
     pub(super) fn take(&mut self) -> Result<Vec<u8>, Skim> {
+        self.bytes.truncate(self.limit.0);
         self.skim.take().map_or_else(|| Ok(std::mem::take(&mut self.bytes)), Err)
     }
 }

@@ -29,6 +29,7 @@ pub use reply::{Reply, Verdict};
 pub use revision::{is_known, is_stateless, is_subscription, is_tool_call, opens_session};
 pub use session::Session;
 
+use crate::budget::Budget;
 use crate::caller::Caller;
 use crate::catalog::Catalog;
 use crate::config::{Limits, Secret};
@@ -54,6 +55,8 @@ pub struct Server {
     pub requests: TaskTracker,
     lane: Lane,
     admission: Arc<Admission>,
+    /// For results that wait for the rest of their batch.
+    batches: Arc<Budget>,
     rate: rate::Limiter,
     signer: rounds::Signer,
     changes: changes::Changes,
@@ -79,7 +82,7 @@ pub struct Exchange {
     /// Takes what is sent before the reply. `None` if the client can take the reply alone.
     pub outbox: Option<Outbox>,
     /// What a call counts against while it keeps an HTTP response open for the client's answer.
-    pub streams: Option<Arc<crate::budget::Budget>>,
+    pub streams: Option<Arc<Budget>>,
     /// `None` on stdio.
     pub headers: Option<http::HeaderMap>,
 }
@@ -91,6 +94,7 @@ impl Server {
     pub fn start(catalog: Catalog, limits: Limits, lane: Lane, supervisor: Supervisor, extras: Extras) -> Arc<Self> {
         let server = Arc::new(Self {
             admission: Admission::new(&limits),
+            batches: Budget::new(limits.max_output.0.saturating_mul(4)),
             rate: rate::Limiter::new(limits.caller_rate),
             signer: rounds::Signer::new(extras.signing_key),
             changes: changes::Changes::new(),
@@ -144,8 +148,8 @@ impl Server {
             Some(self.receive_one(message, exchange.clone())?.map(|reply| Some((id, reply?))))
         };
         let pending: FuturesUnordered<_> = messages.into_iter().filter_map(member).collect();
-        let (limit, is_empty) = (self.limits.max_output, pending.is_empty());
-        (!is_empty).then(|| Reply::batch(pending.filter_map(future::ready), limit).boxed())
+        let (held, is_empty) = (self.batches.account(exchange.caller.id.clone()).open(), pending.is_empty());
+        (!is_empty).then(|| Reply::batch(pending.filter_map(future::ready), held).boxed())
     }
 
     /// Whether every file that was there at the start has loaded or failed.

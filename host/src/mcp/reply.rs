@@ -1,7 +1,7 @@
 //! A response as bytes, and what a front must know about it.
 
 use super::revision::Revision;
-use crate::config::Size;
+use crate::budget::Charge;
 use crate::jsonrpc::{self, Error, Id, code};
 use futures_util::{Stream, StreamExt};
 use serde::ser::{Serialize, SerializeMap, Serializer};
@@ -55,16 +55,15 @@ impl From<Error> for Refusal {
 }
 
 impl Reply {
-    /// The replies to a batch. They wait for one another in memory, so together they are one result.
-    pub(super) async fn batch(replies: impl Stream<Item = (Option<Id>, Self)>, limit: Size) -> Option<Self> {
+    /// The replies to a batch. They wait for one another in memory, and `held` pays for that.
+    pub(super) async fn batch(replies: impl Stream<Item = (Option<Id>, Self)>, mut held: Charge) -> Option<Self> {
+        const NO_ROOM: &str =
+            "the call ran, but results of batches may hold only four times `max-output`; send requests one by one";
         let mut bytes = Vec::new();
         let mut replies = std::pin::pin!(replies);
         while let Some((id, mut reply)) = replies.next().await {
-            if bytes.len() > limit.0 && reply.bytes.len() > crate::lane::LARGE {
-                let why = format!(
-                    "the results of this batch pass {limit}, the limit that `max-output` sets; send the requests one by one"
-                );
-                reply.bytes = jsonrpc::failure(id.as_ref(), &Error::new(code::INTERNAL_ERROR, why));
+            if !held.grow(reply.bytes.len()) && reply.bytes.len() > 2 * NO_ROOM.len() {
+                reply.bytes = jsonrpc::failure(id.as_ref(), &Error::new(code::INTERNAL_ERROR, NO_ROOM));
             }
             bytes.push(if bytes.is_empty() { b'[' } else { b',' });
             bytes.append(&mut reply.bytes);
