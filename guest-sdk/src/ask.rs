@@ -103,7 +103,7 @@ pub fn form<T: DeserializeOwned + JsonSchema>(key: &str, message: &str) -> Resul
 /// Shows the user a form with a `requestedSchema` of your own.
 pub fn form_with_schema<T: DeserializeOwned>(key: &str, message: &str, schema: Value) -> Result<Answer<T>> {
     elicit(key, json!({ "message": message, "requestedSchema": schema }), |content| {
-        crate::tool::parse_arguments(&content.unwrap_or(&json!({})).to_string())
+        crate::arguments::parse(&content.unwrap_or(&json!({})).to_string())
             .map_err(|error| format!("the answer to `{key}` does not fit the form: {}", error.message()).into())
     })
 }

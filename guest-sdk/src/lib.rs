@@ -19,6 +19,7 @@
 
 #![warn(missing_docs)]
 
+mod arguments;
 pub mod ask;
 mod bindings;
 pub mod call;
@@ -29,6 +30,7 @@ mod error;
 pub mod http;
 mod item;
 pub mod kv;
+mod long_text;
 mod prompt;
 mod resource;
 mod schema;
@@ -54,10 +56,11 @@ pub use {schemars, serde, serde_json};
 /// What the macros expand to. Not an API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::arguments::{Argument, parse_arguments};
     pub use crate::bindings::mcp as bindings;
     pub use crate::item::*;
     pub use crate::prompt::IntoMessages;
     pub use crate::resource::IntoContents;
     pub use crate::schema::input_schema;
-    pub use crate::tool::{Argument, Infallible, Returns, Structures, Yields, parse_arguments};
+    pub use crate::tool::{Infallible, Returns, Structures, Yields};
 }

@@ -1,11 +1,10 @@
-//! From a function's arguments and return type to a tool's.
+//! From a function's return type to a tool's result.
 
 use crate::bindings::tools;
 use crate::content::with_member;
 use crate::{Content, Error, Result, schema};
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::marker::PhantomData;
 
@@ -36,44 +35,6 @@ impl ToolResult {
     pub fn with(mut self, key: &str, value: Value) -> Self {
         self.0.extra = Some(with_member(self.0.extra.as_deref(), key, value));
         self
-    }
-}
-
-/// A type that a tool can take.
-#[diagnostic::on_unimplemented(
-    message = "a tool cannot take `{Self}` as an argument",
-    note = "put `#[toolcell_sdk::data]` on the type, or derive `Deserialize` and `JsonSchema`"
-)]
-pub trait Argument {}
-
-#[diagnostic::do_not_recommend]
-impl<T: DeserializeOwned + JsonSchema> Argument for T {}
-
-/// Reads a tool's arguments.
-pub fn parse_arguments<T: DeserializeOwned>(json: &str) -> Result<T> {
-    serde_json::from_str(json).or_else(|error| {
-        // JSON Schema counts 10.0 as an integer, and serde does not.
-        let retry = serde_json::from_str(json).ok().map(|mut value| {
-            whole_floats_to_integers(&mut value);
-            value.to_string()
-        });
-        retry
-            .and_then(|json| serde_json::from_str(&json).ok())
-            .ok_or_else(|| Error::invalid_params(format_args!("invalid arguments: {error}")))
-    })
-}
-
-fn whole_floats_to_integers(value: &mut Value) {
-    const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(whole_floats_to_integers),
-        Value::Object(members) => members.values_mut().for_each(whole_floats_to_integers),
-        Value::Number(number) if number.is_f64() => {
-            if let Some(n) = number.as_f64().filter(|n| n.fract() == 0.0 && n.abs() <= LARGEST_EXACT) {
-                *value = Value::from(n as i64);
-            }
-        }
-        _ => {}
     }
 }
 

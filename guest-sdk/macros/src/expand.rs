@@ -102,7 +102,9 @@ fn tool(options: &Options, function: &ItemFn, parameters: &[Parameter]) -> Token
     let strict = (!parameters.is_empty() && options.input_schema.is_none() && parameters.iter().all(is_flat))
         .then(|| quote!(#[serde(deny_unknown_fields)]));
     let fields = parameters.iter().map(|Parameter { attributes, ident, ty, .. }| quote!(#(#attributes)* #ident: #ty));
-    let checks = parameters.iter().filter(|p| p.attributes.iter().all(|a| a.path().is_ident("doc"))).map(|p| {
+    let ordinary = || parameters.iter().filter(|p| p.attributes.iter().all(|a| a.path().is_ident("doc")));
+    let (names, idents) = (ordinary().map(Parameter::name), ordinary().map(|p| &p.ident));
+    let checks = ordinary().map(|p| {
         let ty = &p.ty;
         quote_spanned!(ty.span()=> __takes::<#ty>();)
     });
@@ -130,8 +132,10 @@ fn tool(options: &Options, function: &ItemFn, parameters: &[Parameter]) -> Token
         __sdk::Handler::Tool {
             schemas: || (#input_schema, #output_schema),
             call: |__json| {
-                let __arguments: __Arguments = __sdk::parse_arguments(&__json)?;
-                ::std::mem::drop(__json);
+                let __arguments: __Arguments = __sdk::parse_arguments(__json, |__all: &mut __Arguments, __name| match __name {
+                    #(#names => ::core::option::Option::Some(&mut __all.#idents),)*
+                    _ => ::core::option::Option::None,
+                })?;
                 let __returned = #ident(#(#values),*);
                 #encode
             },
