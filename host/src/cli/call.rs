@@ -74,10 +74,7 @@ async fn call(client: &Client, tool: &str, arguments: Map<String, Value>) -> Res
     let mut params = CallToolRequestParams::new(name.to_owned()).with_arguments(arguments);
     let meta = json!({ "io.modelcontextprotocol/logLevel": "debug" });
     params.meta = Some(serde_json::from_value::<RequestMetaObject>(meta)?);
-    let result = client.call_tool(params).await.map_err(client::explain);
-    // Each notice has a task of its own, and those that came before the result are shown before it.
-    tokio::task::yield_now().await;
-    Ok(json!(result?))
+    Ok(json!(client.call_tool(params).await.map_err(client::explain)?))
 }
 
 /// The listed name, or the author's where that is unambiguous.

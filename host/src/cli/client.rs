@@ -2,6 +2,7 @@
 
 use super::args::Settings;
 use super::host::{self, run_alone};
+use super::notices::ShowingNotices;
 use super::user::User;
 use super::{Usage, terminal};
 use crate::config::{LimitSettings, Limits};
@@ -121,7 +122,8 @@ impl Remote<'_> {
                     .max_sse_event_size(MAX_REPLY)
                     .max_json_response_size(MAX_REPLY);
                 config.auth_header = token.map(String::from);
-                Ok(serve_client_with_lifecycle(User, StreamableHttpClientTransport::from_config(config), mode).await)
+                let transport = StreamableHttpClientTransport::from_config(config);
+                Ok(serve_client_with_lifecycle(User, ShowingNotices(transport), mode).await)
             }
             Self::Command(program, args) => {
                 let started = Command::new(program)
@@ -144,7 +146,7 @@ async fn greet(
     mode: ClientLifecycleMode,
 ) -> Greeted {
     let transport = AsyncRwTransport::new_client(input, output).with_max_line_length(MAX_REPLY);
-    serve_client_with_lifecycle(User, transport, mode).await
+    serve_client_with_lifecycle(User, ShowingNotices(transport), mode).await
 }
 
 fn either_era() -> ClientLifecycleMode {

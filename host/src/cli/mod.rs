@@ -11,6 +11,7 @@ mod list;
 mod lock;
 mod log;
 mod new;
+mod notices;
 mod remove;
 mod serve;
 mod show;

@@ -1,12 +1,11 @@
 //! The person at the terminal, as a server sees them.
 
-use super::terminal::{self, BOLD, DIM};
+use super::terminal::{self, BOLD};
 use crate::text;
 use rmcp::model::{
-    ClientConfig, ElicitRequestParams, ElicitResult, ElicitationAction, Implementation, ProgressNotificationParam,
-    ProtocolVersion,
+    ClientConfig, ElicitRequestParams, ElicitResult, ElicitationAction, Implementation, ProtocolVersion,
 };
-use rmcp::service::{NotificationContext, RequestContext};
+use rmcp::service::RequestContext;
 use rmcp::{ClientHandler, ErrorData, RoleClient};
 use serde_json::{Map, Value, json};
 
@@ -18,23 +17,6 @@ impl ClientHandler for User {
         let able = serde_json::from_value(able).unwrap_or_default();
         ClientConfig::new(able, Implementation::new("toolcell", env!("CARGO_PKG_VERSION")))
             .with_protocol_version(ProtocolVersion::V_2025_11_25)
-    }
-
-    async fn on_progress(&self, report: ProgressNotificationParam, _: NotificationContext<RoleClient>) {
-        let total = report.total.map(|total| format!("/{total}")).unwrap_or_default();
-        let message = text::line(report.message.as_deref().unwrap_or_default(), 200);
-        terminal::say(format_args!("{DIM}progress {}{total}{DIM:#} {message}", report.progress));
-    }
-
-    #[expect(deprecated, reason = "servers still log this way")]
-    async fn on_logging_message(
-        &self,
-        log: rmcp::model::LoggingMessageNotificationParam,
-        _: NotificationContext<RoleClient>,
-    ) {
-        let said = log.data.as_str().map_or_else(|| log.data.to_string(), String::from);
-        let level = format!("{:?}", log.level).to_lowercase();
-        terminal::say(format_args!("{DIM}{level}{DIM:#} {}", text::line(&said, 2000)));
     }
 
     async fn create_elicitation(
