@@ -19,6 +19,8 @@ pub mod guest;
 pub mod mcp;
 pub mod sandbox;
 
+#[cfg(target_os = "linux")]
+pub mod allocator;
 pub mod budget;
 pub mod caller;
 pub mod config;

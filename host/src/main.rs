@@ -1,8 +1,9 @@
 #[cfg(target_os = "linux")]
-mod allocator;
+#[global_allocator]
+static ALLOCATOR: toolcell::allocator::Allocator = toolcell::allocator::Allocator;
 
 fn main() -> std::process::ExitCode {
     #[cfg(target_os = "linux")]
-    allocator::allow_huge_pages();
+    toolcell::allocator::allow_huge_pages();
     toolcell::cli::main()
 }

@@ -15,6 +15,8 @@ pub(super) fn start(supervisor: &Supervisor) -> std::io::Result<impl Fn() + Clon
     let flag = is_due.clone();
     let trimmer = supervisor.thread("trimmer", move || {
         loop {
+            #[cfg(target_os = "linux")]
+            crate::allocator::trim();
             thread::park();
             thread::sleep(DELAY);
             flag.store(false, Relaxed);
