@@ -60,6 +60,8 @@ pub(crate) struct Usage {
     pub(crate) peak_mib: u64,
     pub(crate) threads: u64,
     pub(crate) descriptors: usize,
+    /// Not among the descriptors: each component's is opened in the background, some time after the server is ready.
+    pub(crate) code_files: usize,
 }
 
 impl Process {
@@ -105,11 +107,16 @@ impl Process {
             let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
             line.split_whitespace().next().unwrap().parse().unwrap()
         };
+        let open = std::fs::read_dir(format!("/proc/{}/fd", self.pid)).unwrap().flatten();
+        let (code, others): (Vec<_>, Vec<_>) = open
+            .filter_map(|entry| entry.path().read_link().ok())
+            .partition(|target| target.to_string_lossy().contains(".code"));
         Usage {
             mib: (field("RssAnon:") + field("RssShmem:")) / 1024,
             peak_mib: field("VmHWM:") / 1024,
             threads: field("Threads:"),
-            descriptors: std::fs::read_dir(format!("/proc/{}/fd", self.pid)).unwrap().count(),
+            descriptors: others.len(),
+            code_files: code.len(),
         }
     }
 

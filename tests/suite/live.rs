@@ -147,7 +147,8 @@ async fn two_hundred_replacements_lose_no_call_and_keep_no_memory() {
         }
         is_over.set(true);
         let late = server.process.usage();
-        assert!(late.peak_mib < early.peak_mib + 20 && late.descriptors < early.descriptors + 10, "{early:?} {late:?}");
+        let [open_early, open_late] = [&early, &late].map(|usage| usage.descriptors + usage.code_files);
+        assert!(late.peak_mib < early.peak_mib + 20 && open_late < open_early + 10, "{early:?} {late:?}");
     };
     tokio::join!(calls, replacements);
     let size = |name| site.path("cache/toolcell").join(name).metadata().map_or(0, |file| file.len());
