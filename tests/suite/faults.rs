@@ -122,6 +122,7 @@ async fn a_guest_that_fails_to_describe_itself_is_set_aside() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(debug_assertions), ignore = "a release build has no failpoints")]
 async fn a_panic_in_the_host_costs_one_request() {
     for front in FRONTS {
         let site = Site::with(&["echo"]).env("TOOLCELL_FAILPOINT", "prompts/list");
@@ -132,6 +133,7 @@ async fn a_panic_in_the_host_costs_one_request() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(debug_assertions), ignore = "a release build has no failpoints")]
 async fn a_background_task_that_dies_stops_the_server() {
     for front in FRONTS {
         let site = Site::with(&["echo"]).env("TOOLCELL_FAILPOINT", "loader");

@@ -153,7 +153,8 @@ async fn a_schema_can_neither_overflow_the_stack_nor_hold_a_thread() {
     let bury = |next| (0..20).fold(next, |inner, _| json!({ "allOf": [inner], "minProperties": 0 }));
     let tree = json!({ "type": "object", "properties": { "x": to(0) } });
     let site = Site::with(&["echo"]);
-    site.tool("deep", chain(4, &bury, tree.clone()));
+    // Optimised code has smaller frames.
+    site.tool("deep", chain(if cfg!(debug_assertions) { 4 } else { 12 }, &bury, tree.clone()));
     site.tool("wide", chain(40, &|next| json!({ "anyOf": [next, next] }), json!({ "type": "string" })));
     site.tool("honest", chain(1, &|next| next, tree));
     let server = Watched::start(&site).await;
