@@ -4,6 +4,10 @@ use memchr::memmem::find;
 
 const META: &str = r#""_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}"#;
 
+/// Lines of large payloads, as JSON has them.
+pub(crate) const PROSE: &str = "sixteen letters ";
+pub(crate) const SOURCE: &str = r#"        println!(\"a line of {source}\");\n"#;
+
 /// Ends with a newline.
 pub(crate) fn request(id: u64, method: &str, members: &str) -> String {
     format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},\"method\":\"{method}\",\"params\":{{{members}{META}}}}}\n")

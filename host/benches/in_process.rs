@@ -43,7 +43,6 @@ impl WasiHttpView for State {
 struct Bare {
     pre: InstancePre<State>,
     export: ComponentExportIndex,
-    is_plain: bool,
 }
 
 impl Bare {
@@ -61,19 +60,14 @@ impl Bare {
             }
         }
         let tools = component.get_export_index(None, "toolcell:mcp/tools@1.0.0");
-        let export =
-            component.get_export_index(tools.as_ref(), if tools.is_some() { "call-tool" } else { "echo" }).unwrap();
-        Ok(Self { pre: linker.instantiate_pre(&component)?, export, is_plain: tools.is_none() })
+        let export = component.get_export_index(tools.as_ref(), "call-tool").unwrap();
+        Ok(Self { pre: linker.instantiate_pre(&component)?, export })
     }
 
     async fn echo(&self) -> wasmtime::Result<String> {
         let mut store = Store::new(self.pre.engine(), State::default());
         store.set_epoch_deadline(1);
         let instance = self.pre.instantiate_async(&mut store).await?;
-        if self.is_plain {
-            let echo = instance.get_typed_func::<_, (String,)>(&mut store, self.export)?;
-            return Ok(echo.call_async(&mut store, ("hello 1",)).await?.0);
-        }
         let call = instance.get_typed_func::<_, (ToolOutcome,)>(&mut store, self.export)?;
         let ToolOutcome::Complete(mut result) = call.call_async(&mut store, ("echo", r#"{"text":"hello 1"}"#)).await?.0
         else {
@@ -110,8 +104,13 @@ pub(crate) fn core() {
     for (name, guest, target) in [("Rust SDK", "echo", 2.0), ("JavaScript", "words", 1.5), ("Python", "stats", 1.5)] {
         let (tools, bare, request) = (Tools::with_echo(guest, ""), Bare::new(guest).unwrap(), echo::small(1));
         let server = runtime.block_on(async { start_core(&tools, lane.clone()) }).unwrap();
-        let exchange =
-            Exchange { caller: Caller::anonymous(), session: None, outbox: None, streams: None, headers: None };
+        let exchange = Arc::new(Exchange {
+            caller: Caller::anonymous(),
+            session: None,
+            outbox: None,
+            streams: None,
+            headers: None,
+        });
         let through_core = async || {
             let pending = server.receive(server.parse(request.clone().into()).await, exchange.clone());
             echo::check(&pending.unwrap().await.unwrap().bytes);

@@ -1,5 +1,6 @@
 //! The release binary beside native `rmcp` and the transport alone.
 
+use crate::echo::{PROSE, SOURCE};
 use crate::report::{Turn, at_least, at_most, in_turns, table};
 use crate::server::{Server, Tools, baseline};
 use crate::stdio::Piped;
@@ -41,7 +42,9 @@ pub(crate) fn stdio() {
 }
 
 pub(crate) fn large() {
-    compare_latency(&over_pipes("stdio, 4 MiB", false, |piped| piped.large(4, 5)), 0.5);
+    for (title, line) in [("stdio, 4 MiB", PROSE), ("stdio, 4 MiB full of escapes", SOURCE)] {
+        compare_latency(&over_pipes(title, false, |piped| piped.large(line, 4, 5)), 0.5);
+    }
 }
 
 pub(crate) fn http() {

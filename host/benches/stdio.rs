@@ -59,9 +59,9 @@ impl Piped {
         }
     }
 
-    /// `count` echoes of `mib` mebibytes, one at a time.
-    pub(crate) fn large(&mut self, mib: usize, count: usize) -> Turn {
-        let text = format!("\"{}\"", "sixteen letters ".repeat(mib << 16));
+    /// `count` echoes of `line`, repeated to `mib` mebibytes, one at a time.
+    pub(crate) fn large(&mut self, line: &str, mib: usize, count: usize) -> Turn {
+        let text = format!("\"{}\"", line.repeat((mib << 20) / line.len()));
         let (request, cpu) = (echo::call(1, "echo", &format!(r#"{{"text":{text}}}"#)), self.server.cpu());
         let once = |_| {
             let start = Instant::now();

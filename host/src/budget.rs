@@ -96,6 +96,9 @@ impl Charge {
 
 impl Drop for Charge {
     fn drop(&mut self) {
-        self.shrink(self.amount);
+        // The counters are shared between cores, so even adding nothing has a cost.
+        if self.amount > 0 {
+            self.shrink(self.amount);
+        }
     }
 }

@@ -8,9 +8,14 @@ use tokio_util::sync::CancellationToken;
 
 /// Tells the server to stop, on a signal or when background work dies.
 #[derive(Clone, Default)]
-pub struct Supervisor {
+pub struct Supervisor(Arc<State>);
+
+#[derive(Default)]
+struct State {
     stop: CancellationToken,
-    failed: Arc<AtomicBool>,
+    /// Every request looks, and the token would take a lock.
+    is_stopping: AtomicBool,
+    failed: AtomicBool,
 }
 
 impl Supervisor {
@@ -39,24 +44,30 @@ impl Supervisor {
     }
 
     pub fn stop(&self) {
-        self.stop.cancel();
+        self.0.is_stopping.store(true, Ordering::SeqCst);
+        self.0.stop.cancel();
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.stop.is_cancelled()
+        self.0.is_stopping.load(Ordering::SeqCst)
     }
 
     pub async fn stopping(&self) {
-        self.stop.cancelled().await;
+        self.0.stop.cancelled().await;
+    }
+
+    /// For a wait that is polled again and again. It has a lock of its own, which no other thread is after.
+    pub async fn stopping_apart(&self) {
+        self.0.stop.child_token().cancelled().await;
     }
 
     pub fn has_failed(&self) -> bool {
-        self.failed.load(Ordering::Relaxed)
+        self.0.failed.load(Ordering::Relaxed)
     }
 
     fn fail(&self, name: &str, why: &str) {
         tracing::error!("stopping, because the background task `{name}` died: {why}");
-        self.failed.store(true, Ordering::Relaxed);
+        self.0.failed.store(true, Ordering::Relaxed);
         self.stop();
     }
 }

@@ -6,6 +6,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use toolcell::config::{Limits, Origin, Size, Time};
 use toolcell::front::stdio::Lines;
+use toolcell::guest::Sketch;
 use toolcell::guest::plain::{Function, Integer, Json, Type};
 use toolcell::jsonrpc::{self, Skim};
 use wasmtime::component::Val;
@@ -88,6 +89,58 @@ fn any_json() -> impl Strategy<Value = Value> {
     })
 }
 
+/// A string's content as JSON has it: long enough to be cut, and at times flawed.
+fn long_content() -> impl Strategy<Value = String> {
+    let valid = r#"([ad é😀]{0,50}|\\["\\/bfnrt]|(\\\\){1,40}|\\u(00e9|D7ff|0000)){1,9}"#;
+    let odd = r#"(||||\\ud83d\\ude00|\\ud83d|\\uDE00|\\|\\x|\\u12|\n|")"#;
+    (valid, valid, odd, 0..90_000usize).prop_map(|(first, second, odd, place)| {
+        let fill = |part: String, bytes: usize| part.repeat(bytes / part.len().max(1));
+        fill(first, place) + &odd + &fill(second, 90_000 - place)
+    })
+}
+
+fn small_json() -> impl Strategy<Value = Value> {
+    let leaves = json!([null, true, -1, 0, 1, 1.0, 1.5, 9007199254740993u64, "a", "b", ""]);
+    proptest::sample::select(leaves.as_array().unwrap().clone()).prop_recursive(2, 8, 3, |inner| {
+        prop_oneof![
+            vec(inner.clone(), 0..3).prop_map(Value::from),
+            vec(("[ab]", inner), 0..3).prop_map(Value::from_iter)
+        ]
+    })
+}
+
+/// Mostly of the keywords that a sketch knows.
+fn any_schema() -> impl Strategy<Value = Value> {
+    let simple = json!([
+        { "type": "string" }, { "type": "integer" }, { "type": ["number", "null"] }, { "type": ["object", "array"] },
+        { "type": "boolean" }, { "enum": ["a", null] }, { "enum": ["b", 1] }, { "minimum": 0.5 }, { "maximum": 0 },
+        { "maximum": 9007199254740992u64 }, { "required": ["a"] }, { "format": "date" }, { "minLength": 1 },
+    ]);
+    let merge = |parts: Vec<Value>| Value::from_iter(parts.iter().flat_map(|part| part.as_object().unwrap().clone()));
+    let simple = proptest::sample::select(simple.as_array().unwrap().clone());
+    prop_oneof![1 => any::<bool>().prop_map(Value::from), 4 => vec(simple.clone(), 0..3).prop_map(merge)]
+        .prop_recursive(2, 8, 3, move |inner| {
+            let part = prop_oneof![
+                simple.clone(),
+                inner.clone().prop_map(|it| json!({ "items": it })),
+                inner.clone().prop_map(|it| json!({ "additionalProperties": it })),
+                (inner.clone(), "[ab]")
+                    .prop_map(|(it, name)| json!({ "properties": { &name: it }, "required": [name] })),
+                vec(("[ab]", inner), 0..3).prop_map(|all| json!({ "properties": Value::from_iter(all) })),
+            ];
+            vec(part, 1..4).prop_map(merge)
+        })
+}
+
+#[test]
+fn a_sketch_vouches_for_what_an_sdk_tool_usually_takes() {
+    let properties =
+        json!({ "text": { "type": "string", "description": "" }, "count": { "type": "integer", "minimum": 0 } });
+    let sketch = Sketch::of(&json!({ "type": "object", "properties": properties, "required": ["text"] }));
+    assert!(sketch.vouches_for(r#"{"text":"a","count":1}"#));
+    assert!(!sketch.vouches_for(r#"{"text":"a","count":-1,"count":1}"#), "a guest might read either");
+}
+
 #[test]
 fn an_id_keeps_white_space_that_falls_on_the_limit() {
     let (mut lines, message) = (Lines::new(Size(8)), br#"{"id":"a  b"}"#);
@@ -117,10 +170,31 @@ proptest! {
     }
 
     #[test]
-    fn long_strings_are_escaped_as_json_requires(text in r#"([a é]{0,70}["\\\x00-\x1f\x7f]?){0,20}"#) {
-        let value = json!({ "texts": [text] });
-        let message = jsonrpc::success(&jsonrpc::Id::parse("1").unwrap(), &jsonrpc::Bulk(&value), 0);
+    fn a_written_result_reads_back_the_same(text in r#"([a é]{0,70}["\\\x00-\x1f\x7f]?){0,20}"#, more in any_json()) {
+        let value = json!({ "texts": [text], "more": more });
+        let message = jsonrpc::success(&jsonrpc::Id::parse("1").unwrap(), 0, |out| out.value(&value));
         prop_assert_eq!(&serde_json::from_slice::<Value>(&message).unwrap()["result"], &value);
+    }
+
+    #[test]
+    fn what_a_sketch_vouches_for_fits_the_schema(schema in any_schema(), values in vec(small_json(), 20)) {
+        let (sketch, validator) = (Sketch::of(&schema), jsonschema::validator_for(&schema).unwrap());
+        for value in values {
+            prop_assert!(!sketch.vouches_for(&value.to_string()) || validator.is_valid(&value), "{value}");
+        }
+    }
+
+    #[test]
+    fn an_abridged_text_is_as_valid_and_splits_the_same(content in long_content()) {
+        let text = format!(r#"{{"a":"{content}","b":["\""]}}"#);
+        let short = toolcell::json::abridged(&text);
+        let [whole, cut] = [&text, &*short].map(|json| serde_json::from_str::<Value>(json).ok());
+        prop_assert_eq!(whole.as_ref().map(|it| &it["b"]), cut.as_ref().map(|it| &it["b"]));
+        if let Some(cut) = cut {
+            prop_assert!(short.len() == text.len() || cut["a"].as_str().unwrap().len() > toolcell::json::ABRIDGED);
+            prop_assert!(short.len() < 40_000 || content.contains(r"\ud83d"));
+            prop_assert_eq!(toolcell::json::members(&text).nth(1), Some(("b".into(), r#"["\""]"#)));
+        }
     }
 
     #[test]

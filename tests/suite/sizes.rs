@@ -50,6 +50,33 @@ async fn a_result_works_up_to_max_output() {
 }
 
 #[tokio::test]
+async fn a_long_text_comes_back_whole_whatever_its_escapes() {
+    let site = Site::with(&["echo", "plain-echo"]);
+    let server = site.stdio().await;
+    let lines = (0..3000)
+        .map(|n| format!("{}{}", "x".repeat(n % 131), ["\"", "\\", "\n", "é\u{1}", "\\\"", "😀\t", "\\\\"][n % 7]));
+    let dense = lines.collect::<String>();
+    for text in [format!("{dense}\\"), "x".repeat(100_000) + &dense, "\\".repeat(100_001), "\"".repeat(100_000)] {
+        for tool in ["echo_echo", "plain-echo_echo"] {
+            assert!(server.call(tool, json!({ "text": text })).await.text() == text, "{tool}: {text:.20}");
+        }
+    }
+    let flawed = server.call_message("echo_echo", json!({ "text": dense + "$" })).to_string().replace('$', r"\x");
+    server.send_bytes(flawed).await;
+    assert_has(server.next_error().await, "invalid escape");
+}
+
+#[tokio::test]
+async fn no_json_gets_past_the_checks_inside_a_string() {
+    let site = Site::with(&["puppet"]);
+    let server = site.stdio().await;
+    let hidden = r#"{"a":{"$serde_json::private::RawValue":"[0]"}"#;
+    for end in ["}", ","] {
+        assert_has(server.call("puppet_act", [hidden, end].concat().into()).await.error(-32602), "`arguments`");
+    }
+}
+
+#[tokio::test]
 async fn the_results_of_batches_share_one_bound() {
     let site = Site::with(&["echo"]).config(r#"limits.max-output = "100KiB""#);
     let server = site.stdio().await;

@@ -23,7 +23,10 @@ impl Item {
 
     /// Its author's name for it.
     pub fn name(&self) -> &str {
-        text_of(self.entry(), "name")
+        match self.list {
+            List::Tools => self.component.tools[self.index].name(),
+            _ => text_of(self.entry(), "name"),
+        }
     }
 
     pub fn owner(&self) -> &ComponentName {

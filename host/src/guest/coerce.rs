@@ -1,7 +1,7 @@
 //! Models often send `"10"` for 10, or an object as a string. This converts such a value where the
 //! schema rules out what was sent and nothing is lost.
 
-use crate::json::Shape;
+use crate::json::{self, Shape};
 use serde_json::Value;
 
 /// Keeps references and alternatives from multiplying without end.
@@ -77,7 +77,7 @@ impl<'a> Coercion<'a> {
                 self.room = self
                     .room
                     .checked_sub(shape.parsed_size())
-                    .filter(|_| depth + shape.depth <= crate::json::MAX_DEPTH)?;
+                    .filter(|_| depth + shape.depth <= json::MAX_DEPTH && json::vet(text).is_ok())?;
                 let parsed: Value = serde_json::from_str(text).ok()?;
                 // A number with more digits than a float holds would be rounded.
                 let digits = text.trim_matches(['0', '.', '-', ' ']).bytes().filter(u8::is_ascii_digit).count();

@@ -3,12 +3,13 @@
 use super::outcome::object;
 use super::plain::{Argument, Decoded, Function, Type};
 use super::program::{Cell, Entered};
-use super::{Complete, Listing};
+use super::{Block, Complete, Listing};
 use crate::config::ComponentName;
 use crate::lane;
 use crate::sandbox::{Fault, Setup};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
+use std::pin::pin;
 use wasmtime::component::{ComponentExportIndex, Val};
 use wasmtime::error::Context;
 use wasmtime_wasi::I32Exit;
@@ -46,13 +47,15 @@ pub(super) fn setup(program: &ComponentName, decoded: Decoded) -> Setup {
 pub(super) async fn run(entered: Entered<'_>, export: Option<ComponentExportIndex>) -> Result<Complete, Fault> {
     let Entered { mut cell, pre, policy } = entered;
     let store = cell.store();
-    let returned = Cell::in_time(policy, async {
+    let work = async {
         let instance = pre.instantiate_async(&mut *store).await?;
         let run = instance.get_typed_func::<(), (Result<(), ()>,)>(&mut *store, export.context("it has no `run`")?)?;
         Ok(i32::from(run.call_async(store, ()).await?.0.is_err()))
-    });
+    };
     // For a command, `exit` is an ordinary way to end.
-    let status = returned.await.or_else(|error| error.downcast_ref::<I32Exit>().map(|exit| exit.0).ok_or(error));
+    let status = Cell::in_time(policy, pin!(work))
+        .await
+        .or_else(|error| error.downcast_ref::<I32Exit>().map(|exit| exit.0).ok_or(error));
     let (stdout, stderr) = cell.take_output();
     let status = cell.finish(status)?;
 
@@ -72,9 +75,9 @@ pub(super) async fn run(entered: Entered<'_>, export: Option<ComponentExportInde
 /// Output that is not text loses nothing as an embedded resource.
 fn binary(stdout: &[u8]) -> Complete {
     let blob = BASE64_STANDARD.encode(stdout);
-    let mut content =
-        json!([{ "type": "resource", "resource": { "uri": "stdout:", "mimeType": "application/octet-stream" } }]);
+    let mut block =
+        json!({ "type": "resource", "resource": { "uri": "stdout:", "mimeType": "application/octet-stream" } });
     let size = blob.len();
-    content[0]["resource"]["blob"] = blob.into();
-    Complete { members: object([("content", content)]), structured: None, size }
+    block["resource"]["blob"] = blob.into();
+    Complete { content: Some(vec![Block::Other(block)]), size, ..Complete::default() }
 }

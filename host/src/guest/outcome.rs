@@ -14,11 +14,22 @@ pub enum Outcome {
 /// A result whose form has been checked.
 #[derive(Debug, Default)]
 pub struct Complete {
-    pub members: Map<String, Value>,
+    /// Only a tool's result has it.
+    pub content: Option<Vec<Block>>,
     /// Passes through as the guest wrote it.
     pub structured: Option<Box<RawValue>>,
+    /// All the others. Most results of tools have none.
+    pub members: Map<String, Value>,
     /// About how many bytes it takes.
     pub size: usize,
+}
+
+/// A content block.
+#[derive(Debug)]
+pub enum Block {
+    /// With no other member.
+    Text(String),
+    Other(Value),
 }
 
 #[derive(Debug)]
@@ -62,9 +73,11 @@ impl Complete {
 
     pub fn push_text(&mut self, text: String) {
         self.size += text.len();
-        if let Value::Array(content) = self.members.entry("content").or_insert(Value::Array(Vec::new())) {
-            content.push(text_block(text).into());
-        }
+        self.content.get_or_insert_default().push(Block::Text(text));
+    }
+
+    pub fn blocks(&self) -> &[Block] {
+        self.content.as_deref().unwrap_or_default()
     }
 
     pub fn is_error(&self) -> bool {
@@ -72,8 +85,22 @@ impl Complete {
     }
 }
 
-pub(super) fn text_block(text: String) -> Entry {
-    object([("type", "text".into()), ("text", text.into())])
+impl Block {
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            Self::Other(block) => block["text"].as_str(),
+        }
+    }
+}
+
+impl From<Block> for Value {
+    fn from(block: Block) -> Self {
+        match block {
+            Block::Text(text) => object([("type", "text".into()), ("text", text.into())]).into(),
+            Block::Other(block) => block,
+        }
+    }
 }
 
 /// Unlike `json!`, this moves its values.

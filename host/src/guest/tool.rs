@@ -3,7 +3,7 @@
 use super::plain::{self, Function};
 use super::schema::{self, Mirrored};
 use super::validator::Validator;
-use super::{Complete, Description, Entry, Kind, coerce, command, text_of};
+use super::{Complete, Description, Entry, Kind, Sketch, coerce, command, text_of};
 use crate::config::Limits;
 use crate::json::{self, Shape};
 use crate::lane;
@@ -15,15 +15,17 @@ use std::sync::OnceLock;
 pub struct Tool {
     pub entry: Entry,
     pub mirrored: Vec<Mirrored>,
+    name: String,
     backing: Backing,
     /// The length of the entry as JSON, which the cost of a check grows with.
     weight: usize,
-    /// Compiled on first use: most of a large catalogue is never called.
+    /// Compiled on first need: most of a large catalogue is never called, and most values pass their sketch.
     validators: OnceLock<Result<(Validator, Option<Validator>), String>>,
 }
 
 enum Backing {
-    World,
+    /// With the sketches of its input and output schemas.
+    World(Sketch, Option<Sketch>),
     Function(usize, Function),
     Command(Function),
 }
@@ -40,30 +42,36 @@ pub(super) enum Checked<'a> {
 impl Tool {
     /// `None` if the entry, which may come from a lock file, has no function behind it.
     pub fn new(entry: Entry, description: &Description) -> Option<Self> {
+        let (name, input) = (text_of(&entry, "name").to_owned(), entry.get("inputSchema")?);
         let backing = match description.kind {
-            Kind::Toolcell => Backing::World,
+            Kind::Toolcell => Backing::World(Sketch::of(input), entry.get("outputSchema").map(Sketch::of)),
             Kind::Command => Backing::Command(command::signature()),
             Kind::Plain => {
-                let index =
-                    description.functions.iter().position(|function| function.tool == text_of(&entry, "name"))?;
+                let index = description.functions.iter().position(|function| function.tool == name)?;
                 Backing::Function(index, description.functions[index].clone())
             }
         };
-        let mirrored = schema::mirrored(entry.get("inputSchema")?);
+        let mirrored = schema::mirrored(input);
         let weight = serde_json::to_string(&entry).ok()?.len();
-        Some(Self { entry, mirrored, backing, weight, validators: OnceLock::new() })
+        Some(Self { entry, mirrored, name, backing, weight, validators: OnceLock::new() })
     }
 
     pub fn name(&self) -> &str {
-        text_of(&self.entry, "name")
+        &self.name
     }
 
     /// The error names the field and what was expected.
     pub async fn check<'a>(&'a self, json: &'a str, limits: &Limits) -> Result<Arguments<'a>, String> {
+        if let Backing::World(sketch, _) = &self.backing {
+            lane::before_work_on(json.len()).await;
+            if sketch.vouches_for(json) {
+                return Ok(Arguments(Checked::Json(json.into())));
+            }
+        }
         self.make_way(json.len()).await;
         let mut value = parse(json, limits).map_err(|why| format!("the arguments {why}"))?;
         let attempt = |value: &mut Value| match &self.backing {
-            Backing::World => {
+            Backing::World(..) => {
                 self.validators()?.0.check(value, json)?;
                 Ok(Checked::Json(json.into()))
             }
@@ -89,11 +97,13 @@ impl Tool {
 
     /// Holds a guest of toolcell's world to the output schema that it listed.
     pub(super) async fn check_result(&self, result: &Complete, limits: &Limits) -> Result<(), Fault> {
-        if result.is_error() || !self.entry.contains_key("outputSchema") {
-            return Ok(());
-        }
+        let (Backing::World(_, Some(sketch)), false) = (&self.backing, result.is_error()) else { return Ok(()) };
         let missing = || Fault::invalid_result("the tool has an output schema, and gave no structured content");
         let json = result.structured.as_ref().ok_or_else(missing)?.get();
+        lane::before_work_on(json.len()).await;
+        if sketch.vouches_for(json) {
+            return Ok(());
+        }
         self.make_way(json.len()).await;
         let value =
             parse(json, limits).map_err(|why| Fault::invalid_result(format_args!("its structured values {why}")))?;
@@ -106,7 +116,7 @@ impl Tool {
     async fn make_way(&self, json_bytes: usize) {
         let may_take_long = match self.validators.get() {
             Some(Ok((input, output))) => std::iter::once(input).chain(output).any(Validator::may_take_long),
-            _ => matches!(self.backing, Backing::World),
+            _ => matches!(self.backing, Backing::World(..)),
         };
         let work = json_bytes.saturating_mul(1 + self.weight / 1024);
         lane::before_work_on(if may_take_long { usize::MAX } else { work }).await;

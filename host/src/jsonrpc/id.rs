@@ -1,9 +1,10 @@
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
+use std::sync::Arc;
 
 /// A string or an integer, kept as JSON text: `42` is not `"42"`, and no integer is rounded.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Id(Box<str>);
+pub struct Id(Arc<str>);
 
 impl Id {
     pub const MAX_LEN: usize = 1024;

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 const MAX_BATCH: usize = 100;
 const MAX_METHOD: usize = 256;
+const _: () = assert!(MAX_METHOD < json::ABRIDGED && Id::MAX_LEN < json::ABRIDGED, "one that was cut must be refused");
 
 /// One line on stdio, or one body on HTTP.
 #[derive(Debug)]
@@ -81,20 +82,20 @@ pub fn parse(bytes: Vec<u8>, max_depth: usize) -> Incoming {
         Err(error) => return Incoming::One(not_json(error.as_bytes(), "the message is not UTF-8")),
     };
     let json = text.get().trim_start_matches('\u{feff}').trim_ascii();
-    let shape = Shape::of(json.as_bytes());
-    if shape.depth > max_depth {
+    let short = json::abridged(json);
+    if Shape::of(short.as_bytes()).depth > max_depth {
         let why = format!("the message is nested deeper than {max_depth} levels, the limit that `max-depth` sets");
         return Incoming::One(unreadable(Skim::of(json.as_bytes()), Error::invalid_request(why)));
     }
     if !json.starts_with('[') {
-        return Incoming::One(message(&text, json));
+        return Incoming::One(message(&text, json, &short));
     }
     // Counted first, which takes no memory.
     let members = serde_json::from_str::<Vec<IgnoredAny>>(json).and_then(|all| {
         (1..=MAX_BATCH).contains(&all.len()).then(|| serde_json::from_str::<Vec<&RawValue>>(json)).transpose()
     });
     match members {
-        Ok(Some(members)) => Incoming::Batch(members.iter().map(|member| message(&text, member.get())).collect()),
+        Ok(Some(members)) => Incoming::Batch(members.iter().map(|it| message(&text, it.get(), it.get())).collect()),
         Ok(None) => Incoming::One(Message::Invalid(
             None,
             Error::invalid_request(format!("a batch holds 1 to {MAX_BATCH} messages")),
@@ -116,8 +117,9 @@ fn not_json(bytes: &[u8], why: &str) -> Message {
     unreadable(Skim::of(bytes), Error::new(code::PARSE_ERROR, message))
 }
 
-fn message(text: &Slice, json: &str) -> Message {
-    let envelope = match json.starts_with('{').then(|| serde_json::from_str::<Envelope>(json)) {
+/// `json` is a part of `text`, and `short` is `json` or its abridged form.
+fn message(text: &Slice, json: &str, short: &str) -> Message {
+    let envelope = match json.starts_with('{').then(|| serde_json::from_str::<Envelope>(short)) {
         Some(Ok(envelope)) => envelope,
         other => {
             if let Err(error) = serde_json::from_str::<&RawValue>(json) {
@@ -128,22 +130,28 @@ fn message(text: &Slice, json: &str) -> Message {
             return unreadable(Skim::of(json.as_bytes()), Error::invalid_request(why));
         }
     };
+    let in_full = |key: &str, found: &RawValue| {
+        if short.len() == json.len() {
+            return text.part(found.get());
+        }
+        text.part(json::members(json).find(|(other, _)| other == key).map_or(json, |(_, value)| value))
+    };
     let id = envelope.id.and_then(|id| Id::parse(id.get()));
     let invalid = |id, why: &str| Message::Invalid(id, Error::invalid_request(why));
     let Some(method) = envelope.method else {
         return match (envelope.error, envelope.result) {
             (Some(error), _) => Message::Response(id, Err(crate::text::line(error.get(), 300))),
-            (_, Some(result)) => Message::Response(id, Ok(text.part(result.get()))),
+            (_, Some(result)) => Message::Response(id, Ok(in_full("result", result))),
             _ => invalid(id, "a request needs a `method`"),
         };
     };
     if envelope.jsonrpc.map(RawValue::get) != Some(r#""2.0""#) {
         return invalid(id, r#"`jsonrpc` must be "2.0""#);
     }
-    let Some(method) = serde_json::from_str::<String>(method.get()).ok().filter(|name| name.len() <= MAX_METHOD) else {
+    let Some(method) = json::string(method.get()).ok().filter(|name| name.len() <= MAX_METHOD).map(String::from) else {
         return invalid(id, "`method` must be a short string");
     };
-    let params = envelope.params.map(|params| text.part(params.get()));
+    let params = envelope.params.map(|params| in_full("params", params));
     match (envelope.id, id) {
         (None, _) => Message::Notification(Request { id: (), method, params }),
         (_, Some(id)) => Message::Request(Request { id, method, params }),

@@ -4,11 +4,11 @@ use super::dispatch::{Handled, Request};
 use super::port::Port;
 use super::questions::{self, Obstacle};
 use super::record::{Ending, Record};
-use super::reply::{MISSING_CAPABILITY, Refusal};
+use super::reply::{self, MISSING_CAPABILITY, Refusal};
 use super::rounds::{self, Memory, Unanswered};
 use super::{Verdict, lower};
 use crate::catalog::Item;
-use crate::guest::{Call, Complete, Failure, InputRequired, Outcome, Reference};
+use crate::guest::{Block, Call, Complete, Failure, InputRequired, Outcome, Reference};
 use crate::jsonrpc::{Error, code};
 use crate::sandbox::{Busy, Fault, FaultKind, Usage};
 use crate::{lane, text};
@@ -83,7 +83,7 @@ pub(super) async fn run(request: &Request<'_>, item: &Item, input: Input<'_>) ->
     };
     if matches!(input, Input::Tool(_))
         && result.is_error()
-        && let Some(denied) = record.denials(result.members["content"][0]["text"].as_str().unwrap_or_default())
+        && let Some(denied) = record.denials(result.blocks().first().and_then(Block::text).unwrap_or_default())
     {
         result.push_text(denied);
     }
@@ -97,7 +97,7 @@ pub(super) async fn run(request: &Request<'_>, item: &Item, input: Input<'_>) ->
         result.members.insert("cacheScope".into(), "private".into());
     }
     lower::result(&mut result, request.client.revision);
-    request.respond_with(&result.members, result.structured.map(|json| ("structuredContent", json)), result.size)
+    request.respond_with(&result.members, result.size, |out| reply::write_content(out, &result))
 }
 
 async fn play(request: &Request<'_>, item: &Item, input: Input<'_>, usage: &mut Usage) -> Result<Step, Stop> {

@@ -2,15 +2,14 @@
 
 use super::client::{Abilities, Client, parse_level};
 use super::params::{self, Meta, Params};
-use super::reply::{Body, Refusal, SERVER_INFO, UNSUPPORTED_VERSION};
+use super::reply::{self, Refusal, SERVER_INFO, UNSUPPORTED_VERSION};
 use super::revision::{INITIALIZE, LISTEN, Revision, VERSION_HEADER};
 use super::{Exchange, Reply, Server, Verdict, changes, lists, mirror, targets};
 use crate::catalog::List;
 use crate::guest::Level;
-use crate::jsonrpc::{self, Error, code};
+use crate::jsonrpc::{self, Error, Writer, code};
 use crate::{failpoint, lane, text};
 use futures_util::future::AbortHandle;
-use serde::Serialize;
 use serde_json::{Map, Value, json};
 use std::sync::Arc;
 
@@ -19,29 +18,33 @@ const DISCOVER: &str = "server/discover";
 /// The response's bytes.
 pub(super) type Handled = Result<Vec<u8>, Refusal>;
 
+/// A request as it came, in one piece that a running guest's port can share.
+pub(super) struct Received {
+    pub(super) server: Arc<Server>,
+    pub(super) exchange: Arc<Exchange>,
+    pub(super) message: jsonrpc::Request,
+    pub(super) cancel: AbortHandle,
+}
+
 /// A request, with all that its handler may need.
 pub(super) struct Request<'a> {
+    pub(super) received: &'a Arc<Received>,
     pub(super) server: &'a Arc<Server>,
     pub(super) exchange: &'a Exchange,
     pub(super) message: &'a jsonrpc::Request,
     pub(super) params: Params<'a>,
     pub(super) meta: Meta<'a>,
     pub(super) client: Client,
-    pub(super) cancel: AbortHandle,
 }
 
-pub(super) async fn handle(
-    server: Arc<Server>,
-    message: jsonrpc::Request,
-    exchange: Exchange,
-    cancel: AbortHandle,
-) -> Reply {
+pub(super) async fn handle(received: Arc<Received>) -> Reply {
+    let Received { server, exchange, message, .. } = &*received;
     let handled = async {
         lane::before_work_on(message.params().len()).await;
         failpoint::reach(&message.method);
         let (params, meta) = Params::parse(message.params()).map_err(Refusal::malformed)?;
-        let client = identify(&message.method, &params, &meta, &exchange)?;
-        route(&Request { server: &server, exchange: &exchange, message: &message, params, meta, client, cancel }).await
+        let client = identify(&message.method, &params, &meta, exchange)?;
+        route(&Request { received: &received, server, exchange, message, params, meta, client }).await
     };
     match handled.await {
         Ok(bytes) => Reply { bytes, verdict: Verdict::Answered },
@@ -50,18 +53,15 @@ pub(super) async fn handle(
 }
 
 fn identify(method: &str, params: &Params, meta: &Meta, exchange: &Exchange) -> Result<Client, Refusal> {
-    let header = exchange.headers.as_ref().and_then(|headers| headers.get(VERSION_HEADER));
-    let header = header.map(|version| version.to_str().unwrap_or("?").trim());
-    let named = header.map(|version| Revision::parse(version).ok_or(version));
-    if meta.version.is_some()
-        || meta.capabilities.is_some()
-        || method == DISCOVER
-        || named.is_some_and(|named| named.is_ok_and(Revision::is_stateless))
-    {
-        return stateless(method, params, meta, exchange).map_err(Refusal::malformed);
+    let as_stateless = || stateless(method, params, meta, exchange).map_err(Refusal::malformed);
+    if meta.version.is_some() || meta.capabilities.is_some() || method == DISCOVER {
+        return as_stateless();
     }
-    if let Some(Err(version)) = named {
-        return Err(unsupported(version, Revision::offered(true)).into());
+    if let Some(header) = exchange.headers.as_ref().and_then(|headers| headers.get(&VERSION_HEADER)) {
+        let version = header.to_str().unwrap_or("?").trim();
+        if Revision::parse(version).ok_or_else(|| unsupported(version, Revision::offered(true)))?.is_stateless() {
+            return as_stateless();
+        }
     }
     let before_initialize =
         Client { revision: Revision::NEWEST_WITH_SESSIONS, abilities: Abilities::default(), log_level: None };
@@ -82,7 +82,7 @@ fn identify(method: &str, params: &Params, meta: &Meta, exchange: &Exchange) -> 
 
 /// The checks come in the order that the conformance suite expects.
 fn stateless(method: &str, params: &Params, meta: &Meta, exchange: &Exchange) -> Result<Client, Error> {
-    let version: String = params::required(meta.version, "_meta.io.modelcontextprotocol/protocolVersion")?;
+    let version = params::text(meta.version, "_meta.io.modelcontextprotocol/protocolVersion")?;
     let capabilities = params::required(meta.capabilities, "_meta.io.modelcontextprotocol/clientCapabilities")?;
     if let Some(headers) = &exchange.headers {
         mirror::check_request(headers, &version, method, params)?;
@@ -122,7 +122,7 @@ async fn route(request: &Request<'_>) -> Handled {
         (INITIALIZE, false) => initialize(request),
         ("ping", false) => request.respond(json!({})),
         ("logging/setLevel", false) => {
-            let log_level = Some(parse_level(&params::required::<String>(request.params.level, "level")?)?);
+            let log_level = Some(parse_level(&params::text(request.params.level, "level")?)?);
             request.remember(Client { log_level, ..request.client });
             request.respond(json!({}))
         }
@@ -142,7 +142,7 @@ async fn route(request: &Request<'_>) -> Handled {
 }
 
 fn initialize(request: &Request) -> Handled {
-    let wanted: String = params::required(request.params.protocol_version, "protocolVersion")?;
+    let wanted = params::text(request.params.protocol_version, "protocolVersion")?;
     let declared = params::optional(request.params.capabilities, "capabilities")?.unwrap_or_default();
     let revision = Revision::offered(request.is_over_http())
         .find(|revision| !revision.is_stateless() && revision.as_str() == wanted);
@@ -153,9 +153,11 @@ fn initialize(request: &Request) -> Handled {
         log_level: Some(Level::Info),
     });
     let capabilities = super::lower::capabilities(capabilities(), revision);
-    request.respond(
-        json!({ "protocolVersion": revision.as_str(), "capabilities": capabilities, "serverInfo": SERVER_INFO }),
-    )
+    request.respond_with(&Map::new(), 0, |out| {
+        out.key("protocolVersion").string(revision.as_str());
+        out.key("capabilities").value(&capabilities);
+        out.key("serverInfo").raw(SERVER_INFO);
+    })
 }
 
 /// All of them, always: the handshake does not wait for the files, and any may be dropped in later.
@@ -175,17 +177,23 @@ impl Request<'_> {
     }
 
     /// `result` is an object.
-    pub(super) fn respond(&self, mut result: Value) -> Handled {
-        self.respond_with(&result.as_object_mut().map(std::mem::take).unwrap_or_default(), None::<(_, ())>, 0)
+    pub(super) fn respond(&self, result: Value) -> Handled {
+        self.respond_with(result.as_object().unwrap_or(&Map::new()), 0, |_| {})
     }
 
+    /// `first` writes the members that come before `members`. `size` is about how long they all are.
     pub(super) fn respond_with(
         &self,
         members: &Map<String, Value>,
-        verbatim: Option<(&'static str, impl Serialize)>,
         size: usize,
+        first: impl FnOnce(&mut Writer),
     ) -> Handled {
-        Ok(jsonrpc::success(&self.message.id, &Body { revision: self.client.revision, members, verbatim }, size))
+        Ok(jsonrpc::success(&self.message.id, size, |out| {
+            out.object(|out| {
+                first(out);
+                reply::write_members(out, members, self.client.revision);
+            });
+        }))
     }
 
     /// Waits while the client has much left to read, so that replies do not pile up.

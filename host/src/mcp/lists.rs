@@ -84,5 +84,5 @@ pub(super) async fn page(request: &Request<'_>, list: List) -> Handled {
         List::Resources => "resources",
         List::Templates => "resourceTemplates",
     };
-    request.respond_with(&members, Some((key, page)), size)
+    request.respond_with(&members, size, |out| out.key(key).array(page, |out, json| out.raw(json.get())))
 }

@@ -2,7 +2,7 @@
 
 use super::client::Abilities;
 use super::revision::Revision::{self, Jul2026, Jun2025, Mar2025, Nov2025};
-use crate::guest::{Complete, Entry, Question, text_of};
+use crate::guest::{Block, Complete, Entry, Question, text_of};
 use crate::jsonrpc::{Error, code};
 use serde_json::{Value, json};
 
@@ -51,21 +51,19 @@ pub(super) fn result(result: &mut Complete, revision: Revision) {
         revision < Jun2025 || (revision < Jul2026 && !json.get().starts_with('{'))
     };
     if let Some(json) = result.structured.take_if(is_unfit) {
-        let mut blocks = result.members.get("content").and_then(Value::as_array).into_iter().flatten();
         // The text of a wrapped value is the value alone.
         let inner = json.get().strip_prefix(r#"{"result":"#).and_then(|rest| rest.strip_suffix('}'));
-        if !blocks.any(|block| block["text"].as_str().is_some_and(|text| text == json.get() || Some(text) == inner)) {
+        if !result.blocks().iter().filter_map(Block::text).any(|text| text == json.get() || Some(text) == inner) {
             result.push_text(json.get().to_owned());
         }
     }
-    for (key, value) in &mut result.members {
-        let items = value.as_array_mut().into_iter().flatten();
-        match key.as_str() {
-            "content" => items.for_each(|item| block(item, revision)),
-            "messages" => items.filter_map(|message| message.get_mut("content")).for_each(|it| block(it, revision)),
-            _ => {}
+    for item in result.content.iter_mut().flatten() {
+        if let Block::Other(other) = item {
+            block(other, revision);
         }
     }
+    let messages = result.members.get_mut("messages").and_then(Value::as_array_mut).into_iter().flatten();
+    messages.filter_map(|message| message.get_mut("content")).for_each(|content| block(content, revision));
     if revision < Jul2026 {
         result.members.retain(|key, _| key != "ttlMs" && key != "cacheScope");
     }

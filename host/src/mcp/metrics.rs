@@ -3,13 +3,13 @@
 use super::Server;
 use super::record::Ending;
 use crate::catalog::Item;
+use ahash::HashMap;
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
-use std::collections::HashMap;
 use std::time::Duration;
 
 /// Guests choose the names, and a live folder can bring new ones for ever. The rest count as `other`.

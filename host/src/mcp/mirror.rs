@@ -8,12 +8,14 @@ use crate::guest::Mirrored;
 use crate::json;
 use crate::jsonrpc::Error;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use http::HeaderMap;
-use serde_json::Value;
+use http::{HeaderMap, HeaderName};
 use std::borrow::Cow;
 
+static METHOD: HeaderName = HeaderName::from_static("mcp-method");
+static NAME: HeaderName = HeaderName::from_static("mcp-name");
+
 pub(super) fn check_request(headers: &HeaderMap, version: &str, method: &str, params: &Params) -> Result<(), Error> {
-    for (name, expected) in [(VERSION_HEADER, version), ("mcp-method", method)] {
+    for (name, expected) in [(&VERSION_HEADER, version), (&METHOD, method)] {
         if text(headers, name)? != Some(expected) {
             return Err(mismatch(name));
         }
@@ -23,7 +25,7 @@ pub(super) fn check_request(headers: &HeaderMap, version: &str, method: &str, pa
         "resources/read" => params.uri,
         _ => None,
     };
-    named.map_or(Ok(()), |value| compare(headers, "mcp-name", Some(value)))
+    named.map_or(Ok(()), |value| compare(headers, &NAME, Some(value)))
 }
 
 pub(super) fn check_arguments(headers: &HeaderMap, mirrored: &[Mirrored], arguments: &str) -> Result<(), Error> {
@@ -32,28 +34,30 @@ pub(super) fn check_arguments(headers: &HeaderMap, mirrored: &[Mirrored], argume
         // An object sent as a string is converted later, and what it holds would pass unseen.
         let on_the_way = |steps| path[..steps].iter().try_fold(arguments, member);
         if (1..path.len()).filter_map(on_the_way).any(|json| json.starts_with('"')) {
-            return Err(mismatch(header.as_str()));
+            return Err(mismatch(header));
         }
-        compare(headers, header.as_str(), on_the_way(path.len()))?;
+        compare(headers, header, on_the_way(path.len()))?;
     }
     Ok(())
 }
 
-fn compare(headers: &HeaderMap, name: &str, value: Option<&str>) -> Result<(), Error> {
+fn compare(headers: &HeaderMap, name: &HeaderName, value: Option<&str>) -> Result<(), Error> {
     let header = text(headers, name)?.map(|text| decode(text).ok_or_else(|| mismatch(name))).transpose()?;
     // An object or an array is the schema's to refuse.
     let scalar = value.filter(|value| !value.starts_with(['{', '[']));
-    let agrees = match (scalar.and_then(|value| serde_json::from_str(value).ok()), header) {
-        (None | Some(Value::Null), header) => header.is_none(),
-        (Some(Value::String(text)), Some(header)) => text == header,
-        (Some(Value::Bool(flag)), Some(header)) => header.parse() == Ok(flag),
-        (Some(Value::Number(number)), Some(header)) => header.parse().ok() == number.as_f64(),
-        _ => false,
+    let agrees = match (scalar.filter(|value| *value != "null"), header) {
+        (None, header) => header.is_none(),
+        (Some(_), None) => false,
+        (Some(string), Some(header)) if string.starts_with('"') => {
+            json::string(string).is_ok_and(|text| text == header)
+        }
+        (Some(flag @ ("true" | "false")), Some(header)) => flag == header,
+        (Some(number), Some(header)) => number.parse::<f64>().is_ok_and(|number| header.parse() == Ok(number)),
     };
     if agrees { Ok(()) } else { Err(mismatch(name)) }
 }
 
-fn text<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>, Error> {
+fn text<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Result<Option<&'a str>, Error> {
     let mut values = headers.get_all(name).into_iter();
     match (values.next(), values.next()) {
         (None, _) => Ok(None),
@@ -69,6 +73,6 @@ fn decode(text: &str) -> Option<Cow<'_, str>> {
     }
 }
 
-fn mismatch(header: &str) -> Error {
+fn mismatch(header: &HeaderName) -> Error {
     Error::new(HEADER_MISMATCH, format!("the header {header} is missing, malformed, or not what the body says"))
 }

@@ -26,7 +26,7 @@ mod targets;
 pub use audit::Audit;
 pub use outbox::{Drain, Outbox};
 pub use reply::{Reply, Verdict};
-pub use revision::{is_known, is_stateless, is_subscription, is_tool_call, opens_session};
+pub use revision::{Era, is_subscription, is_tool_call, opens_session};
 pub use session::Session;
 
 use crate::budget::Budget;
@@ -74,7 +74,6 @@ pub struct Extras {
 }
 
 /// What a front knows about a message.
-#[derive(Clone)]
 pub struct Exchange {
     pub caller: Arc<Caller>,
     /// The stdio connection, or an older client's HTTP session.
@@ -123,7 +122,7 @@ impl Server {
     }
 
     /// Takes in a message. Notifications and responses act at once, and need no reply.
-    pub fn receive(self: &Arc<Self>, incoming: Incoming, exchange: Exchange) -> Option<Pending> {
+    pub fn receive(self: &Arc<Self>, incoming: Incoming, exchange: Arc<Exchange>) -> Option<Pending> {
         let messages = match incoming {
             Incoming::One(message) => return self.receive_one(message, exchange),
             Incoming::Batch(messages) => messages,
@@ -173,7 +172,7 @@ impl Server {
         self.metrics.as_ref().map(|metrics| metrics.render(self)).unwrap_or_default()
     }
 
-    fn receive_one(self: &Arc<Self>, message: Message, exchange: Exchange) -> Option<Pending> {
+    fn receive_one(self: &Arc<Self>, message: Message, exchange: Arc<Exchange>) -> Option<Pending> {
         let refuse = |id: Option<&jsonrpc::Id>, refusal: Refusal| Some(future::ready(Some(refusal.reply(id))).boxed());
         match (message, &exchange.session) {
             (Message::Request(request), _) if self.requests.len() >= max_requests(&self.limits) => refuse(
@@ -194,16 +193,18 @@ impl Server {
         }
     }
 
-    fn answer(self: &Arc<Self>, request: jsonrpc::Request, exchange: Exchange) -> Pending {
+    fn answer(self: &Arc<Self>, message: jsonrpc::Request, exchange: Arc<Exchange>) -> Pending {
         let (cancel, registration) = AbortHandle::new_pair();
-        let running = exchange.session.as_ref().and_then(|session| session.register(&request.id, cancel.clone()));
-        let (server, token, id) = (self.clone(), self.requests.token(), request.id.clone());
-        let work = Box::pin(dispatch::handle(self.clone(), request, exchange, cancel));
+        let received = Arc::new(dispatch::Received { server: self.clone(), exchange, message, cancel });
+        let (running, token) = (session::Running::register(&received), self.requests.token());
         Box::pin(async move {
             let _until_answered = (running, token);
-            match Abortable::new(AssertUnwindSafe(server.lane.run(work)).catch_unwind(), registration).await {
+            let work = received.server.lane.run(Box::pin(dispatch::handle(received.clone())));
+            match Abortable::new(AssertUnwindSafe(work).catch_unwind(), registration).await {
                 Ok(Ok(reply)) => Some(reply),
-                Ok(Err(_panic)) => Some(Refusal::from(record::host_fault("panicked")).reply(Some(&id))),
+                Ok(Err(_panic)) => {
+                    Some(Refusal::from(record::host_fault("panicked")).reply(Some(&received.message.id)))
+                }
                 Err(_cancelled) => None,
             }
         })

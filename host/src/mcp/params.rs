@@ -5,6 +5,7 @@ use crate::jsonrpc::Error;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 /// Any member but `arguments`, `inputResponses` and `requestState`.
@@ -77,15 +78,18 @@ impl<'a> Params<'a> {
     }
 
     /// A JSON object. One that was sent as a string is taken out of it.
-    pub(super) fn arguments(&self, max_depth: usize) -> Result<std::borrow::Cow<'a, str>, Error> {
-        let is_object =
-            |json: &str| json.trim_start().starts_with('{') && json::Shape::of(json.as_bytes()).depth + 2 <= max_depth;
-        match self.arguments.unwrap_or("{}") {
-            r#""""# => Ok("{}".into()),
-            json if json.starts_with('{') => Ok(json.into()),
-            json => (serde_json::from_str::<String>(json).ok().filter(|inner| is_object(inner)).map(Into::into))
-                .ok_or_else(|| Error::invalid_params("`arguments` must be an object, within `max-depth`")),
+    pub(super) fn arguments(&self, max_depth: usize) -> Result<Cow<'a, str>, Error> {
+        let refused = || Error::invalid_params("`arguments` must be an object, within `max-depth`");
+        let inner: String = match self.arguments.unwrap_or("{}") {
+            r#""""# => return Ok("{}".into()),
+            json if json.starts_with('{') => return Ok(json.into()),
+            json => serde_json::from_str(json).map_err(|_| refused())?,
+        };
+        if !inner.trim_start().starts_with('{') || json::Shape::of(inner.as_bytes()).depth + 2 > max_depth {
+            return Err(refused());
         }
+        json::vet(&inner).map_err(|error| misfit("arguments", &error))?;
+        Ok(inner.into())
     }
 }
 
@@ -103,7 +107,16 @@ pub(super) fn optional<T: DeserializeOwned>(raw: Raw, field: &str) -> Result<Opt
 }
 
 pub(super) fn required<T: DeserializeOwned>(raw: Raw, field: &str) -> Result<T, Error> {
-    optional(raw, field)?.ok_or_else(|| Error::invalid_params(format!("`{field}` is missing")))
+    optional(raw, field)?.ok_or_else(|| missing(field))
+}
+
+/// A required string, which is not copied unless it has escapes.
+pub(super) fn text<'a>(raw: Raw<'a>, field: &str) -> Result<Cow<'a, str>, Error> {
+    json::string(small(raw.ok_or_else(|| missing(field))?, field)?).map_err(|error| misfit(field, &error))
+}
+
+fn missing(field: &str) -> Error {
+    Error::invalid_params(format!("`{field}` is missing"))
 }
 
 /// An object of strings, as prompts and completions take. A number or a boolean stands for its text.

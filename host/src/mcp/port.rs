@@ -2,15 +2,14 @@
 
 use super::changes::Change;
 use super::client::{Client, level_name};
-use super::dispatch::Request;
+use super::dispatch::{Received, Request};
 use super::rate::Pace;
 use super::rounds::Memory;
-use super::{Outbox, Server, lower, questions};
+use super::{lower, questions};
 use crate::catalog::{Component, List};
 use crate::guest::{self, Level};
 use crate::json::{self, Slice};
 use crate::jsonrpc::{self, Id};
-use futures_util::future::AbortHandle;
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use std::sync::Arc;
@@ -23,10 +22,8 @@ const MAX_NOTICE: usize = 16 * 1024;
 
 /// One for a whole request, so that progress keeps rising across an older client's rounds.
 pub(super) struct Port {
-    server: Arc<Server>,
+    request: Arc<Received>,
     component: Arc<Component>,
-    outbox: Option<Outbox>,
-    cancel: AbortHandle,
     client: Client,
     progress_token: Option<Id>,
     meta: Option<Slice>,
@@ -51,10 +48,8 @@ enum Notice {
 impl Port {
     pub(super) fn new(request: &Request, component: &Arc<Component>, memory: Memory) -> Arc<Self> {
         Arc::new(Self {
-            server: request.server.clone(),
+            request: request.received.clone(),
             component: component.clone(),
-            outbox: request.exchange.outbox.clone(),
-            cancel: request.cancel.clone(),
             client: request.client,
             progress_token: request.meta.progress_token.and_then(Id::parse),
             meta: request.params.meta.and_then(|meta| request.message.share(meta)),
@@ -71,7 +66,7 @@ impl Port {
     }
 
     fn send(&self, method: &'static str, params: &Value) {
-        if let Some(outbox) = self.outbox.as_ref().filter(|_| !self.cancel.is_aborted())
+        if let Some(outbox) = self.request.exchange.outbox.as_ref().filter(|_| !self.request.cancel.is_aborted())
             && !outbox.offer(jsonrpc::notification(method, params))
         {
             self.sent.lock().dropped += 1;
@@ -130,7 +125,7 @@ impl guest::Port for Port {
     }
 
     fn can_ask(&self, kind: &str) -> bool {
-        let is_reachable = self.client.revision.is_stateless() || self.outbox.is_some();
+        let is_reachable = self.client.revision.is_stateless() || self.request.exchange.outbox.is_some();
         is_reachable && questions::is_possible(kind, &self.component.policy.settings.asking, self.client.abilities)
     }
 
@@ -151,17 +146,17 @@ impl guest::Port for Port {
         let lists = &mut self.sent.lock().lists;
         if !lists.contains(&list) {
             lists.push(list);
-            self.server.changes.publish(Change::List(list));
+            self.request.server.changes.publish(Change::List(list));
         }
     }
 
     fn resource_updated(&self, uri: &str) {
         if uri.len() <= super::targets::MAX_URI
             && self.may_send(Notice::Update)
-            && let Some((item, _)) = self.server.catalog.now().resource(uri)
+            && let Some((item, _)) = self.request.server.catalog.now().resource(uri)
             && *item.owner() == self.component.policy.name
         {
-            self.server.changes.publish(Change::Resource {
+            self.request.server.changes.publish(Change::Resource {
                 uri: uri.into(),
                 owner: item.owner().clone(),
                 name: item.name().into(),

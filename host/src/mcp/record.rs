@@ -7,8 +7,11 @@ use crate::digest::random_hex;
 use crate::jsonrpc::{Error, code};
 use crate::sandbox::{Denial, Fault, FaultKind, Usage};
 use crate::text;
+use http::HeaderName;
 use serde_json::json;
 use std::time::Instant;
+
+static TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Ending {
@@ -99,7 +102,7 @@ impl<'a> Record<'a> {
     /// The client's, from `_meta` or the header, if it has the form that W3C Trace Context gives it.
     pub(super) fn traceparent(&self) -> Option<&'a str> {
         let from_meta = self.request.meta.traceparent.map(|json| json.trim_matches('"'));
-        let from_header = || self.request.exchange.headers.as_ref()?.get("traceparent")?.to_str().ok();
+        let from_header = || self.request.exchange.headers.as_ref()?.get(&TRACEPARENT)?.to_str().ok();
         let is_valid = |text: &&str| {
             text.split('-').map(str::len).eq([2, 32, 16, 2])
                 && text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())

@@ -2,9 +2,9 @@
 
 use super::revision::Revision;
 use crate::budget::Charge;
-use crate::jsonrpc::{self, Error, Id, code};
+use crate::guest::{Block, Complete};
+use crate::jsonrpc::{self, Error, Id, Writer, code};
 use futures_util::{Stream, StreamExt};
-use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value};
 
 pub(super) const HEADER_MISMATCH: i64 = -32020;
@@ -75,51 +75,35 @@ impl Reply {
     }
 }
 
-#[derive(serde::Serialize)]
-pub(super) struct ServerInfo {
-    name: &'static str,
-    version: &'static str,
+pub(super) const SERVER_INFO: &str = concat!(r#"{"name":"toolcell","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);
+
+/// Writes the members of a `result`, and those that its revision adds to every one.
+pub(super) fn write_members(out: &mut Writer, members: &Map<String, Value>, revision: Revision) {
+    if !revision.is_stateless() {
+        return out.members(members);
+    }
+    out.members(members.iter().filter(|(key, _)| *key != "_meta"));
+    if !members.contains_key("resultType") {
+        out.key("resultType").raw(r#""complete""#);
+    }
+    out.key("_meta").object(|out| {
+        out.key("io.modelcontextprotocol/serverInfo").raw(SERVER_INFO);
+        out.members(members.get("_meta").and_then(Value::as_object).into_iter().flatten());
+    });
 }
 
-pub(super) const SERVER_INFO: ServerInfo = ServerInfo { name: "toolcell", version: env!("CARGO_PKG_VERSION") };
-
-/// A `result`, with what its revision adds to every one.
-pub(super) struct Body<'a, T> {
-    pub(super) revision: Revision,
-    pub(super) members: &'a Map<String, Value>,
-    /// One more member, which is JSON text already.
-    pub(super) verbatim: Option<(&'static str, T)>,
-}
-
-impl<T: Serialize> Serialize for Body<'_, T> {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        #[derive(serde::Serialize)]
-        struct Meta<'a> {
-            #[serde(rename = "io.modelcontextprotocol/serverInfo")]
-            server: ServerInfo,
-            #[serde(flatten)]
-            others: Option<&'a Value>,
-        }
-
-        let (mut map, is_stateless) = (out.serialize_map(None)?, self.revision.is_stateless());
-        let (mut meta, mut has_type) = (None, false);
-        for (key, value) in self.members {
-            has_type |= key == "resultType";
-            if is_stateless && key == "_meta" {
-                meta = Some(value);
-            } else {
-                map.serialize_entry(key, &jsonrpc::Bulk(value))?;
-            }
-        }
-        if let Some((key, value)) = &self.verbatim {
-            map.serialize_entry(key, value)?;
-        }
-        if is_stateless {
-            if !has_type {
-                map.serialize_entry("resultType", "complete")?;
-            }
-            map.serialize_entry("_meta", &Meta { server: SERVER_INFO, others: meta })?;
-        }
-        map.end()
+/// Writes what a tool's result has beside its other members.
+pub(super) fn write_content(out: &mut Writer, result: &Complete) {
+    if let Some(content) = &result.content {
+        out.key("content").array(content, |out, block| match block {
+            Block::Text(text) => out.object(|out| {
+                out.key("type").raw(r#""text""#);
+                out.key("text").string(text);
+            }),
+            Block::Other(block) => out.value(block),
+        });
+    }
+    if let Some(json) = &result.structured {
+        out.key("structuredContent").raw(json.get());
     }
 }

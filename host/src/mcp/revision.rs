@@ -1,10 +1,11 @@
 //! The revisions of MCP, and what a front has to know of them.
 
 use crate::jsonrpc::{Incoming, Message};
+use http::{HeaderMap, HeaderName};
 
 pub(super) const INITIALIZE: &str = "initialize";
 pub(super) const LISTEN: &str = "subscriptions/listen";
-pub(super) const VERSION_HEADER: &str = "mcp-protocol-version";
+pub(super) static VERSION_HEADER: HeaderName = HeaderName::from_static("mcp-protocol-version");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Revision {
@@ -49,18 +50,24 @@ impl Revision {
     }
 }
 
-/// Whether an HTTP request stands outside any session, by the version that it names.
-pub fn is_stateless(headers: &http::HeaderMap) -> bool {
-    named(headers).is_some_and(|revision| revision.is_none_or(Revision::is_stateless))
+/// What the version that an HTTP request names says of it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Era {
+    /// Also where it names none.
+    Sessions,
+    Stateless,
+    Unknown,
 }
 
-/// Whether an HTTP request names a version of ours, or none.
-pub fn is_known(headers: &http::HeaderMap) -> bool {
-    named(headers).is_none_or(|revision| revision.is_some())
-}
-
-fn named(headers: &http::HeaderMap) -> Option<Option<Revision>> {
-    headers.get(VERSION_HEADER).map(|version| Revision::parse(version.to_str().ok()?.trim()))
+impl Era {
+    pub fn of(headers: &HeaderMap) -> Self {
+        let Some(version) = headers.get(&VERSION_HEADER) else { return Self::Sessions };
+        match version.to_str().ok().and_then(|version| Revision::parse(version.trim())) {
+            Some(revision) if revision.is_stateless() => Self::Stateless,
+            Some(_) => Self::Sessions,
+            None => Self::Unknown,
+        }
+    }
 }
 
 pub fn opens_session(incoming: &Incoming) -> bool {

@@ -2,12 +2,13 @@
 
 use super::changes::Uris;
 use super::client::Client;
+use super::dispatch::Received;
 use super::params::Params;
 use crate::json::Slice;
 use crate::jsonrpc::{Id, Request};
+use ahash::HashMap;
 use futures_util::future::AbortHandle;
 use parking_lot::Mutex;
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use tokio::sync::{Semaphore, oneshot};
@@ -36,7 +37,7 @@ pub(super) struct State {
 }
 
 /// Keeps a request within reach of a cancellation.
-pub(super) struct Running(Arc<Session>, Id);
+pub(super) struct Running(Arc<Received>);
 
 /// A request of ours that the client has yet to answer.
 pub(super) struct Open<'a> {
@@ -69,15 +70,6 @@ impl Session {
 
     pub(super) fn client(&self) -> Option<Client> {
         self.state.lock().client
-    }
-
-    /// A second request with the id of a running one is answered too, but cannot be cancelled.
-    pub(super) fn register(self: &Arc<Self>, id: &Id, cancel: AbortHandle) -> Option<Running> {
-        match self.state.lock().running.entry(id.clone()) {
-            Entry::Occupied(_) => return None,
-            Entry::Vacant(vacant) => vacant.insert(cancel),
-        };
-        Some(Running(self.clone(), id.clone()))
     }
 
     /// Of all notifications only a cancellation has an effect, and a malformed one has none.
@@ -117,9 +109,22 @@ impl Open<'_> {
     }
 }
 
+impl Running {
+    /// A second request with the id of a running one is answered too, but cannot be cancelled.
+    pub(super) fn register(received: &Arc<Received>) -> Option<Self> {
+        match received.exchange.session.as_ref()?.state.lock().running.entry(received.message.id.clone()) {
+            Entry::Occupied(_) => return None,
+            Entry::Vacant(vacant) => vacant.insert(received.cancel.clone()),
+        };
+        Some(Self(received.clone()))
+    }
+}
+
 impl Drop for Running {
     fn drop(&mut self) {
-        self.0.state.lock().running.remove(&self.1);
+        if let Some(session) = &self.0.exchange.session {
+            session.state.lock().running.remove(&self.0.message.id);
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 pub(super) const MAX_URI: usize = 8 * 1024;
 
 pub(super) async fn call_tool(request: &Request<'_>) -> Handled {
-    let item = named(request, List::Tools, &params::required::<String>(request.params.name, "name")?).await?;
+    let item = named(request, List::Tools, &params::text(request.params.name, "name")?).await?;
     let arguments = request.params.arguments(request.server.limits.max_depth.0)?;
     let mirrored = &item.component.tools[item.index].mirrored;
     if let Some(headers) = request.exchange.headers.as_ref().filter(|_| request.client.revision.is_stateless()) {
@@ -24,7 +24,7 @@ pub(super) async fn call_tool(request: &Request<'_>) -> Handled {
 }
 
 pub(super) async fn get_prompt(request: &Request<'_>) -> Handled {
-    let item = named(request, List::Prompts, &params::required::<String>(request.params.name, "name")?).await?;
+    let item = named(request, List::Prompts, &params::text(request.params.name, "name")?).await?;
     let arguments = params::texts(&request.params.arguments(request.server.limits.max_depth.0)?, "arguments")?;
     let declared = item.entry().get("arguments").and_then(|declared| declared.as_array()).into_iter().flatten();
     let mut required =
@@ -36,7 +36,7 @@ pub(super) async fn get_prompt(request: &Request<'_>) -> Handled {
 }
 
 pub(super) async fn read_resource(request: &Request<'_>) -> Handled {
-    let uri: String = params::required(request.params.uri, "uri")?;
+    let uri = params::text(request.params.uri, "uri")?;
     if uri.len() > MAX_URI {
         return Err(Error::invalid_params(format!("`uri` is longer than {MAX_URI} bytes")).into());
     }

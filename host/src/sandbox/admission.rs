@@ -6,9 +6,10 @@
 
 use super::Policy;
 use crate::config::{Count, Limits, Time};
+use ahash::HashMap;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use tokio::sync::oneshot;
 
@@ -73,14 +74,21 @@ impl Admission {
 
     pub async fn admit(self: &Arc<Self>, policy: &Policy, caller: Option<Arc<str>>) -> Result<Slot, Busy> {
         let claim = Claim { component: policy.name.shared(), component_limit: policy.limits().max_calls.0, caller };
-        if self.state.lock().running.is_crowded_by(&claim) {
+        let is_crowd = {
+            let running = &mut self.state.lock().running;
+            let is_crowd = running.is_crowded_by(&claim);
+            if !is_crowd && self.may_run(running, &claim) {
+                return Ok(self.slot(running, claim));
+            }
+            is_crowd
+        };
+        if is_crowd {
             crate::lane::step_aside().await;
         }
         let (ticket, turn) = {
             let queue = &mut *self.state.lock();
             if self.may_run(&queue.running, &claim) {
-                queue.running.add(&claim);
-                return Ok(Slot { admission: self.clone(), claim });
+                return Ok(self.slot(&mut queue.running, claim));
             }
             if !queue.waiting.has_room(self.limits.max_queue.0, &claim) {
                 return Err(Busy::QueueFull(self.limits.max_queue));
@@ -94,6 +102,11 @@ impl Admission {
         let _leave = Place { admission: self, claim, ticket };
         let slot = tokio::time::timeout(self.limits.queue_timeout.0, turn).await;
         slot.ok().and_then(Result::ok).ok_or(Busy::WaitedTooLong(self.limits.queue_timeout))
+    }
+
+    fn slot(self: &Arc<Self>, running: &mut Tally, claim: Claim) -> Slot {
+        running.add(&claim);
+        Slot { admission: self.clone(), claim }
     }
 
     fn may_run(&self, running: &Tally, claim: &Claim) -> bool {
@@ -115,8 +128,7 @@ impl Drop for Slot {
             {
                 if let Some((_, sender)) = line.pop_front() {
                     queue.waiting.remove(&claim);
-                    queue.running.add(&claim);
-                    admitted.push((sender, Slot { admission: self.admission.clone(), claim: claim.clone() }));
+                    admitted.push((sender, self.admission.slot(&mut queue.running, claim.clone())));
                 }
                 if !line.is_empty() {
                     queue.lines.insert(claim, line);

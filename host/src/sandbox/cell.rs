@@ -7,7 +7,13 @@ use crate::config::Origin;
 use crate::lane;
 use std::any::Any;
 use std::cell::RefCell;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::task::Poll;
+use std::time::Instant;
+use tokio::task::unconstrained;
+use tokio::time::sleep;
 use wasmtime::{Store, UpdateDeadline};
 
 /// A guest runs for one to two ticks before it yields.
@@ -90,10 +96,23 @@ impl<'a, T: Default + Send> Cell<'a, T> {
     }
 
     /// Gives `work` the call's time. Epochs make guest code yield, so this covers loops and waits alike.
-    pub async fn in_time<R>(policy: &Policy, work: impl Future<Output = wasmtime::Result<R>>) -> wasmtime::Result<R> {
-        let limit = policy.limits().timeout;
-        let late = |_| Err(Fault::limit(FaultKind::Timeout, "ran longer than", limit, "timeout").into());
-        tokio::time::timeout(limit.0, work).await.unwrap_or_else(late)
+    pub async fn in_time<R>(
+        policy: &Policy,
+        mut work: Pin<&mut impl Future<Output = wasmtime::Result<R>>>,
+    ) -> wasmtime::Result<R> {
+        let (limit, start) = (policy.limits().timeout, Instant::now());
+        let mut timer = None;
+        let timed = poll_fn(|context| {
+            if let Poll::Ready(returned) = work.as_mut().poll(context) {
+                return Poll::Ready(returned);
+            }
+            // Most calls end without a pause, and need no timer.
+            let timer = timer.get_or_insert_with(|| Box::pin(sleep(limit.0.saturating_sub(start.elapsed()))));
+            let late = |()| Err(Fault::limit(FaultKind::Timeout, "ran longer than", limit, "timeout").into());
+            // Work that has used up the task's budget must not starve the timer.
+            pin!(unconstrained(timer)).poll(context).map(late)
+        });
+        timed.await
     }
 
     /// Ends the call with what the guest returned, or with the reason that it did not.

@@ -9,16 +9,16 @@ use crate::budget::Charge;
 use crate::caller::Caller;
 use crate::front::intake::too_long;
 use crate::jsonrpc::Incoming;
-use crate::mcp::{self, Exchange, Outbox, Session};
+use crate::mcp::{self, Era, Exchange, Outbox, Session};
 use http::{Method, StatusCode};
 use std::sync::Arc;
 
 pub(super) async fn respond(front: &Front, caller: Arc<Caller>, request: Request) -> Result<Response, Rejection> {
-    let headers = request.headers();
-    let lease = if mcp::is_stateless(headers) { Ok(None) } else { front.sessions.find(headers, &caller) };
+    let (headers, era) = (request.headers(), Era::of(request.headers()));
+    let lease = if era == Era::Sessions { front.sessions.find(headers, &caller) } else { Ok(None) };
     match *request.method() {
-        Method::POST => post(front, caller, lease, request).await,
-        _ if !mcp::is_known(headers) => Err(Rejection::Version),
+        Method::POST => post(front, caller, era, lease, request).await,
+        _ if era == Era::Unknown => Err(Rejection::Version),
         Method::GET if Accepts::of(headers).events => listen(front, caller, lease?.ok_or(Rejection::Method("POST"))?),
         Method::DELETE => {
             front.sessions.end(&lease?.ok_or(Rejection::Method("POST"))?, headers);
@@ -31,6 +31,7 @@ pub(super) async fn respond(front: &Front, caller: Arc<Caller>, request: Request
 async fn post(
     front: &Front,
     caller: Arc<Caller>,
+    era: Era,
     lease: Result<Option<sessions::Lease>, Rejection>,
     request: Request,
 ) -> Result<Response, Rejection> {
@@ -68,10 +69,10 @@ async fn post(
     let may_stream = accepts.names_events || (accepts.events && is_subscription);
     let (outbox, drain) = may_stream.then(Outbox::open).unzip();
     let session = opened.clone().or_else(|| lease.as_ref().map(|lease| lease.session().clone()));
-    let (streams, is_of_known_version) = (lease.as_ref().map(|_| front.streams.clone()), mcp::is_known(&head.headers));
+    let streams = lease.as_ref().map(|_| front.streams.clone());
     let exchange = Exchange { caller: caller.clone(), session, outbox, streams, headers: Some(head.headers) };
-    let mut response = match server.receive(incoming, exchange) {
-        None if !is_of_known_version => return Err(Rejection::Version),
+    let mut response = match server.receive(incoming, exchange.into()) {
+        None if era == Era::Unknown => return Err(Rejection::Version),
         None => body::empty(StatusCode::ACCEPTED),
         Some(pending) => Flight::new(front, &caller, id, pending, lease, [buffer, stream]).land(drain, &accepts).await,
     };

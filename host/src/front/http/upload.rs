@@ -44,7 +44,7 @@ pub(super) async fn read(
             biased;
             frame = body.frame() => frame,
             () = front.server.supervisor.stopping() => return Err(Rejection::Stopping),
-            () = sleep_until(deadline) => None,
+            () = async { sleep_until(deadline).await } => None,
         };
         let Some(frame) = frame.transpose().map_err(|_| Rejection::BrokenBody)? else { break };
         intake.push(frame.data_ref().map_or(&[], |bytes| bytes));

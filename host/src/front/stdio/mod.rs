@@ -28,7 +28,7 @@ pub async fn serve(
         Exchange { caller, session: Some(session.clone()), outbox: Some(outbox.clone()), streams: None, headers: None };
 
     // Tasks, because waking the future that a runtime blocks on costs a system call.
-    let mut reader = AbortOnDropHandle::new(tokio::spawn(reader::run(server.clone(), exchange, outbox, input)));
+    let mut reader = AbortOnDropHandle::new(tokio::spawn(reader::run(server.clone(), exchange.into(), outbox, input)));
     let mut writer = AbortOnDropHandle::new(tokio::spawn(writer::run(drain, output, session.clone(), patience)));
     let read = tokio::select! {
         biased;

@@ -23,7 +23,7 @@ const PACING: Duration = Duration::from_millis(500);
 
 struct Reader {
     server: Arc<Server>,
-    exchange: Exchange,
+    exchange: Arc<Exchange>,
     outbox: Outbox,
     /// In units of [`LARGE`].
     room: Arc<Semaphore>,
@@ -33,7 +33,7 @@ struct Reader {
 
 pub(super) async fn run(
     server: Arc<Server>,
-    exchange: Exchange,
+    exchange: Arc<Exchange>,
     outbox: Outbox,
     mut input: impl AsyncRead + Unpin,
 ) -> io::Result<()> {
@@ -81,12 +81,12 @@ impl Reader {
         let Some(mut pending) = self.server.receive(incoming, self.exchange.clone()) else { return };
         // Most requests finish at their first poll, and need no task unless other cores can help.
         if !is_shared_out && let Poll::Ready(reply) = futures_util::poll!(&mut pending) {
-            return send(&self.outbox, reply);
+            return send(&self.exchange, reply);
         }
-        let (outbox, place) = (self.outbox.clone(), self.places.clone().try_acquire_owned().ok());
+        let (exchange, place) = (self.exchange.clone(), self.places.clone().try_acquire_owned().ok());
         self.is_stuck &= place.is_none();
         self.server.supervisor.spawn("request", async move {
-            send(&outbox, pending.await);
+            send(&exchange, pending.await);
             drop((held, place));
         });
         if !self.is_stuck && self.places.available_permits() == 0 {
@@ -95,8 +95,8 @@ impl Reader {
     }
 }
 
-fn send(outbox: &Outbox, reply: Option<Reply>) {
-    if let Some(reply) = reply {
+fn send(exchange: &Exchange, reply: Option<Reply>) {
+    if let (Some(outbox), Some(reply)) = (&exchange.outbox, reply) {
         outbox.push(reply.bytes);
     }
 }

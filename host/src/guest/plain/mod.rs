@@ -20,6 +20,7 @@ use super::program::{Cell, Entered};
 use crate::lane;
 use crate::sandbox::Fault;
 use encode::Returned;
+use std::pin::pin;
 use wasmtime::component::{ComponentExportIndex, Val};
 use wasmtime::error::Context;
 
@@ -37,7 +38,7 @@ pub(super) async fn call(
         // Wasmtime counts each element of a list at the size of a `Val`, many times its size in JSON.
         store.set_hostcall_fuel(store.hostcall_fuel().max(limits.memory.0));
     }
-    let returned = Cell::in_time(policy, async {
+    let work = async {
         let instance = pre.instantiate_async(&mut *store).await?;
         let export = instance.get_func(&mut *store, export).context("an export is missing")?;
         if let Some(typed) = typed {
@@ -50,8 +51,8 @@ pub(super) async fn call(
         let mut results = vec![Val::Bool(false); usize::from(function.result.is_some())];
         export.call_async(store, &arguments, &mut results).await?;
         Ok(Returned::Value(results.pop()))
-    });
-    let returned = returned.await;
+    };
+    let returned = Cell::in_time(policy, pin!(work)).await;
     let returned = cell.finish(returned)?;
     lane::before_work_on(returned.size()).await;
     encode::result(function.result.as_ref(), returned, limits)

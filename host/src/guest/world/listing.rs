@@ -7,6 +7,7 @@ use crate::guest::{Entry, Listing, Shape};
 use crate::json;
 use crate::sandbox::Fault;
 use serde_json::Value;
+use std::pin::pin;
 use wasmtime::component::{ComponentExportIndex, Instance, Lift};
 
 /// The entries pass through the cache, the lock file and a reply, each of which adds levels.
@@ -18,14 +19,14 @@ pub(in crate::guest) async fn describe(
 ) -> Result<(Listing, Vec<String>), Fault> {
     let Entered { mut cell, pre, policy } = entered;
     let store = cell.store();
-    let listed = Cell::in_time(policy, async {
+    let work = async {
         let instance = pre.instantiate_async(&mut *store).await?;
         let tools: Vec<tools::Tool> = list(store, instance, exports.list_tools).await?;
         let prompts: Vec<prompts::Prompt> = list(store, instance, exports.list_prompts).await?;
         let resources: Vec<resources::ResourceInfo> = list(store, instance, exports.list_resources).await?;
         Ok((tools, prompts, resources))
-    });
-    let listed = listed.await;
+    };
+    let listed = Cell::in_time(policy, pin!(work)).await;
     let (tools, prompts, resources) = cell.finish(listed)?;
 
     let mut vetting = Vetting::default();

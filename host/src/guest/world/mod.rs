@@ -11,14 +11,16 @@ pub(super) use imports::link;
 pub(super) use listing::describe;
 
 use super::Outcome;
-use super::program::{Cell, Entered, export};
+use super::program::{Cell, Entered, Store, export};
 use crate::sandbox::Fault;
 use anyhow::{Result, ensure};
 use bindings::exports::toolcell::mcp::{completion, prompts, resources, tools};
 use bindings::toolcell::mcp::types;
 use reader::Reader;
+use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use wasmtime::component::types::ComponentItem;
-use wasmtime::component::{Component, ComponentExportIndex, ComponentNamedList, Lift, Lower};
+use wasmtime::component::{Component, ComponentExportIndex, ComponentNamedList, Instance, Lift, Lower, TypedFunc};
 use wasmtime::error::Context;
 
 mod bindings {
@@ -30,7 +32,11 @@ mod bindings {
     });
 }
 
+const MISSING: &str = "an export is missing";
+
 type Pairs<'a> = &'a [(String, String)];
+type Found<P, R> = wasmtime::Result<TypedFunc<P, (R,)>>;
+type CallTool<'a> = TypedFunc<(&'a str, &'a str), (tools::ToolOutcome,)>;
 
 /// Every interface is optional, so the generated world type, which wants all four, is of no use.
 pub(super) struct Exports {
@@ -41,6 +47,8 @@ pub(super) struct Exports {
     list_prompts: Option<ComponentExportIndex>,
     get_prompt: Option<ComponentExportIndex>,
     complete: Option<ComponentExportIndex>,
+    /// Whether `call_tool` has been found to have its type.
+    is_call_tool_checked: AtomicBool,
 }
 
 impl Exports {
@@ -54,6 +62,7 @@ impl Exports {
             list_prompts: find("prompts", "list-prompts"),
             get_prompt: find("prompts", "get-prompt"),
             complete: find("completion", "complete"),
+            is_call_tool_checked: AtomicBool::new(false),
         };
         let ty = component.component_type();
         let mut all = ty.exports(component.engine());
@@ -70,12 +79,32 @@ impl Exports {
     pub(super) fn is_any(&self) -> bool {
         self.list_tools.or(self.list_resources).or(self.list_prompts).is_some()
     }
+
+    /// Its type is large, and comparing that name by name would be a thirtieth of a small call.
+    #[expect(unsafe_code, reason = "Wasmtime has no other way to keep a type check from instance to instance")]
+    fn call_tool<'a>(&self, store: &mut Store, instance: Instance) -> wasmtime::Result<CallTool<'a>> {
+        let function = self.call_tool.and_then(|export| instance.get_func(&mut *store, export)).context(MISSING)?;
+        if self.is_call_tool_checked.load(Relaxed) {
+            // SAFETY: an export index fits one component only, and this one has passed the check below in another
+            // instance of it. Only the types of resources differ between instances, and `CallTool` has none.
+            return Ok(unsafe { CallTool::new_unchecked(function) });
+        }
+        function.typed(store).inspect(|_| self.is_call_tool_checked.store(true, Relaxed))
+    }
+}
+
+fn checked<P, R>(export: Option<ComponentExportIndex>) -> impl FnOnce(&mut Store, Instance) -> Found<P, R>
+where
+    P: ComponentNamedList + Lower,
+    R: Lift,
+{
+    move |store, instance| instance.get_typed_func(store, export.context(MISSING)?)
 }
 
 /// Calls one export in a fresh instance.
 async fn enter<P, R>(
     entered: Entered<'_>,
-    export: Option<ComponentExportIndex>,
+    find: impl FnOnce(&mut Store, Instance) -> Found<P, R>,
     params: P,
 ) -> Result<(R, Reader<'_>), Fault>
 where
@@ -84,12 +113,11 @@ where
 {
     let Entered { mut cell, pre, policy } = entered;
     let store = cell.store();
-    let returned = Cell::in_time(policy, async {
+    let work = async {
         let instance = pre.instantiate_async(&mut *store).await?;
-        let function = instance.get_typed_func::<P, (R,)>(&mut *store, export.context("an export is missing")?)?;
-        function.call_async(store, params).await
-    });
-    let returned = returned.await;
+        find(store, instance)?.call_async(store, params).await
+    };
+    let returned = Cell::in_time(policy, pin!(work)).await;
     Ok((cell.finish(returned)?.0, Reader::new(policy.limits())))
 }
 
@@ -99,7 +127,7 @@ pub(super) async fn call_tool(
     name: &str,
     json: &str,
 ) -> Result<Outcome, Fault> {
-    let (outcome, reader) = enter::<_, tools::ToolOutcome>(entered, exports.call_tool, (name, json)).await?;
+    let (outcome, reader) = enter(entered, |store, instance| exports.call_tool(store, instance), (name, json)).await?;
     reader.tool(outcome).await
 }
 
@@ -110,8 +138,7 @@ pub(super) async fn read_resource(
     uri: &str,
     variables: Pairs<'_>,
 ) -> Result<Outcome, Fault> {
-    let (outcome, reader) =
-        enter::<_, resources::ResourceOutcome>(entered, exports.read_resource, (name, uri, variables)).await?;
+    let (outcome, reader) = enter(entered, checked(exports.read_resource), (name, uri, variables)).await?;
     reader.resource(outcome).await
 }
 
@@ -121,7 +148,7 @@ pub(super) async fn get_prompt(
     name: &str,
     arguments: Pairs<'_>,
 ) -> Result<Outcome, Fault> {
-    let (outcome, reader) = enter::<_, prompts::PromptOutcome>(entered, exports.get_prompt, (name, arguments)).await?;
+    let (outcome, reader) = enter(entered, checked(exports.get_prompt), (name, arguments)).await?;
     reader.prompt(outcome).await
 }
 
@@ -136,7 +163,6 @@ pub(super) async fn complete(
         let none = completion::Suggestions { values: Vec::new(), total: None, has_more: false };
         return Reader::new(entered.policy.limits()).suggestions(Ok(none));
     }
-    let (outcome, reader) =
-        enter::<_, Result<_, types::Failure>>(entered, exports.complete, (target, argument, typed, others)).await?;
+    let (outcome, reader) = enter(entered, checked(exports.complete), (target, argument, typed, others)).await?;
     reader.suggestions(outcome)
 }

@@ -2,8 +2,8 @@
 
 use super::{completion, prompts, resources, tools, types};
 use crate::config::Limits;
-use crate::guest::outcome::{object, text_block};
-use crate::guest::{Complete, Entry, Failure, InputRequired, Outcome, Question, Shape, strip_protocol_meta};
+use crate::guest::outcome::object;
+use crate::guest::{Block, Complete, Entry, Failure, InputRequired, Outcome, Question, Shape, strip_protocol_meta};
 use crate::sandbox::{Fault, FaultKind};
 use crate::{json, lane, text};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -41,32 +41,44 @@ impl<'a> Reader<'a> {
         if !is_light {
             lane::step_aside().await;
         }
-        let (members, structured) = match outcome {
+        let (content, members, structured) = match outcome {
             tools::ToolOutcome::InputRequired(round) => return self.input_required(round),
             tools::ToolOutcome::Json(json) => {
                 let mut members = self.whole(&json)?;
                 let structured = members.shift_remove("structuredContent").map(|value| value.to_string());
-                (members, structured)
+                (None, members, structured)
             }
             tools::ToolOutcome::Complete(result) => {
-                let content =
-                    result.content.into_iter().map(|block| self.block(block)).collect::<Result<Value, _>>()?;
-                let mut members = self.with_extra(object([("content", content)]), result.extra)?;
+                let content = result.content.into_iter().map(|block| self.block(block)).collect::<Result<_, _>>()?;
+                let mut members = self.with_extra(Entry::new(), result.extra)?;
                 if result.is_error {
                     members.insert("isError".into(), true.into());
                 }
                 self.count(result.structured.as_ref().map_or(0, String::len))?;
-                (members, result.structured)
+                (Some(content), members, result.structured)
             }
         };
-        let mut result = self.complete(members, Shape::ToolResult)?;
+        let mut result = self.tool_result(content, members)?;
         result.structured = structured.map(one_line).transpose()?;
         if let Some(structured) = &result.structured
-            && result.members["content"].as_array().is_some_and(Vec::is_empty)
+            && result.blocks().is_empty()
         {
             result.push_text(structured.get().to_owned());
         }
         Ok(Outcome::Complete(result))
+    }
+
+    /// Only free JSON needs the whole result as a tree, for its check.
+    fn tool_result(self, content: Option<Vec<Block>>, mut members: Entry) -> Result<Complete, Fault> {
+        if !self.saw_json {
+            return Ok(Complete { content, structured: None, members, size: self.bytes });
+        }
+        members.extend(content.map(|blocks| ("content".to_owned(), blocks.into())));
+        let mut result = self.complete(members, Shape::ToolResult)?;
+        if let Some(Value::Array(blocks)) = result.members.shift_remove("content") {
+            result.content = Some(blocks.into_iter().map(Block::Other).collect());
+        }
+        Ok(result)
     }
 
     pub(super) async fn resource(mut self, outcome: resources::ResourceOutcome) -> Result<Outcome, Fault> {
@@ -118,11 +130,8 @@ impl<'a> Reader<'a> {
         values.truncate(MAX_SUGGESTIONS);
         self.count(values.iter().map(String::len).sum())?;
         let completion = json!({ "values": values, "total": total, "hasMore": has_more || total > values.len() });
-        Ok(Outcome::Complete(Complete {
-            members: object([("completion", completion)]),
-            structured: None,
-            size: self.bytes,
-        }))
+        let members = object([("completion", completion)]);
+        Ok(Outcome::Complete(Complete { members, size: self.bytes, ..Complete::default() }))
     }
 
     fn input_required(mut self, round: types::InputRequired) -> Result<Outcome, Fault> {
@@ -189,18 +198,22 @@ impl<'a> Reader<'a> {
         }))
     }
 
-    fn block(&mut self, block: types::Content) -> Result<Entry, Fault> {
+    fn block(&mut self, block: types::Content) -> Result<Block, Fault> {
         self.count_block()?;
-        let (kind, media) = match block {
-            types::Content::Text(text) => return self.count(text.len()).map(|()| text_block(text)),
-            types::Content::Json(json) => return self.parse(&json),
+        let members = match block {
+            types::Content::Text(text) => return self.count(text.len()).map(|()| Block::Text(text)),
+            types::Content::Json(json) => self.parse(&json)?,
             types::Content::Embedded(types::Embedded { contents, extra }) => {
                 let block = object([("type", "resource".into()), ("resource", self.contents(contents)?.into())]);
-                return self.with_extra(block, extra);
+                self.with_extra(block, extra)?
             }
-            types::Content::Image(media) => ("image", media),
-            types::Content::Audio(media) => ("audio", media),
+            types::Content::Image(media) => self.media("image", media)?,
+            types::Content::Audio(media) => self.media("audio", media)?,
         };
+        Ok(Block::Other(members.into()))
+    }
+
+    fn media(&mut self, kind: &str, media: types::Media) -> Result<Entry, Fault> {
         self.count(media.data.len() + media.mime_type.len())?;
         let data = BASE64_STANDARD.encode(media.data);
         self.with_extra(
@@ -250,7 +263,7 @@ impl<'a> Reader<'a> {
             strip_everywhere(&mut value);
             members = value.as_object_mut().map(std::mem::take).unwrap_or_default();
         }
-        Ok(Complete { members, structured: None, size: self.bytes })
+        Ok(Complete { members, size: self.bytes, ..Complete::default() })
     }
 
     fn parse(&mut self, json: &str) -> Result<Entry, Fault> {
@@ -265,7 +278,7 @@ impl<'a> Reader<'a> {
                 "memory",
             ));
         }
-        serde_json::from_str(json).map_err(not_json)
+        json::vet(json).and_then(|()| serde_json::from_str(json)).map_err(not_json)
     }
 
     fn count_block(&mut self) -> Result<(), Fault> {

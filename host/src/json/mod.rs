@@ -1,8 +1,14 @@
 //! JSON text that is measured before it is parsed, and shared instead of copied.
 
+mod strings;
+
+pub use strings::{ABRIDGED, abridged, plain_length};
+
+use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
+use strings::end_of_string;
 
 /// The deepest JSON that the host handles. serde_json gives up at 128, and replies add a few levels.
 pub const MAX_DEPTH: usize = 120;
@@ -41,9 +47,11 @@ impl Shape {
     }
 }
 
-fn end_of_string(json: &[u8], start: usize) -> usize {
-    let closes = |&quote: &usize| json[start..quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0;
-    memchr::memchr_iter(b'"', &json[start..]).map(|at| start + at).find(closes).map_or(json.len(), |quote| quote + 1)
+/// Checks text that did not come as part of a message, before it is parsed into a tree.
+///
+/// Under one private key serde_json reads a string as more JSON, which no [`Shape`] has measured. This refuses that key.
+pub fn vet(json: &str) -> Result<(), serde_json::Error> {
+    serde_json::from_str::<&RawValue>(&abridged(json)).map(drop)
 }
 
 /// The members of an object, in text that is known to be JSON. Unlike a parser it leaps over strings.
@@ -51,9 +59,15 @@ pub fn members(object: &str) -> impl Iterator<Item = (Cow<'_, str>, &str)> {
     let mut rest = object.trim_ascii_start().strip_prefix('{').unwrap_or_default();
     std::iter::from_fn(move || {
         let (key, value) = (take_value(&mut rest)?, take_value(&mut rest)?);
-        let plain = key.strip_prefix('"').and_then(|key| key.strip_suffix('"')).filter(|key| !key.contains('\\'));
-        Some((plain.map_or_else(|| serde_json::from_str(key).unwrap_or_default(), Cow::from), value))
+        Some((string(key).unwrap_or_default(), value))
     })
+}
+
+/// The text of a string, in a value that is known to be JSON.
+pub fn string(json: &str) -> Result<Cow<'_, str>, serde_json::Error> {
+    let inner = json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let plain = inner.filter(|inner| inner.bytes().all(|byte| byte != b'\\'));
+    plain.map_or_else(|| serde_json::from_str(json), |plain| Ok(plain.into()))
 }
 
 /// Takes a key or a value, and the mark that ends it.
