@@ -26,6 +26,8 @@ impl Watched {
             now.mib <= before.mib + 16 && now.threads <= before.threads + 2 && now.descriptors <= before.descriptors + 2
         };
         until(&format!("a return to {before:?}"), is_restored).await;
+        let (open, loaded) = (self.0.process.usage().code_files, self.0.process.log().matches("loaded `").count());
+        assert!(open <= loaded, "{open} code files are open for {loaded} components");
         outcome
     }
 }
