@@ -17,7 +17,7 @@ pub(crate) fn growth() {
         let tools = Tools::with_echo(guest, "limits.max-output = '64MiB'\naudit.path = 'audit.jsonl'");
         let mut servers = [("4 MiB", 4, ready(&tools)), ("40 MiB", 40, ready(&tools))];
         let idle = servers[1].2.server.resident_mb();
-        let turns = in_turns(&mut servers, |(_, mib, piped)| piped.large(echo::PROSE, *mib, 5));
+        let turns = in_turns(&mut servers, |(_, mib, piped)| piped.large(echo::PROSE, *mib));
         table(
             &format!("growth, {guest}"),
             servers.iter().map(|(name, _, piped)| (*name, piped.server.peak_mb())),

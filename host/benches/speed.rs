@@ -43,7 +43,7 @@ pub(crate) fn stdio() {
 
 pub(crate) fn large() {
     for (title, line) in [("stdio, 4 MiB", PROSE), ("stdio, 4 MiB full of escapes", SOURCE)] {
-        compare_latency(&over_pipes(title, false, |piped| piped.large(line, 4, 5)), 0.5);
+        compare_latency(&over_pipes(title, false, |piped| piped.large(line, 4)), 0.5);
     }
 }
 

@@ -59,8 +59,8 @@ impl Piped {
         }
     }
 
-    /// `count` echoes of `line`, repeated to `mib` mebibytes, one at a time.
-    pub(crate) fn large(&mut self, line: &str, mib: usize, count: usize) -> Turn {
+    /// Five echoes of `line`, repeated to `mib` mebibytes, one at a time.
+    pub(crate) fn large(&mut self, line: &str, mib: usize) -> Turn {
         let text = format!("\"{}\"", line.repeat((mib << 20) / line.len()));
         let (request, cpu) = (echo::call(1, "echo", &format!(r#"{{"text":{text}}}"#)), self.server.cpu());
         let once = |_| {
@@ -70,7 +70,7 @@ impl Piped {
             echo::expect(reply, &text);
             latency
         };
-        let latencies: Vec<Duration> = (0..count).map(once).collect();
+        let latencies: Vec<Duration> = (0..5).map(once).collect();
         Turn::of(&latencies, latencies.iter().sum(), self.server.cpu() - cpu)
     }
 }

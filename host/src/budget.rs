@@ -84,6 +84,10 @@ impl Charge {
 
     pub fn shrink(&mut self, amount: usize) {
         let amount = amount.min(self.amount);
+        // The counters are shared between cores, so even taking nothing away has a cost.
+        if amount == 0 {
+            return;
+        }
         self.amount -= amount;
         self.account.held.fetch_sub(amount, Relaxed);
         self.account.budget.used.fetch_sub(amount, Relaxed);
@@ -96,9 +100,6 @@ impl Charge {
 
 impl Drop for Charge {
     fn drop(&mut self) {
-        // The counters are shared between cores, so even adding nothing has a cost.
-        if self.amount > 0 {
-            self.shrink(self.amount);
-        }
+        self.shrink(self.amount);
     }
 }

@@ -53,11 +53,7 @@ impl Supervisor {
     }
 
     pub async fn stopping(&self) {
-        self.0.stop.cancelled().await;
-    }
-
-    /// For a wait that is polled again and again. It has a lock of its own, which no other thread is after.
-    pub async fn stopping_apart(&self) {
+        // Each poll takes the token's lock, and no other thread is after a child's.
         self.0.stop.child_token().cancelled().await;
     }
 

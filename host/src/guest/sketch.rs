@@ -21,8 +21,6 @@ const REMARKS: [&str; 8] = ["title", "description", "default", "examples", "depr
 const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
 /// Properties and choices are searched one by one.
 const MAX_NAMES: usize = u64::BITS as usize;
-/// Below this a float holds every integer.
-const EXACT: f64 = (1u64 << 53) as f64;
 
 pub struct Sketch {
     /// A bit for each of [`TYPES`].
@@ -117,7 +115,7 @@ impl Sketch {
     }
 
     fn is_in_range(&self, number: f64) -> bool {
-        let is_exact = number.abs() < EXACT;
+        let is_exact = number.abs() < json::LARGEST_EXACT;
         self.minimum.is_none_or(|minimum| is_exact && number >= minimum)
             && self.maximum.is_none_or(|maximum| is_exact && number <= maximum)
     }

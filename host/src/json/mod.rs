@@ -12,6 +12,8 @@ use strings::end_of_string;
 
 /// The deepest JSON that the host handles. serde_json gives up at 128, and replies add a few levels.
 pub const MAX_DEPTH: usize = 120;
+/// Up to this a float holds every integer.
+pub const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
 
 /// How deep and how wide some JSON text is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -96,6 +96,8 @@ impl<'a, T: Default + Send> Cell<'a, T> {
     }
 
     /// Gives `work` the call's time. Epochs make guest code yield, so this covers loops and waits alike.
+    ///
+    /// The caller pins it, since by value this future would hold it twice.
     pub async fn in_time<R>(
         policy: &Policy,
         mut work: Pin<&mut impl Future<Output = wasmtime::Result<R>>>,

@@ -37,7 +37,7 @@ pub(super) async fn serve(front: Arc<Front>, stream: TcpStream) {
     let ended = tokio::select! {
         biased;
         ended = &mut connection => ended,
-        () = front.server.supervisor.stopping_apart(), if !is_late => {
+        () = front.server.supervisor.stopping(), if !is_late => {
             connection.as_mut().graceful_shutdown();
             connection.await
         }

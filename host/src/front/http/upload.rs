@@ -44,6 +44,7 @@ pub(super) async fn read(
             biased;
             frame = body.frame() => frame,
             () = front.server.supervisor.stopping() => return Err(Rejection::Stopping),
+            // The block makes no timer for a body that is already there.
             () = async { sleep_until(deadline).await } => None,
         };
         let Some(frame) = frame.transpose().map_err(|_| Rejection::BrokenBody)? else { break };

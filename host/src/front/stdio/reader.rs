@@ -81,12 +81,12 @@ impl Reader {
         let Some(mut pending) = self.server.receive(incoming, self.exchange.clone()) else { return };
         // Most requests finish at their first poll, and need no task unless other cores can help.
         if !is_shared_out && let Poll::Ready(reply) = futures_util::poll!(&mut pending) {
-            return send(&self.exchange, reply);
+            return send(&self.outbox, reply);
         }
-        let (exchange, place) = (self.exchange.clone(), self.places.clone().try_acquire_owned().ok());
+        let (outbox, place) = (self.outbox.clone(), self.places.clone().try_acquire_owned().ok());
         self.is_stuck &= place.is_none();
         self.server.supervisor.spawn("request", async move {
-            send(&exchange, pending.await);
+            send(&outbox, pending.await);
             drop((held, place));
         });
         if !self.is_stuck && self.places.available_permits() == 0 {
@@ -95,8 +95,8 @@ impl Reader {
     }
 }
 
-fn send(exchange: &Exchange, reply: Option<Reply>) {
-    if let (Some(outbox), Some(reply)) = (&exchange.outbox, reply) {
+fn send(outbox: &Outbox, reply: Option<Reply>) {
+    if let Some(reply) = reply {
         outbox.push(reply.bytes);
     }
 }

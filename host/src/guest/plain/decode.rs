@@ -225,11 +225,13 @@ fn base64(text: &str) -> Option<Vec<u8>> {
 }
 
 fn integer(width: Integer, value: &Value) -> Result<Val, Misfit> {
-    const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
     let (minimum, maximum) = width.bounds();
     // JSON Schema counts 10.0 as an integer.
     let whole = || {
-        value.as_f64().filter(|float| float.fract() == 0.0 && float.abs() <= LARGEST_EXACT).map(|float| float as i128)
+        value
+            .as_f64()
+            .filter(|float| float.fract() == 0.0 && float.abs() <= crate::json::LARGEST_EXACT)
+            .map(|float| float as i128)
     };
     let number = value.as_number().and_then(serde_json::Number::as_i128).or_else(whole);
     let number = number.filter(|number| (minimum.into()..=maximum.into()).contains(number));
