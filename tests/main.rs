@@ -5,6 +5,7 @@ mod harness;
 mod suite {
     mod cache;
     mod callers;
+    mod claims;
     mod clients;
     mod commands;
     mod config;
@@ -18,6 +19,7 @@ mod suite {
     mod keyvalue;
     mod live;
     mod loading;
+    mod machine;
     mod messages;
     mod network;
     mod observing;
@@ -26,8 +28,10 @@ mod suite {
     mod projects;
     mod properties;
     mod questions;
+    mod released;
     mod remote;
     mod replicas;
+    mod schemas;
     mod sizes;
     mod stdio;
 }

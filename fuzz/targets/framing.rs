@@ -2,6 +2,8 @@
 
 #![no_main]
 
+mod stretch;
+
 use toolcell::config::Size;
 use toolcell::front::stdio::Lines;
 
@@ -12,12 +14,16 @@ fn lines(input: &[u8], limit: usize, piece: usize) -> Vec<Result<Vec<u8>, Option
         found.extend(std::iter::from_fn(|| lines.next(&mut piece)));
     }
     found.extend(lines.end());
-    found.into_iter().map(|line| line.map_err(|skim| skim.id().map(|id| id.json().into()))).collect()
+    found.into_iter().map(|line| line.map_err(|scanner| scanner.id().map(|id| id.json().into()))).collect()
 }
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let [limit, piece, input @ ..] = data else { return };
-    let (limit, piece) = (usize::from(*limit) + 1, usize::from(*piece) + 1);
+    let stretched = stretch::stretch(input);
+    let scale = if stretched.len() > input.len() { 1024 } else { 1 };
+    let input = &stretched[..];
+    let limit = scale * usize::from(*limit) + 1;
+    let piece = scale * usize::from(*piece) + 1;
     let whole = lines(input, limit, usize::MAX);
     assert!(whole.iter().flatten().all(|line| line.len() <= limit && !line.contains(&b'\n')));
     assert_eq!(lines(input, limit, piece), whole);

@@ -30,7 +30,7 @@ fn build(recipe: &mut std::slice::Iter<u8>) -> Type {
 fn decode(ty: &Type, value: Value) -> Result<Val, String> {
     let params = vec![("it".into(), ty.clone())];
     let function = Function { tool: "f".into(), interface: None, name: "f".into(), params, result: None };
-    Ok(function.decode(&mut json!({ "it": value }), &LIMITS)?.arguments.remove(0).into())
+    Ok(function.decode(&mut json!({ "it": value }), &LIMITS, &mut |_| true)?.remove(0).into())
 }
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {

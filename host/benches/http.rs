@@ -51,6 +51,11 @@ impl Connection {
         }
     }
 
+    /// With its head.
+    pub(crate) fn last_response_length(&self) -> usize {
+        self.buffer.len()
+    }
+
     pub(crate) async fn echo(&mut self, id: u64) {
         assert_eq!(echo::check(self.ask("echo", &echo::small(id)).await), id);
     }

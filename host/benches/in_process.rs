@@ -5,14 +5,18 @@ use crate::report::{TURN, Turn, at_most, in_turns};
 use crate::server::Tools;
 use bindings::exports::toolcell::mcp::tools::ToolOutcome;
 use bindings::toolcell::mcp::types::Content;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use toolcell::caller::Caller;
 use toolcell::catalog::{Builder, Catalog};
-use toolcell::config::{Config, Inputs};
-use toolcell::mcp::{Exchange, Extras, Server};
+use toolcell::config::{Caller, Config, Inputs};
+use toolcell::guest::GuestHost;
+use toolcell::guest::schema::CheckerPool;
+use toolcell::invoke::Invoker;
+use toolcell::mcp::{Exchange, Server};
+use toolcell::runtime::Supervisor;
+use toolcell::runtime::lane::SlowLane;
 use toolcell::sandbox::{self, Sandbox};
-use toolcell::supervisor::Supervisor;
 use wasmtime::Store;
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Linker, ResourceTable};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
@@ -78,13 +82,17 @@ impl Bare {
     }
 }
 
-fn start_core(tools: &Tools, lane: toolcell::lane::Lane) -> anyhow::Result<Arc<Server>> {
+fn start_core(tools: &Tools, slow_lane: SlowLane) -> anyhow::Result<Arc<Server>> {
     let inputs = Inputs { file: Some(tools.path("toolcell.toml")), tools: vec![tools.path("")], ..Inputs::default() };
-    let (config, supervisor) = (Config::load(inputs)?, Supervisor::default());
+    let config = Config::load(inputs)?;
+    let supervisor = Supervisor::default();
     let limits = config.limits.clone();
-    let runtime = toolcell::guest::Runtime::new(Sandbox::new(&limits, config.store.clone(), &supervisor)?)?;
-    let builder = Builder::new(runtime, env!("CARGO_BIN_EXE_toolcell").into(), &limits);
-    Ok(Server::start(Catalog::start(config, builder, &supervisor)?, limits, lane, supervisor, Extras::default()))
+    let program = PathBuf::from(env!("CARGO_BIN_EXE_toolcell"));
+    let sandbox = Sandbox::new(&limits, config.store.clone(), &supervisor)?;
+    let host = GuestHost::new(sandbox, CheckerPool::new(program.clone(), supervisor.clone()))?;
+    let catalog = Catalog::start(config, Builder::new(host, program, &limits), &supervisor)?;
+    let invoker = Invoker::new(catalog.clone(), &limits, false, None);
+    Ok(Server::start(catalog, invoker, limits, None, slow_lane, supervisor))
 }
 
 async fn repeat(call: impl AsyncFn()) -> Turn {
@@ -100,7 +108,7 @@ async fn repeat(call: impl AsyncFn()) -> Turn {
 pub(crate) fn core() {
     println!("\nan echo in this process, with a fresh instance and its teardown (mean µs)");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let (lane, _slow) = toolcell::lane::Lane::start(sandbox::tidy_up).unwrap();
+    let (lane, _slow) = SlowLane::start(toolcell::guest::tear_down_finished).unwrap();
     for (name, guest, target) in [("Rust SDK", "echo", 2.0), ("JavaScript", "words", 1.5), ("Python", "stats", 1.5)] {
         let (tools, bare, request) = (Tools::with_echo(guest, ""), Bare::new(guest).unwrap(), echo::small(1));
         let server = runtime.block_on(async { start_core(&tools, lane.clone()) }).unwrap();
@@ -121,6 +129,6 @@ pub(crate) fn core() {
         });
         let [ours, theirs] = [0, 1].map(|index| 1e6 / turns[index].rate);
         at_most(&format!("{name}: core {ours:.1}, bare Wasmtime {theirs:.1}"), ours / theirs, target);
-        server.supervisor.stop();
+        server.supervisor().stop();
     }
 }

@@ -10,13 +10,15 @@ mod scale;
 mod server;
 mod speed;
 mod stdio;
+mod wrk;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use toolcell::runtime::allocator;
 
-/// The baselines get the fast allocator too.
+/// The baselines are this program, so they get the very allocator that toolcell has.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
 const SECTIONS: [(&str, fn()); 9] = [
     ("core", in_process::core),
@@ -44,6 +46,8 @@ fn main() {
     if let [flag, name] = &wanted[..]
         && flag == baseline::FLAG
     {
+        allocator::allow_huge_pages();
+        allocator::trim();
         return baseline::serve(name);
     }
     let names = SECTIONS.map(|(name, _)| name);

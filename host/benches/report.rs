@@ -31,8 +31,12 @@ pub(crate) fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64
 }
 
 /// Lets the contestants take turns, after one round to warm up, and gives each one's medians.
-pub(crate) fn in_turns<T>(contestants: &mut [T], mut turn: impl FnMut(&mut T) -> Turn) -> Vec<Turn> {
-    let rounds: Vec<Vec<_>> = (0..=ROUNDS).map(|_| contestants.iter_mut().map(&mut turn).collect()).collect();
+pub(crate) fn in_turns<T>(contestants: &mut [T], turn: impl FnMut(&mut T) -> Turn) -> Vec<Turn> {
+    in_turns_of(ROUNDS, contestants, turn)
+}
+
+pub(crate) fn in_turns_of<T>(rounds: usize, contestants: &mut [T], mut turn: impl FnMut(&mut T) -> Turn) -> Vec<Turn> {
+    let rounds: Vec<Vec<_>> = (0..=rounds).map(|_| contestants.iter_mut().map(&mut turn).collect()).collect();
     let medians = |index: usize| {
         let median = |figure: fn(&Turn) -> f64| quantile(rounds[1..].iter().map(|round| figure(&round[index])), 0.5);
         Turn {

@@ -2,33 +2,27 @@
 //!
 //! This library exists for the binary, the benchmarks and the fuzz targets. It is not an API.
 //!
-//! Imports point one way, down this list:
+//! Imports point one way, down this list. `scripts/check-imports` holds the code to that.
 //!
 //! - [`cli`]: arguments, wiring, and what a person reads.
 //! - [`front`]: bytes to messages, who is calling, backpressure.
-//! - [`mcp`]: methods and revisions, cancellation, input rounds.
+//! - [`mcp`]: methods, revisions and the forms that input rounds take.
+//! - [`invoke`]: one call, from the caller's rights to its audit record.
 //! - [`catalog`]: files to an immutable snapshot of named tools.
-//! - [`guest`]: one face over the three kinds of component.
+//! - [`guest`]: one face over each kind of file, and the schemas of tools.
 //! - [`sandbox`]: the engine, the cell, its limits and its capabilities.
-//! - The rest are leaves.
+//! - [`outbound`], [`config`], [`jsonrpc`], [`json`], [`runtime`] and [`text`] are the leaves.
 
 pub mod catalog;
 pub mod cli;
+pub mod config;
 pub mod front;
 pub mod guest;
-pub mod mcp;
-pub mod sandbox;
-
-#[cfg(target_os = "linux")]
-pub mod allocator;
-pub mod budget;
-pub mod caller;
-pub mod config;
-pub mod digest;
-mod download;
-mod failpoint;
+pub mod invoke;
 pub mod json;
 pub mod jsonrpc;
-pub mod lane;
-pub mod supervisor;
+pub mod mcp;
+pub mod outbound;
+pub mod runtime;
+pub mod sandbox;
 pub mod text;

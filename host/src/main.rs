@@ -1,9 +1,9 @@
 #[cfg(target_os = "linux")]
 #[global_allocator]
-static ALLOCATOR: toolcell::allocator::Allocator = toolcell::allocator::Allocator;
+static ALLOCATOR: toolcell::runtime::allocator::Allocator = toolcell::runtime::allocator::Allocator;
 
 fn main() -> std::process::ExitCode {
     #[cfg(target_os = "linux")]
-    toolcell::allocator::allow_huge_pages();
+    toolcell::runtime::allocator::allow_huge_pages();
     toolcell::cli::main()
 }

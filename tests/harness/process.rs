@@ -120,6 +120,28 @@ impl Process {
         }
     }
 
+    pub(crate) fn pid(&self) -> u32 {
+        self.pid
+    }
+
+    /// The processes that it has started and that are still alive.
+    pub(crate) fn children(&self) -> Vec<u32> {
+        let processes = std::fs::read_dir("/proc").unwrap().flatten();
+        let stats = processes.filter_map(|process| std::fs::read_to_string(process.path().join("stat")).ok());
+        let child = |stat: String| {
+            let (pid, fields) = (stat.split(' ').next()?, stat.rsplit_once(") ")?.1);
+            let (state, parent) = (fields.split(' ').next()?, fields.split(' ').nth(1)?);
+            (state != "Z" && parent == self.pid.to_string()).then(|| pid.parse().unwrap())
+        };
+        stats.filter_map(child).collect()
+    }
+
+    /// The time that its own threads have run, in hundredths of a second.
+    pub(crate) fn processor_ticks(&self) -> u64 {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.pid)).unwrap();
+        stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
+    }
+
     /// Whether any of its threads runs or wants to.
     pub(crate) fn is_busy(&self) -> bool {
         let threads = std::fs::read_dir(format!("/proc/{}/task", self.pid)).unwrap().flatten();

@@ -65,3 +65,19 @@ async fn precompiled_code_in_the_tools_folder_is_never_loaded() {
     site.tool("b", std::fs::read(site.path("cache/toolcell").join(code)).unwrap());
     assert_has(serve(&site).await, "b.wasm is not served");
 }
+
+#[tokio::test]
+async fn overwriting_an_entry_in_place_does_not_harm_a_running_server() {
+    let site = site();
+    // The second server finds the entry damaged, and builds it again.
+    for _ in 0..2 {
+        let server = site.stdio().await;
+        assert_eq!(server.call("a_run", json!({})).await.text(), "1");
+        for file in site.files("cache/toolcell").iter().filter(|file| file.ends_with(".code")) {
+            let path = site.path("cache/toolcell").join(file);
+            std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o600)).unwrap();
+            std::fs::write(path, "").unwrap();
+        }
+        assert_eq!(server.call("a_run", json!({})).await.text(), "1");
+    }
+}

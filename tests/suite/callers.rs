@@ -220,3 +220,60 @@ async fn a_full_queue_refuses_at_once() {
     assert!(matches!(refused.status().as_u16(), 429 | 503) && refused.headers().contains_key("retry-after"));
     assert_has(refused.text().await.unwrap(), "`max-queue`");
 }
+
+#[tokio::test]
+async fn one_caller_cannot_take_all_of_a_components_share() {
+    for limit in ["", "components.faulty.max-calls = 4"] {
+        let config = format!("limits = {{ timeout = '10m', queue-timeout = '10m' }}\n{limit}");
+        let site = with_two_callers(&["faulty"], &config);
+        let server = site.http().await;
+        let (one, two) = both(&server);
+        for _ in 0..120 {
+            one.begin("tools/call", json!({ "name": "faulty_fail", "arguments": { "how": "sleep" } })).await;
+        }
+        let have_arrived = async || {
+            let metrics = one.web().get(server.url("/metrics")).bearer_auth(ONE).send().await.unwrap();
+            let metrics = metrics.text().await.unwrap();
+            let gauge = |name| metrics.lines().find_map(|line| line.strip_prefix(name)?.parse::<u32>().ok()).unwrap();
+            gauge("toolcell_calls_running ") + gauge("toolcell_calls_queued ") == 120
+        };
+        until("the calls to run or wait", have_arrived).await;
+        assert_eq!(two.call("faulty_fail", json!({ "how": "not" })).await.text(), "Nothing went wrong.");
+    }
+}
+
+#[tokio::test]
+async fn one_caller_cannot_take_all_of_a_components_memory() {
+    let site = with_two_callers(&["probe"], "limits = { memory = '32MiB', total-memory = '128MiB', timeout = '10m' }");
+    let server = site.http().await;
+    let (one, two) = both(&server);
+    for _ in 0..3 {
+        one.running("probe_hold_memory", json!({ "mib": 20 })).await;
+    }
+    assert_has(one.call("probe_hold_memory", json!({ "mib": 20 })).await.fault("memory"), "`total-memory`");
+    two.running("probe_hold_memory", json!({ "mib": 20 })).await;
+}
+
+#[tokio::test]
+async fn a_forbidden_call_is_recorded_and_counted_and_looks_like_one_of_nothing() {
+    let site = with_two_callers(&["echo", "notes"], "").config(
+        r#"auth.tokens = [{ name = "one", from-env = "ONE", allow = ["echo/*"] }]
+           audit.path = "audit.jsonl"
+           limits.caller-rate = "4/h""#,
+    );
+    let server = site.http().await;
+    let one = server.connect().bearing(ONE);
+    assert_eq!(one.call("notes_list", json!({})).await.error(-32602), "there is no tool `notes_list`");
+    assert_eq!(one.call("notes_add", json!(7)).await.error(-32602), "there is no tool `notes_add`");
+    one.request("resources/read", json!({ "uri": "notes://1" })).await.error(-32602);
+    assert_eq!(one.call("notes_lisp", json!({})).await.error(-32602), "there is no tool `notes_lisp`");
+    for tool in ["notes_lisp", "notes_list", "echo_echo"] {
+        assert_has(one.call(tool, json!({ "text": "" })).await.error(429), "`caller-rate`");
+    }
+    until("five records", async || site.read("audit.jsonl").lines().count() == 5).await;
+    let records: Vec<Value> =
+        site.read("audit.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let outcomes: Vec<_> = records.iter().map(|record| &record["outcome"]).collect();
+    assert_eq!(outcomes, ["forbidden", "forbidden", "forbidden", "throttled", "throttled"]);
+    assert_eq!((&records[0]["caller"], &records[0]["tool"]), (&json!("token:one"), &json!("list")));
+}

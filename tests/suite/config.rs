@@ -44,6 +44,20 @@ async fn a_bom_crlf_and_any_usual_spelling_just_work() {
 }
 
 #[tokio::test]
+async fn utf_16_is_read_and_any_other_encoding_is_named() {
+    let site = Site::with(&["probe"]);
+    let text = "\u{feff}components.probe.env.KEY = 'größe 🦀'\r\n";
+    for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+        site.write("toolcell.toml", text.encode_utf16().flat_map(unit).collect::<Vec<_>>());
+        assert_has(site.stdio().await.call("probe_environment", json!({})).await.text(), "größe 🦀");
+    }
+    for bytes in [&b"# gr\xf6\xdfe"[..], b"#\0 \0", b"\xff\xfe#\0\x00\xd8"] {
+        site.write("toolcell.toml", bytes);
+        assert_has(site.refusal().await, "save it as UTF-8");
+    }
+}
+
+#[tokio::test]
 async fn a_flag_beats_a_variable_which_beats_the_file() {
     let mut site = Site::with(&["faulty"]).config("limits.memory = '11MiB'");
     for (variable, flag, expected) in

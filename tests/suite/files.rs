@@ -120,6 +120,20 @@ async fn a_fifo_holds_no_thread() {
 }
 
 #[tokio::test]
+async fn another_component_cannot_slip_a_fifo_between_check_and_open() {
+    let folder = "fs = [{ host = 'out', guest = '/out', write = true }]";
+    let site = Site::with(&["probe"])
+        .config(&format!("limits.timeout = '2m'\ncomponents.probe.{folder}\ncomponents.mover.{folder}"));
+    site.tool("mover", guests::built("probe"));
+    site.write("out/file", "");
+    rustix::fs::mkfifoat(rustix::fs::CWD, site.path("out/fifo"), rustix::fs::Mode::RWXU).unwrap();
+    let server = site.stdio().await;
+    server.running("mover_shuffle", json!({ "first": "/out/file", "second": "/out/fifo" })).await;
+    let opened = server.call("probe_try_to_open", json!({ "path": "/out/contested", "times": 10_000 })).await;
+    assert!(opened.structured()["result"].as_u64().unwrap() > 0, "the two never met");
+}
+
+#[tokio::test]
 async fn no_write_grant_covers_where_a_link_among_the_tools_leads() {
     let site = site("");
     symlink("../out/absent.wasm", site.path("tools/planted.wasm")).unwrap();

@@ -1,6 +1,7 @@
 //! Guests that go for the host's memory, threads and descriptors. After each case these are back where they were.
 
 use crate::harness::{Reply, Server, Site, assert_has, assert_lacks, guests, until};
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 /// A server with the guest `echo` among others, whose every call is checked for what it leaves behind.
@@ -23,11 +24,12 @@ impl Watched {
         let is_restored = async || {
             self.0.assert_serves().await;
             let now = self.0.process.usage();
-            now.mib <= before.mib + 16 && now.threads <= before.threads + 2 && now.descriptors <= before.descriptors + 2
+            now.mib <= before.mib + 16
+                && now.threads <= before.threads + 2
+                && now.descriptors <= before.descriptors + 2
+                && now.code_files <= self.0.process.log().matches("loaded `").count()
         };
         until(&format!("a return to {before:?}"), is_restored).await;
-        let (open, loaded) = (self.0.process.usage().code_files, self.0.process.log().matches("loaded `").count());
-        assert!(open <= loaded, "{open} code files are open for {loaded} components");
         outcome
     }
 }
@@ -87,15 +89,21 @@ async fn wasi_cannot_be_made_to_allocate_or_spin_for_a_guest() {
     let site = Site::with(&["echo", "probe", "faulty"]).config("components.hasty.timeout = '300ms'");
     site.tool("hasty", guests::built("probe"));
     let server = Watched::start(&site).await;
-    server.call("probe_random", json!({ "bytes": 1u64 << 30 })).await.error(-32603);
-    server.call("probe_write_zeroes", json!({ "bytes": 1u64 << 40 })).await.error(-32603);
-    server.call("probe_poll_many", json!({ "count": 30_000_000 })).await.error(-32603);
+    server.call("probe_random", json!({ "bytes": 1u64 << 30 })).await.fault("trap");
+    server.call("probe_write_zeroes", json!({ "bytes": 1u64 << 40 })).await.fault("trap");
+    server.call("probe_poll_many", json!({ "count": 30_000_000 })).await.fault("output");
     server.call("hasty_write_nothing_forever", json!({})).await.fault("timeout");
     server.call("probe_hoard_headers", json!({ "name_count": 1, "value_bytes": 10_000 })).await.fault("resource");
-    server.call("probe_hoard_headers", json!({ "name_count": 1, "value_bytes": 10_000_000 })).await.error(-32603);
-    server.call("probe_hoard_headers", json!({ "name_count": 100_000, "value_bytes": 0 })).await.error(-32603);
-    for how in ["memory_bomb", "output_flood", "huge_result", "handle_leak", "stack_overflow"] {
-        server.call("faulty_fail", json!({ "how": how })).await.error(-32603);
+    server.call("probe_hoard_headers", json!({ "name_count": 1, "value_bytes": 10_000_000 })).await.fault("trap");
+    server.call("probe_hoard_headers", json!({ "name_count": 100_000, "value_bytes": 0 })).await.fault("trap");
+    for (how, kind) in [
+        ("memory_bomb", "memory"),
+        ("output_flood", "output"),
+        ("huge_result", "output"),
+        ("handle_leak", "resource"),
+        ("stack_overflow", "stack_overflow"),
+    ] {
+        server.call("faulty_fail", json!({ "how": how })).await.fault(kind);
     }
 }
 
@@ -126,7 +134,7 @@ async fn a_guests_words_are_bounded_and_stay_text() {
     let panicked =
         server.call("probe_panic_with", json!({ "message": "\u{1b}[2J\nERROR forged ", "times": 500_000 })).await;
     assert!(panicked.fault("panic").len() < 2000);
-    server.call("puppet_act", json!({ "not_utf8": true })).await.error(-32603);
+    server.call("puppet_act", json!({ "not_utf8": true })).await.fault("invalid_result");
     server.call("puppet_act", json!({ "aliases": 1_000_000, "length": 1000 })).await.fault("output");
     for result in ["{\"content\":[]},\"id\":1", "[]", &"[".repeat(100_000)] {
         server.call("puppet_act", json!({ "result": result })).await.fault("invalid_result");
@@ -156,7 +164,7 @@ async fn a_schema_can_neither_overflow_the_stack_nor_hold_a_thread() {
     let tree = json!({ "type": "object", "properties": { "x": to(0) } });
     let site = Site::with(&["echo"]);
     // Optimised code has smaller frames.
-    site.tool("deep", chain(if cfg!(debug_assertions) { 4 } else { 12 }, &bury, tree.clone()));
+    site.tool("deep", chain(if cfg!(debug_assertions) { 10 } else { 30 }, &bury, tree.clone()));
     site.tool("wide", chain(40, &|next| json!({ "anyOf": [next, next] }), json!({ "type": "string" })));
     site.tool("honest", chain(1, &|next| next, tree));
     let server = Watched::start(&site).await;
@@ -216,4 +224,43 @@ async fn all_calls_share_the_hosts_memory_budget() {
     };
     watched.assert_restored_after(hoarding).await;
     server.running("probe_hold_memory", hoard).await;
+}
+
+#[tokio::test]
+async fn what_commands_print_and_tools_return_counts_against_the_total() {
+    let site = Site::with(&["command", "puppet"]).config("limits = { total-memory = '64MiB', timeout = '10m' }");
+    let server = site.stdio().await;
+    server.call("command", json!({})).await.text();
+    let before = server.process.usage().peak_mib;
+    let floods = join_all((0..24).map(|_| server.call("command", json!({ "args": ["flood"] })))).await;
+    let is_of_kind = |reply: &&Reply, kind: &str| reply.0["error"]["data"]["kind"] == kind;
+    assert_has(floods.iter().find(|reply| is_of_kind(reply, "memory")).unwrap(), "`total-memory`");
+    assert!(floods.iter().all(|reply| is_of_kind(&reply, "memory") || is_of_kind(&reply, "output")));
+    assert!(server.process.usage().peak_mib < before + 128);
+    // The guest holds one mebibyte, and the host would hold thirty as a result and thirty more as a reply.
+    let aliased = server.call("puppet_act", json!({ "aliases": 30, "length": 1 << 20 })).await;
+    assert_has(aliased.fault("memory"), "`total-memory`");
+}
+
+#[tokio::test]
+async fn an_instance_made_ahead_of_its_call_has_seen_nothing_and_done_nothing() {
+    // The start function stores the size of the environment, which differs outside a call.
+    let component = r#"(component
+        (import "wasi:cli/environment@0.2.0" (instance $env (export "get-environment" (func (result (list (tuple string string)))))))
+        (core module $heap (memory (export "memory") 1)
+          (func (export "realloc") (param i32 i32 i32 i32) (result i32) i32.const 64))
+        (core instance $heap (instantiate $heap))
+        (core func $get (canon lower (func $env "get-environment")
+          (memory (core memory $heap "memory")) (realloc (core func $heap "realloc"))))
+        (core module $m (import "" "get" (func $get (param i32))) (import "heap" "memory" (memory 1))
+          (func $start (call $get (i32.const 0))) (start $start)
+          (func (export "run") (result i32) (i32.load (i32.const 4))))
+        (core instance $i (instantiate $m (with "" (instance (export "get" (func $get)))) (with "heap" (instance $heap))))
+        (func (export "run") (result u32) (canon lift (core func $i "run"))))"#;
+    let site = Site::with(&[]).config("components.eager.env.KEY = 'granted'");
+    site.tool("eager", guests::assemble(component));
+    let server = site.stdio().await;
+    for _ in 0..20 {
+        assert_eq!(server.call("eager_run", json!({})).await.text(), "1");
+    }
 }

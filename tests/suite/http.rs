@@ -90,6 +90,49 @@ async fn mirrored_headers_must_match_the_body() {
 }
 
 #[tokio::test]
+async fn a_mirrored_integer_must_match_in_every_digit() {
+    let site = Site::with(&[]);
+    let input = json!({ "type": "object", "properties": { "id": { "type": "integer", "x-mcp-header": "Id" } } });
+    site.tool("accounts", crate::harness::guests::puppet(json!({ "tools": [{ "input": input }] })));
+    let server = site.http().await;
+    for (id, header, status) in [
+        (json!(9007199254740993u64), "9007199254740993", 200),
+        (json!(9007199254740993u64), "9007199254740992", 400),
+        (json!(9007199254740993u64), "9007199254740992.0", 400),
+        (json!(9007199254740993u64), "9.007199254740992e15", 400),
+        (json!(42.0), "42", 200),
+    ] {
+        let request = server.post(&server.call_message("accounts_act", json!({ "id": id })));
+        assert_eq!(outcome(request.header("mcp-param-id", header)).await.0, status, "{id} and {header}");
+    }
+}
+
+#[tokio::test]
+async fn each_route_has_its_methods_with_or_without_a_last_slash() {
+    let site = Site::with(&[]);
+    let server = site.http().await;
+    for (method, path, status, allow) in [
+        (Method::GET, "/healthz/", 200, None),
+        (Method::HEAD, "/readyz", 200, None),
+        (Method::POST, "/healthz", 405, Some("GET, HEAD")),
+        (Method::OPTIONS, "/healthz", 405, Some("GET, HEAD")),
+        (Method::PUT, "/metrics", 405, Some("GET, HEAD")),
+        (Method::HEAD, "/mcp", 405, Some("POST")),
+        (Method::PUT, "/mcp/", 405, Some("POST")),
+        (Method::GET, "/.well-known/oauth-protected-resource/mcp", 404, None),
+        (Method::GET, "/absent", 404, None),
+        (Method::GET, "//metrics", 404, None),
+    ] {
+        let response = server.web().request(method.clone(), server.url(path)).send().await.unwrap();
+        let allowed = response.headers().get("allow").map(|value| value.to_str().unwrap());
+        assert_eq!((response.status().as_u16(), allowed), (status, allow), "{method} {path}");
+    }
+    for (path, status) in [("/healthz", 200), ("/metrics", 403), ("/absent", 403)] {
+        assert_eq!(outcome(server.web().get(server.url(path)).header("host", "other.example")).await.0, status);
+    }
+}
+
+#[tokio::test]
 async fn foreign_hosts_and_origins_are_refused_with_the_setting_that_allows_them() {
     let site = Site::with(&[])
         .config(r#"http = { allowed-hosts = ["mcp.example"], allowed-origins = ["https://app.example"] }"#);

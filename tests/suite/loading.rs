@@ -125,13 +125,3 @@ async fn on_a_cold_cache_the_first_list_waits_for_the_first_load() {
     site.tool("small", guests::returning(1));
     assert_eq!(Server::start(site.serve_command(), FRONTS[0]).await.tool_names().await, ["small_run"]);
 }
-
-#[tokio::test]
-async fn without_room_for_the_pool_the_host_says_so_and_serves() {
-    let site = Site::with(&["echo"]);
-    let mut command = crate::harness::program("bash");
-    command.args(["-c", r#"ulimit -v 40000000; exec "$@""#, "-"]).args(site.command_line());
-    let server = Server::start(command, FRONTS[0]).await;
-    server.assert_serves().await;
-    server.process.logged("no address space for a pool").await;
-}

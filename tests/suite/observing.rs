@@ -81,3 +81,16 @@ async fn the_audit_trail_has_one_record_for_each_call() {
     until("the arguments to be recorded", async || site.read("audit.jsonl").contains("/wanted")).await;
     assert!(site.read("audit.jsonl").starts_with(&trail));
 }
+
+#[tokio::test]
+async fn a_line_that_is_logged_during_a_call_names_its_caller_component_and_tool() {
+    let store = format!("keyvalue.url = 'redis://{}'", crate::harness::services::free_address());
+    let site = super::callers::with_two_callers(&["probe"], &format!("{store}\ncomponents.probe.keyvalue = true"));
+    let mut command = site.serve_command();
+    command.args(["--log-format", "json"]);
+    let server = Server::start(command, Front::Http).await;
+    super::callers::both(&server).0.call("probe_get", json!({ "key": "k" })).await.tool_error();
+    let line: Value = serde_json::from_str(&server.process.logged("the key-value store is unavailable").await).unwrap();
+    let fields = ["level", "caller", "component", "tool", "method"].map(|key| line[key].as_str());
+    assert_eq!(fields, ["ERROR", "token:one", "probe", "get", "tools/call"].map(Some));
+}

@@ -6,9 +6,9 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use toolcell::config::{Limits, Origin, Size, Time};
 use toolcell::front::stdio::Lines;
-use toolcell::guest::Sketch;
 use toolcell::guest::plain::{Function, Integer, Json, Type};
-use toolcell::jsonrpc::{self, Skim};
+use toolcell::guest::schema::FastCheck;
+use toolcell::jsonrpc::{self, IdScanner};
 use wasmtime::component::Val;
 
 fn names(count: usize) -> Vec<String> {
@@ -109,7 +109,7 @@ fn small_json() -> impl Strategy<Value = Value> {
     })
 }
 
-/// Mostly of the keywords that a sketch knows.
+/// Mostly of the keywords that a fast check knows.
 fn any_schema() -> impl Strategy<Value = Value> {
     let simple = json!([
         { "type": "string" }, { "type": "integer" }, { "type": ["number", "null"] }, { "type": ["object", "array"] },
@@ -133,12 +133,12 @@ fn any_schema() -> impl Strategy<Value = Value> {
 }
 
 #[test]
-fn a_sketch_vouches_for_what_an_sdk_tool_usually_takes() {
+fn a_fast_check_vouches_for_what_an_sdk_tool_usually_takes() {
     let properties =
         json!({ "text": { "type": "string", "description": "" }, "count": { "type": "integer", "minimum": 0 } });
-    let sketch = Sketch::of(&json!({ "type": "object", "properties": properties, "required": ["text"] }));
-    assert!(sketch.vouches_for(r#"{"text":"a","count":1}"#));
-    assert!(!sketch.vouches_for(r#"{"text":"a","count":-1,"count":1}"#), "a guest might read either");
+    let check = FastCheck::of(&json!({ "type": "object", "properties": properties, "required": ["text"] }));
+    assert!(check.vouches_for(r#"{"text":"a","count":1}"#));
+    assert!(!check.vouches_for(r#"{"text":"a","count":-1,"count":1}"#), "a guest might read either");
 }
 
 #[test]
@@ -157,16 +157,16 @@ proptest! {
         let mut arguments = json!({ "it": serde_json::from_str::<Value>(&text).unwrap() });
         let function = Function { tool: "f".into(), interface: None, name: "f".into(), params: vec![("it".into(), ty)], result: None };
         prop_assert!(jsonschema::is_valid(&function.input_schema(), &arguments), "{text}");
-        let decoded = function.decode(&mut arguments, &Limits::default()).unwrap().arguments.remove(0);
+        let decoded = function.decode(&mut arguments, &Limits::default(), &mut |_| true).unwrap().remove(0);
         prop_assert_eq!(Val::from(decoded), value);
     }
 
     #[test]
     fn the_id_is_found_however_a_message_is_cut(before in any_json(), after in any_json(), id in "[a-z\"\\\\]*", piece in 1..40usize) {
         let message = json!({ "params": before, "id": id, "more": after }).to_string();
-        let mut skim = Skim::default();
-        message.as_bytes().chunks(piece).for_each(|piece| skim.feed(piece));
-        prop_assert_eq!(skim.id().map(|id| id.json().to_owned()), Some(json!(id).to_string()));
+        let mut scanner = IdScanner::default();
+        message.as_bytes().chunks(piece).for_each(|piece| scanner.feed(piece));
+        prop_assert_eq!(scanner.id().map(|id| id.json().to_owned()), Some(json!(id).to_string()));
     }
 
     #[test]
@@ -177,11 +177,30 @@ proptest! {
     }
 
     #[test]
-    fn what_a_sketch_vouches_for_fits_the_schema(schema in any_schema(), values in vec(small_json(), 20)) {
-        let (sketch, validator) = (Sketch::of(&schema), jsonschema::validator_for(&schema).unwrap());
+    fn what_a_fast_check_vouches_for_fits_the_schema(schema in any_schema(), values in vec(small_json(), 20)) {
+        let (check, validator) = (FastCheck::of(&schema), jsonschema::validator_for(&schema).unwrap());
         for value in values {
-            prop_assert!(!sketch.vouches_for(&value.to_string()) || validator.is_valid(&value), "{value}");
+            prop_assert!(!check.vouches_for(&value.to_string()) || validator.is_valid(&value), "{value}");
         }
+    }
+
+    #[test]
+    fn a_repeated_key_is_found_wherever_it_stands(value in any_json(), key in r#"[\\"{:é]*"#, is_pretty: bool) {
+        let text = |second: &str| {
+            let whole = json!([value, { "first": value, "inner": { "first": 1 }, second: 2 }]);
+            let text = if is_pretty { format!("{whole:#}") } else { whole.to_string() };
+            text.replace(r#""first""#, &json!(key).to_string()).replace(r#""again""#, &json!(key).to_string())
+        };
+        let (once, twice) = (text("other"), text("again"));
+        prop_assert_eq!(toolcell::json::repeated_key(&once), None);
+        prop_assert_eq!(toolcell::json::repeated_key(&twice), Some(key.as_str().into()));
+        prop_assert!(!FastCheck::of(&json!(true)).vouches_for(&twice));
+    }
+
+    #[test]
+    fn the_escaped_length_of_a_text_is_that_of_its_json(text in r#"([a é]{0,70}["\\\x00-\x1f\x7f]?){0,20}"#) {
+        let message = |text: &str| jsonrpc::success(&jsonrpc::Id::parse("1").unwrap(), 0, |out| out.string(text));
+        prop_assert_eq!(toolcell::json::escaped_length(&text), message(&text).len() - message("").len());
     }
 
     #[test]

@@ -159,3 +159,15 @@ async fn a_client_is_not_asked_what_it_cannot_answer() {
     let params = json!({ "name": TWO_ROUNDS, "_meta": { "io.modelcontextprotocol/clientCapabilities": {} } });
     assert_has(site.stdio().await.request("tools/call", params).await.error(-32021), "elicitation");
 }
+
+#[tokio::test]
+async fn a_new_version_does_not_get_the_answers_that_were_meant_for_the_old() {
+    let site = Site::with(&["puppet"]);
+    let server = site.stdio().await;
+    let arguments = json!({ "ask": form() });
+    let asked = server.call("puppet_act", arguments.clone()).await;
+    site.tool("puppet", guests::puppet(json!({ "says": "new" })));
+    crate::harness::until("the new version", async || server.call("puppet_act", json!({})).await.text() == "new").await;
+    let reply = answer(&server, "puppet_act", arguments, &asked, accept(json!({ "password": "sesame" }))).await;
+    assert_has(reply.error(-32602), "`requestState` is not valid");
+}

@@ -74,6 +74,10 @@ async fn no_json_gets_past_the_checks_inside_a_string() {
     for end in ["}", ","] {
         assert_has(server.call("puppet_act", [hidden, end].concat().into()).await.error(-32602), "`arguments`");
     }
+    let logged = r#"{"$serde_json::private::RawValue":"[0]"}"#;
+    let meta = json!({ "io.modelcontextprotocol/logLevel": "debug" });
+    server.request("tools/call", json!({ "name": "puppet_act", "arguments": { "log": logged }, "_meta": meta })).await;
+    assert_eq!(server.hear("notifications/message").await["params"]["data"], logged);
 }
 
 #[tokio::test]

@@ -2,9 +2,9 @@
 
 use super::cache::Cache;
 use super::compiler;
+use crate::config::Digest;
 use crate::config::{Limits, cache_dir};
-use crate::digest::Digest;
-use crate::guest::{Description, Program, Runtime};
+use crate::guest::{Description, GuestHost, Program};
 use anyhow::{Context, Result, ensure};
 use std::fs::File;
 use std::io::Read;
@@ -24,7 +24,7 @@ pub struct Build {
 }
 
 pub struct Builder {
-    pub runtime: Arc<Runtime>,
+    pub host: Arc<GuestHost>,
     cache: Option<Arc<Cache>>,
     compiler: PathBuf,
     readers: Semaphore,
@@ -33,14 +33,14 @@ pub struct Builder {
 
 impl Builder {
     /// `compiler` is toolcell's binary.
-    pub fn new(runtime: Runtime, compiler: PathBuf, limits: &Limits) -> Self {
+    pub fn new(host: GuestHost, compiler: PathBuf, limits: &Limits) -> Self {
         let cache = cache_dir().context("there is no cache directory; set XDG_CACHE_HOME");
-        let cache = cache.and_then(|folder| Cache::open(folder, runtime.sandbox.engine(), limits.max_cache));
+        let cache = cache.and_then(|folder| Cache::open(folder, host.sandbox.engine(), limits.max_cache));
         let cache =
             cache.inspect_err(|error| tracing::warn!("going without a cache, so every start compiles: {error:#}"));
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let cores = crate::runtime::system::cores();
         Self {
-            runtime: Arc::new(runtime),
+            host: Arc::new(host),
             cache: cache.ok().map(Arc::new),
             compiler,
             readers: Semaphore::new(cores),
@@ -73,10 +73,12 @@ impl Builder {
             return Ok(program);
         }
         let load = async || {
-            let (runtime, cache, this) = (self.runtime.clone(), self.cache.clone(), build.clone());
+            let host = self.host.clone();
+            let cache = self.cache.clone();
+            let this = build.clone();
             let cached = spawn_blocking(move || {
-                let component = cache?.code(runtime.sandbox.engine(), &this.digest)?;
-                Some(runtime.link(&component, &this.description.functions))
+                let component = cache?.code(host.sandbox.engine(), &this.digest)?;
+                Some(host.link(&component, &this.description))
             });
             if let Some(program) = cached.await? {
                 return program;
@@ -105,9 +107,11 @@ impl Builder {
             tracing::info!("compiling {}, which takes a while the first time", super::shown(path));
         }
         let (description, code) = compiler::compile(&self.compiler, bytes, limits).await?;
-        let (runtime, cache, path) = (self.runtime.clone(), self.cache.clone(), path.to_owned());
+        let host = self.host.clone();
+        let cache = self.cache.clone();
+        let path = path.to_owned();
         spawn_blocking(move || {
-            let engine = runtime.sandbox.engine();
+            let engine = host.sandbox.engine();
             let mapped = cache.and_then(|cache| {
                 let stored = cache.store(&digest, &description, &code);
                 stored.inspect_err(|error| tracing::warn!("{} is not cached: {error:#}", super::shown(&path))).ok()?;
@@ -116,7 +120,7 @@ impl Builder {
             #[expect(unsafe_code, reason = "Wasmtime cannot check native code")]
             // SAFETY: our own binary wrote these bytes to our own pipe, with the same engine settings.
             let component = mapped.map_or_else(|| unsafe { Component::deserialize(engine, &code) }, Ok)?;
-            let program = runtime.link(&component, &description.functions)?;
+            let program = host.link(&component, &description)?;
             Ok(Build { path, digest, description, program: program.into() })
         })
         .await?

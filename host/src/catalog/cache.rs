@@ -1,11 +1,10 @@
 //! Compiled code and descriptions, in a folder that only this user can write.
 //!
 //! An entry is `KEY.code` and `KEY.json`. The second holds its own checksum on its first line, and
-//! the first's checksum inside. Files appear by rename and never change, so processes need no lock
-//! and mapped code stays valid.
+//! the first's checksum inside. Files appear by rename, so processes need no lock.
 
+use crate::config::Digest;
 use crate::config::Size;
-use crate::digest::Digest;
 use crate::guest::Description;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -29,7 +28,7 @@ pub(super) struct Cache {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Record {
+struct Manifest {
     key: String,
     code: Digest,
     description: Description,
@@ -45,44 +44,49 @@ impl Cache {
 
     /// What `file` was described as, without a look at its code.
     pub(super) fn description(&self, file: &Digest) -> Option<Description> {
-        let description = self.record(file)?.description;
-        // Its time is what the least recently used is found by.
-        let _ = File::open(self.path(file, "json")).and_then(|record| record.set_modified(SystemTime::now()));
+        let description = self.manifest(file)?.description;
+        // The entry that was used longest ago is found by this time.
+        let _ = File::open(self.path(file, "json")).and_then(|manifest| manifest.set_modified(SystemTime::now()));
         Some(description)
     }
 
-    /// `None` if the entry is gone or damaged.
+    /// Returns `None` if the entry is gone or damaged.
+    ///
+    /// A mapped file that someone overwrites kills the process. So what is mapped is a copy, which loses its name at
+    /// once. Unlike a copy in memory, the system can drop its pages, and many file systems share its blocks.
     #[expect(unsafe_code, reason = "Wasmtime cannot check native code")]
     pub(super) fn code(&self, engine: &Engine, file: &Digest) -> Option<Component> {
-        let (record, path) = (self.record(file)?, self.path(file, "code"));
-        if Digest::read(File::open(&path).ok()?).ok()? != record.code {
+        let manifest = self.manifest(file)?;
+        let path = self.path(file, "code");
+        let mut copy = tempfile::Builder::new().suffix(".code.tmp").tempfile_in(&self.folder).ok()?;
+        std::io::copy(&mut File::open(&path).ok()?, copy.as_file_mut()).ok()?;
+        if Digest::read(copy.reopen().ok()?).ok()? != manifest.code {
             tracing::warn!("the cache entry {} is damaged, and is built again", path.display());
             return None;
         }
-        // SAFETY: only this user can write to the folder, no grant can cover it, and the checksum
-        // shows that these are the bytes that our own compiler wrote. The file is read-only and is
-        // only ever replaced by rename, so it does not change while it is mapped.
-        unsafe { Component::deserialize_file(engine, path) }.ok()
+        // SAFETY: only this user can write to the folder, no grant can cover it, and the checksum shows that these
+        // are the bytes that our own compiler wrote. Nobody can open the copy to change it once this has returned.
+        unsafe { Component::deserialize_file(engine, copy.path()) }.ok()
     }
 
     pub(super) fn store(&self, file: &Digest, description: &Description, code: &[u8]) -> Result<()> {
-        let record = Record { key: self.key(file), code: Digest::of(code), description: description.clone() };
-        let json = serde_json::to_string(&record)?;
-        let record = format!("{}\n{json}", Digest::of(json.as_bytes()));
-        let room = self.limit.0.checked_sub(code.len() + record.len());
+        let manifest = Manifest { key: self.key(file), code: Digest::of(code), description: description.clone() };
+        let json = serde_json::to_string(&manifest)?;
+        let manifest = format!("{}\n{json}", Digest::of(json.as_bytes()));
+        let room = self.limit.0.checked_sub(code.len() + manifest.len());
         self.shrink_to(
             room.with_context(|| format!("it is larger than {}, the limit that `max-cache` sets", self.limit))?,
         )?;
         self.write(&self.path(file, "code"), code)?;
-        self.write(&self.path(file, "json"), record.as_bytes())?;
+        self.write(&self.path(file, "json"), manifest.as_bytes())?;
         // Another process may have taken the same room.
         self.shrink_to(self.limit.0)
     }
 
-    fn record(&self, file: &Digest) -> Option<Record> {
+    fn manifest(&self, file: &Digest) -> Option<Manifest> {
         let text = fs::read_to_string(self.path(file, "json")).ok()?;
         let (_, json) = text.split_once('\n').filter(|(sum, json)| *sum == Digest::of(json.as_bytes()).to_string())?;
-        serde_json::from_str(json).ok().filter(|record: &Record| record.key == self.key(file))
+        serde_json::from_str(json).ok().filter(|manifest: &Manifest| manifest.key == self.key(file))
     }
 
     fn key(&self, file: &Digest) -> String {
@@ -93,7 +97,7 @@ impl Cache {
         self.folder.join(self.key(file)).with_extension(extension)
     }
 
-    /// With no sync: what a crash tears, the checksums catch.
+    /// It does not sync, since the checksums catch what a crash tears.
     fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         let mut temporary = tempfile::Builder::new().suffix(".tmp").tempfile_in(&self.folder)?;
         temporary.write_all(bytes)?;

@@ -65,7 +65,7 @@ impl Component {
             }
         };
         let templates = templates.into_iter().filter_map(parse).collect();
-        let tools = tools.into_iter().filter_map(|entry| Tool::new(entry, &build.description)).collect();
+        let tools = tools.into_iter().filter_map(Tool::new).collect();
         Self {
             prefix: prefix_of(&policy.name, settings).to_owned(),
             policy,

@@ -6,8 +6,7 @@ use super::scan::Stamp;
 use super::watcher::Watcher;
 use super::{Build, Builder, Component, Found, List, Snapshot, scan, scan_existing, shown};
 use crate::config::{ComponentName, Config, lock_path};
-use crate::sandbox::Policy;
-use crate::supervisor::Supervisor;
+use crate::runtime::Supervisor;
 use crate::text::counted;
 use anyhow::Result;
 use std::collections::{BTreeMap, HashSet};
@@ -25,26 +24,26 @@ const SETTLE: Duration = Duration::from_millis(50);
 pub(super) struct Loader {
     config: Config,
     lock: Option<Lock>,
-    /// Of the config and the lock file, when they were last read.
+    /// The stamps of the config and the lock file when they were last read.
     stamps: [Option<Stamp>; 2],
     builder: Arc<Builder>,
     found: Found,
-    slots: BTreeMap<ComponentName, Slot>,
+    tracked: BTreeMap<ComponentName, TrackedFile>,
     loads: JoinSet<Result<Build>>,
     warming: Option<AbortOnDropHandle<()>>,
     snapshots: watch::Sender<Arc<Snapshot>>,
 }
 
-/// One name's file.
+/// What is known of the file that has one name.
 #[derive(Default)]
-struct Slot {
+struct TrackedFile {
     /// The file as it was when its last load began.
     seen: Option<(PathBuf, Option<Stamp>)>,
     loading: Option<AbortHandle>,
     /// The last good version.
     build: Option<Arc<Build>>,
     failure: Option<String>,
-    /// Made anew when the build, the config or the lock file changes.
+    /// This is made anew when the build, the config or the lock file changes.
     component: Option<Arc<Component>>,
 }
 
@@ -60,7 +59,7 @@ impl Loader {
             stamps,
             builder,
             found,
-            slots: BTreeMap::new(),
+            tracked: BTreeMap::new(),
             loads: JoinSet::new(),
             warming: None,
             snapshots,
@@ -100,7 +99,7 @@ impl Loader {
                     }
                     () = watcher.changed(), if due.is_none() => due = Some(Instant::now() + SETTLE),
                     () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
-                        crate::failpoint::reach("loader");
+                        crate::runtime::failpoint::reach("loader");
                         due = None;
                         break self.look(&mut watcher);
                     }
@@ -122,21 +121,21 @@ impl Loader {
             }
             Err(error) => tracing::error!("the tools stay as they are, as they cannot be listed: {error}"),
         }
-        for (name, slot) in self.slots.extract_if(.., |name, _| !self.found.files.contains_key(name)) {
-            slot.loading.inspect(AbortHandle::abort);
+        for (name, state) in self.tracked.extract_if(.., |name, _| !self.found.files.contains_key(name)) {
+            state.loading.inspect(AbortHandle::abort);
             tracing::info!("`{name}` is gone");
         }
         let mut files: Vec<_> = self.found.files.iter().map(|(name, path)| (name, path, Stamp::of(path))).collect();
-        // Small ones first, so that most tools are there before a large one has compiled.
+        // Small files go first, so that most tools are there before a large one has compiled.
         files.sort_by_key(|(.., stamp)| stamp.as_ref().map(|stamp| stamp.size));
         for (name, path, stamp) in files {
-            let (slot, seen) = (self.slots.entry(name.clone()).or_default(), Some((path.clone(), stamp)));
-            if slot.seen != seen {
+            let (state, seen) = (self.tracked.entry(name.clone()).or_default(), Some((path.clone(), stamp)));
+            if state.seen != seen {
                 let (builder, path, settings) =
                     (self.builder.clone(), path.clone(), self.config.settings(name).clone());
                 let load = self.loads.spawn(async move { builder.build(&path, &settings.limits).await });
-                slot.loading.replace(load).inspect(AbortHandle::abort);
-                (slot.seen, slot.failure) = (seen, None);
+                state.loading.replace(load).inspect(AbortHandle::abort);
+                (state.seen, state.failure) = (seen, None);
             }
         }
     }
@@ -180,11 +179,11 @@ impl Loader {
             }
         }
         self.stamps = now;
-        for slot in self.slots.values_mut() {
-            slot.component = None;
+        for state in self.tracked.values_mut() {
+            state.component = None;
             // A higher limit may let it load now.
-            if slot.failure.is_some() {
-                slot.seen = None;
+            if state.failure.is_some() {
+                state.seen = None;
             }
         }
     }
@@ -194,20 +193,20 @@ impl Loader {
             Err(error) if error.is_cancelled() => return Ok(()),
             ended => ended?,
         };
-        let is_for = |slot: &Slot| slot.loading.as_ref().is_some_and(|load| load.id() == id);
-        let Some((name, slot)) = self.slots.iter_mut().find(|(_, slot)| is_for(slot)) else { return Ok(()) };
-        slot.loading = None;
+        let is_for = |state: &TrackedFile| state.loading.as_ref().is_some_and(|load| load.id() == id);
+        let Some((name, state)) = self.tracked.iter_mut().find(|(_, state)| is_for(state)) else { return Ok(()) };
+        state.loading = None;
         match result {
             Ok(build)
-                if slot.build.as_ref().is_some_and(|old| old.digest == build.digest && old.path == build.path) => {}
-            Ok(build) => (slot.build, slot.component) = (Some(Arc::new(build)), None),
+                if state.build.as_ref().is_some_and(|old| old.digest == build.digest && old.path == build.path) => {}
+            Ok(build) => (state.build, state.component) = (Some(Arc::new(build)), None),
             Err(error) => {
-                let outcome = if slot.build.is_some() {
+                let outcome = if state.build.is_some() {
                     "cannot be used, so its last good version stays"
                 } else {
                     "is not served"
                 };
-                slot.failure = Some(format!("{} {outcome}: {error:#}", shown(&self.found.files[name])));
+                state.failure = Some(format!("{} {outcome}: {error:#}", shown(&self.found.files[name])));
             }
         }
         Ok(())
@@ -217,25 +216,25 @@ impl Loader {
         let previous = self.snapshots.borrow().clone();
         let mut problems: Vec<_> = self.found.problems().collect();
         let (mut components, mut loading) = (Vec::new(), Vec::new());
-        for (name, slot) in &mut self.slots {
+        for (name, state) in &mut self.tracked {
             let settings = self.config.settings(name);
-            problems.extend(slot.failure.clone());
-            if let (None, Some(build)) = (&slot.component, &slot.build) {
+            problems.extend(state.failure.clone());
+            if let (None, Some(build)) = (&state.component, &state.build) {
                 match pinned_listing(self.lock.as_ref(), name, build) {
                     Ok(listing) => {
-                        let policy = Policy::new(&self.builder.runtime.sandbox, name.clone(), settings.clone());
+                        let policy = self.builder.host.sandbox.policy(name.clone(), settings.clone());
                         let component = Component::new(policy, build.clone(), listing);
                         announce(&component);
-                        slot.component = Some(Arc::new(component));
+                        state.component = Some(Arc::new(component));
                     }
                     Err(why) => problems
                         .push(format!("{} is not served: {why}; review it with `toolcell lock`", shown(&build.path))),
                 }
             }
-            if let Some(component) = &slot.component {
+            if let Some(component) = &state.component {
                 problems.extend(component.notes.iter().map(|note| format!("{}: {note}", shown(&component.build.path))));
                 components.push(component.clone());
-            } else if slot.loading.is_some() {
+            } else if state.loading.is_some() {
                 loading.push(prefix_of(name, settings).to_owned());
             }
         }

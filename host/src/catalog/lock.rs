@@ -1,7 +1,7 @@
 //! The lock file: which components may be served, and what a model reads of each.
 
 use super::Build;
-use crate::digest::Digest;
+use crate::config::Digest;
 use crate::guest::Listing;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};

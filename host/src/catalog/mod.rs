@@ -2,10 +2,12 @@
 
 mod build;
 mod cache;
-pub mod child;
+mod claims;
 mod compiler;
+pub mod compiler_process;
 mod component;
 mod diagnose;
+mod item;
 mod loader;
 pub mod lock;
 mod scan;
@@ -15,11 +17,12 @@ mod watcher;
 
 pub use build::{Build, Builder};
 pub use component::{Component, List};
+pub use item::Item;
 pub use scan::{Found, scan, scan_existing, shown};
-pub use snapshot::{Item, Snapshot};
+pub use snapshot::Snapshot;
 
 use crate::config::Config;
-use crate::supervisor::Supervisor;
+use crate::runtime::Supervisor;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::watch;
@@ -27,6 +30,7 @@ use tokio::sync::watch;
 /// Many clients list once and wait ten seconds at most.
 const FIRST_LOAD_PATIENCE: Duration = Duration::from_secs(8);
 
+#[derive(Clone)]
 pub struct Catalog {
     pub builder: Arc<Builder>,
     snapshots: watch::Receiver<Arc<Snapshot>>,

@@ -1,47 +1,20 @@
 //! Everything on offer at one moment. No component can stand in for another, in any order of loading.
 
-use super::{Component, List};
+use super::claims::{Claims, is_named_for_scheme};
+use super::{Component, Item, List};
 use crate::config::ComponentName;
-use crate::guest::{Entry, text_of};
 use crate::text;
 use indexmap::IndexMap;
-use std::collections::HashSet;
 use std::sync::Arc;
-
-/// An entry of a list. It keeps its version of the component alive, so a call ends on the one it began with.
-#[derive(Clone)]
-pub struct Item {
-    pub component: Arc<Component>,
-    pub list: List,
-    pub index: usize,
-}
-
-impl Item {
-    pub fn entry(&self) -> &Entry {
-        self.component.entry(self.list, self.index)
-    }
-
-    /// Its author's name for it.
-    pub fn name(&self) -> &str {
-        match self.list {
-            List::Tools => self.component.tools[self.index].name(),
-            _ => text_of(self.entry(), "name"),
-        }
-    }
-
-    pub fn owner(&self) -> &ComponentName {
-        &self.component.policy.name
-    }
-}
 
 #[derive(Default)]
 pub struct Snapshot {
     pub components: Vec<Arc<Component>>,
     lists: [IndexMap<String, Item>; 4],
     /// Every claim to a URI or a template, the contested ones too.
-    claims: Vec<(String, Item)>,
+    claims: Claims,
     /// The prefixes of the components that are loading and have no version to serve yet.
-    /// `None` until the files have been looked at.
+    /// It is `None` until the files have been looked at.
     loading: Option<Vec<String>>,
     /// Whether every file that was there at the start has loaded or failed.
     pub settled: bool,
@@ -56,49 +29,32 @@ impl Snapshot {
         prefixes: &[(&ComponentName, &str)],
         loading: Vec<String>,
     ) -> Self {
-        let mut snapshot = Self { loading: Some(loading), ..Self::default() };
         let all = |list| {
             components.iter().flat_map(move |component| {
-                (0..component.len(list))
-                    .map(move |index| (component.key(list, index), Item { component: component.clone(), list, index }))
+                let item = move |index| Item { component: component.clone(), list, index };
+                (0..component.len(list)).map(move |index| (component.key(list, index), item(index)))
             })
         };
-        snapshot.claims = all(List::Resources).chain(all(List::Templates)).collect();
-        for list in List::ALL {
-            let (mut items, mut refused) = (IndexMap::<String, Item>::new(), HashSet::new());
+        let claims = Claims::new(all(List::Resources), all(List::Templates).map(|(_, item)| item).collect());
+        let mut problems = Vec::new();
+        let lists = List::ALL.map(|list| {
+            let mut by_key = IndexMap::<String, Vec<Item>>::new();
             for (key, item) in all(list) {
-                let twin = items.get(&key).map(Item::owner).filter(|owner| *owner != item.owner());
-                let rival = twin.or_else(|| match list {
-                    List::Tools | List::Prompts if item.component.prefix.is_empty() => {
-                        let mut others =
-                            prefixes.iter().filter(|(name, prefix)| *name != item.owner() && !prefix.is_empty());
-                        others.find(|(_, prefix)| falls_under(&key, prefix)).map(|(name, _)| *name)
-                    }
-                    List::Resources => {
-                        snapshot.claimants(&key).map(|(other, _)| other.owner()).find(|owner| *owner != item.owner())
-                    }
-                    _ => None,
-                });
-                if let Some(rival) = rival {
-                    let (shown, owner) = (text::name(&key), item.owner());
-                    let is_named = matches!(list, List::Tools | List::Prompts);
-                    let remedy = if is_named { "change a `prefix`" } else { "remove one of the two" };
-                    let problem = format!("`{shown}` of `{owner}` is not served, as `{rival}` claims it too; {remedy}");
-                    // A name under another's prefix belongs to that other. Equal claims both lose.
-                    let is_tie =
-                        !is_named || items.get(&key).is_some_and(|twin| twin.component.prefix == item.component.prefix);
-                    if is_tie {
-                        refused.insert(key);
-                    }
-                    snapshot.problems.push(problem);
-                } else {
-                    items.entry(key).or_insert(item);
-                }
+                by_key.entry(key).or_default().push(item);
             }
-            items.retain(|key, _| !refused.contains(key));
-            snapshot.lists[list as usize] = items;
-        }
-        Self { components, ..snapshot }
+            let served = by_key.into_iter().filter_map(|(key, contenders)| {
+                let mut winner = None;
+                for item in &contenders {
+                    match rival(&key, item, &contenders, prefixes, &claims) {
+                        Some(rival) => problems.push(describe_loss(&key, item, rival)),
+                        None => winner = winner.or_else(|| Some(item.clone())),
+                    }
+                }
+                Some((key, winner?))
+            });
+            served.collect()
+        });
+        Self { components, lists, claims, loading: Some(loading), settled: false, problems }
     }
 
     /// By listed name, URI or template, in a stable order.
@@ -106,19 +62,14 @@ impl Snapshot {
         &self.lists[list as usize]
     }
 
-    /// The resource at `uri` with its template's variables, if exactly one component claims it.
+    /// The resource at `uri` with its template's variables, if it belongs to a component.
     pub fn resource(&self, uri: &str) -> Option<(&Item, Vec<(String, String)>)> {
-        let mut claimants = self.claimants(uri);
-        let first = claimants.next()?;
-        claimants.all(|(other, _)| other.owner() == first.0.owner()).then_some(first)
+        self.claims.resolve(uri)
     }
 
-    /// Exact claims come before templates.
-    pub fn claimants(&self, uri: &str) -> impl Iterator<Item = (&Item, Vec<(String, String)>)> {
-        self.claims.iter().filter_map(move |(key, item)| match item.list {
-            List::Templates => Some((item, item.component.templates[item.index].1.bind(uri)?)),
-            _ => (key == uri).then(|| (item, Vec::new())),
-        })
+    /// Whether another component has a claim to `uri` that `owner` does not beat.
+    pub fn is_claimed_against(&self, uri: &str, owner: &ComponentName) -> bool {
+        self.claims.rival(uri, owner).is_some()
     }
 
     pub fn is_loading(&self) -> bool {
@@ -131,6 +82,37 @@ impl Snapshot {
             .as_ref()
             .is_none_or(|prefixes| prefixes.iter().any(|prefix| prefix.is_empty() || falls_under(name, prefix)))
     }
+}
+
+/// The component for whose sake `item` is not listed. `contenders` are all the items with the same key.
+fn rival<'a>(
+    key: &str,
+    item: &Item,
+    contenders: &'a [Item],
+    prefixes: &[(&'a ComponentName, &str)],
+    claims: &'a Claims,
+) -> Option<&'a ComponentName> {
+    let owner = item.owner();
+    let prefix = &item.component.prefix;
+    let mut others = contenders.iter().filter(|other| other.owner() != owner);
+    match item.list {
+        List::Resources => claims.rival(key, owner),
+        List::Templates => others.next().map(Item::owner).filter(|_| !is_named_for_scheme(owner, key)),
+        // A bare name under another's prefix belongs to that other. Equal claims both lose.
+        List::Tools | List::Prompts => {
+            let covers = |(name, theirs): &&(&ComponentName, &str)| {
+                prefix.is_empty() && *name != owner && !theirs.is_empty() && falls_under(key, theirs)
+            };
+            let by_prefix = prefixes.iter().find(covers).map(|(name, _)| *name);
+            by_prefix.or_else(|| others.find(|other| other.component.prefix == *prefix).map(Item::owner))
+        }
+    }
+}
+
+fn describe_loss(key: &str, item: &Item, rival: &ComponentName) -> String {
+    let is_named = matches!(item.list, List::Tools | List::Prompts);
+    let remedy = if is_named { "change a `prefix`" } else { "remove one of the two" };
+    format!("`{}` of `{}` is not served, as `{rival}` claims it too; {remedy}", text::name(key), item.owner())
 }
 
 fn falls_under(name: &str, prefix: &str) -> bool {

@@ -9,16 +9,23 @@ pub(super) struct Template {
     names: Vec<String>,
     /// The variables of `{?...}` and `{&...}`, which may come in any order.
     query: Vec<String>,
+    /// The text between the variables, which every URI that fits has in it.
+    pub(super) literals: Vec<String>,
 }
 
 impl Template {
     pub(super) fn parse(template: &str) -> Result<Self, &'static str> {
-        let (mut pattern, mut names, mut query, mut rest) = (String::from("^"), Vec::new(), Vec::new(), template);
+        let mut pattern = String::from("^");
+        let mut names = Vec::new();
+        let mut query = Vec::new();
+        let mut literals = Vec::new();
+        let mut rest = template;
         while let Some((literal, after)) = rest.split_once('{') {
             let (expression, after) = after.split_once('}').ok_or("a `{` in its URI is never closed")?;
             let variables = expression.strip_prefix(['+', '#', '.', '/', ';', '?', '&']).unwrap_or(expression);
             let operator = &expression[..expression.len() - variables.len()];
             pattern += &regex::escape(literal);
+            literals.push(literal.to_owned());
             for (at, variable) in variables.split(',').enumerate() {
                 let name = variable.split([':', '*']).next().unwrap_or_default();
                 if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.%-".contains(&byte))
@@ -45,11 +52,17 @@ impl Template {
             }
             rest = after;
         }
+        literals.push(rest.to_owned());
         let pattern = RegexBuilder::new(&format!("{pattern}{}$", regex::escape(rest)))
             .size_limit(64 << 10)
             .dfa_size_limit(16 << 10)
             .build();
-        Ok(Self { pattern: pattern.map_err(|_| "its URI has too many variables")?, names, query })
+        Ok(Self { pattern: pattern.map_err(|_| "its URI has too many variables")?, names, query, literals })
+    }
+
+    pub(super) fn matches(&self, uri: &str) -> bool {
+        // The first test is much the quicker, and rules out most.
+        self.pattern.is_match(uri) && self.bind(uri).is_some()
     }
 
     /// The variables, percent-decoded, if `uri` fits.

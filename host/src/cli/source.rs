@@ -1,9 +1,10 @@
 //! Where `add` gets a component from.
 
 use super::terminal;
+use crate::config::Digest;
+use crate::config::trusted_url;
 use crate::config::{Origin, Size};
-use crate::digest::Digest;
-use crate::download;
+use crate::outbound::download;
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 use docker_credential::{CredentialRetrievalError, DockerCredential};
@@ -36,7 +37,7 @@ impl Source {
         });
         match text.split_once("://") {
             Some(("oci", rest)) => reference(rest),
-            Some(_) => download::trusted(text).map(Self::Url).context("the URL cannot be used"),
+            Some(_) => trusted_url(text).map(Self::Url).context("the URL cannot be used"),
             None if names_registry && !Path::new(text).exists() && !text.ends_with(".wasm") => reference(text),
             None => Ok(Self::File(std::path::absolute(text)?)),
         }
@@ -52,7 +53,7 @@ impl Source {
         }
     }
 
-    /// Into memory, so that an interruption leaves nothing behind.
+    /// It is read into memory, so that an interruption leaves nothing behind.
     pub(super) async fn fetch(&self, limit: Size) -> Result<Vec<u8>> {
         match self {
             Self::File(path) => {
@@ -71,7 +72,7 @@ impl Source {
     }
 }
 
-/// Without a URL's query, which may hold a credential.
+/// A URL's query is left out, since it may hold a credential.
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

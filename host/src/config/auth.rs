@@ -1,8 +1,7 @@
 //! `[auth]`: who may come in over HTTP, and what each may use.
 
 use super::file::{At, Source, parsed_setting};
-use super::{ComponentName, Origin, Secret};
-use crate::download;
+use super::{ComponentName, Origin, Secret, trusted_url};
 use anyhow::{Context, Result, ensure};
 use jsonwebtoken::Algorithm;
 use schemars::JsonSchema;
@@ -105,7 +104,7 @@ impl Section {
 
 impl OAuthEntry {
     fn resolve(&self) -> Result<OAuth> {
-        download::trusted(&self.issuer).context("`issuer`")?;
+        trusted_url(&self.issuer).context("`issuer`")?;
         let algorithm = |name: &String| {
             let algorithm = name.parse().ok().filter(|_| !name.starts_with("HS"));
             algorithm.with_context(|| {
@@ -127,7 +126,7 @@ impl OAuthEntry {
             issuer: self.issuer.clone(),
             resource: resource.context("`resource` must be this server's URL, like \"https://mcp.example.com/mcp\"")?,
             audience: self.audience.clone().unwrap_or_else(|| self.resource.clone()),
-            jwks_url: self.jwks_url.as_deref().map(download::trusted).transpose().context("`jwks-url`")?,
+            jwks_url: self.jwks_url.as_deref().map(trusted_url).transpose().context("`jwks-url`")?,
             algorithms,
             required_scopes: self.required_scopes.clone(),
             scopes: self.scopes.clone(),

@@ -127,7 +127,7 @@ pub struct SecretHeader {
 
 /// What a guest may ask of the client.
 #[derive(Clone, Debug, Default)]
-pub struct Asking {
+pub struct QuestionGrants {
     pub forms: bool,
     pub sampling: bool,
     pub roots: bool,
@@ -146,7 +146,7 @@ pub struct Settings {
     pub http: Vec<HttpGrant>,
     pub secrets: Vec<SecretHeader>,
     pub keyvalue: Option<KeyValueGrant>,
-    pub asking: Asking,
+    pub questions: QuestionGrants,
 }
 
 impl Section {
@@ -176,7 +176,7 @@ impl Section {
                 Either::Short(granted) => granted.then(KeyValueGrant::default),
                 Either::Table(grant) => Some(grant),
             }),
-            asking: Asking {
+            questions: QuestionGrants {
                 forms: self.elicitation.unwrap_or(true),
                 sampling: self.sampling,
                 roots: self.roots,
@@ -261,13 +261,16 @@ impl Settings {
     /// What is granted, in words. Values and secrets are not among them.
     pub fn grants(&self) -> Vec<String> {
         let access = |folder: &Folder| if folder.write { "write" } else { "read" };
-        let flags =
-            [(self.keyvalue.is_some(), "keyvalue"), (self.asking.sampling, "sampling"), (self.asking.roots, "roots")];
+        let flags = [
+            (self.keyvalue.is_some(), "keyvalue"),
+            (self.questions.sampling, "sampling"),
+            (self.questions.roots, "roots"),
+        ];
         (self.folders.iter().map(|folder| format!("{} {}", access(folder), folder.host.display())))
             .chain(self.http.iter().map(|grant| format!("http {}", grant.origin)))
             .chain(self.secrets.iter().map(|secret| format!("secret {} for {}", secret.name, secret.origin)))
             .chain(self.env.keys().map(|name| format!("env {name}")))
-            .chain(self.asking.urls.iter().map(|origin| format!("open {origin}")))
+            .chain(self.questions.urls.iter().map(|origin| format!("open {origin}")))
             .chain(flags.into_iter().filter(|(granted, _)| *granted).map(|(_, name)| name.into()))
             .collect()
     }

@@ -1,34 +1,45 @@
 //! Refuses a folder grant that would hand a guest the host itself.
 
-use super::{Config, Store, cache_dir, lock_path};
+use super::{ComponentName, Settings, Store, cache_dir, lock_path};
 use anyhow::{Result, bail};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 const MAX_LINKS: usize = 8;
 
-pub(super) fn check(config: &Config) -> Result<()> {
-    let mut folders = config.components.values().flat_map(|settings| &settings.folders).peekable();
+/// The files that the host trusts or keeps to itself.
+pub(super) struct Assets<'a> {
+    pub(super) secret_files: &'a [PathBuf],
+    pub(super) audit_file: Option<&'a Path>,
+    pub(super) store: &'a Store,
+    pub(super) tools: &'a [PathBuf],
+    pub(super) config_file: Option<&'a Path>,
+}
+
+pub(super) fn check(components: &BTreeMap<ComponentName, Arc<Settings>>, assets: &Assets) -> Result<()> {
+    let mut folders = components.values().flat_map(|settings| &settings.folders).peekable();
     if folders.peek().is_none() {
         return Ok(());
     }
-    let mut unreadable: Vec<_> = config.secret_files.iter().map(|file| ("a secret's file", file.clone())).collect();
+    let mut unreadable: Vec<_> = assets.secret_files.iter().map(|file| ("a secret's file", file.clone())).collect();
     unreadable.push(("the host's memory and environment", "/proc/self".into()));
-    unreadable.extend(config.audit.as_ref().map(|audit| ("the audit file", audit.path.clone())));
-    if let Store::Sqlite(Some(path)) = &config.store
-        && config.components.values().any(|settings| settings.keyvalue.is_some())
+    unreadable.extend(assets.audit_file.map(|file| ("the audit file", file.to_owned())));
+    if let Store::Sqlite(Some(path)) = assets.store
+        && components.values().any(|settings| settings.keyvalue.is_some())
     {
         unreadable.push(("the key-value store", path.clone()));
     }
 
     let mut unwritable = Vec::new();
-    for tools in &config.inputs.tools {
+    for tools in assets.tools {
         unwritable.push(("the tools", tools.clone()));
         let links =
             tools.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).filter(|path| path.is_symlink());
         unwritable.extend(links.filter(|link| !link.is_dir()).map(|link| ("a tool", link)));
     }
-    if let Some(file) = &config.inputs.file {
-        unwritable.extend([("the config", file.clone()), ("the lock file", lock_path(file))]);
+    if let Some(file) = assets.config_file {
+        unwritable.extend([("the config", file.to_owned()), ("the lock file", lock_path(file))]);
     }
     unwritable.extend(std::env::current_exe().map(|program| ("toolcell itself", program)));
     let cache = cache_dir();

@@ -1,6 +1,6 @@
 //! The config's text, and errors that point into it.
 
-use anyhow::{Context, Error, Result, anyhow};
+use anyhow::{Context, Error, Result, anyhow, ensure};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{DeserializeOwned, IntoDeserializer, MapAccess, Visitor};
@@ -62,19 +62,20 @@ impl fmt::Display for Source {
     }
 }
 
-/// A text file as editors save it: UTF-8 or UTF-16, with or without a byte order mark, any line ending.
+/// A text file as editors save it: UTF-8, or UTF-16 with its byte order mark, and with any line ending.
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path)?;
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
-    };
-    let text = match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => String::from_utf8(bytes).ok(),
-    };
-    let text = text.filter(|text| !text.contains('\0')).context("it is not UTF-8 text; save it as UTF-8")?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+    let (text, _, has_errors) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!has_errors && !text.contains('\0'), "it is not UTF-8 text; save it as UTF-8");
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// The lock file that belongs to a config file.
+pub fn lock_path(config: &Path) -> PathBuf {
+    match config.extension() {
+        Some(extension) if extension.eq_ignore_ascii_case("toml") => config.with_extension("lock"),
+        _ => config.with_added_extension("lock"),
+    }
 }
 
 /// Adds a remedy to the parser's message. `rest` is the text from the error on.

@@ -39,9 +39,9 @@ macro_rules! limits {
 }
 
 limits! {
-    /// Wall clock of one call, from instantiation to result (default 30s)
+    /// Wall clock of one call, from its first check to its result (default 30s)
     timeout, "TOOLCELL_TIMEOUT": Time => Time = Time::seconds(30);
-    /// All memories and tables of one call together (default 256MiB)
+    /// All memory of one call, in the guest and in the host (default 256MiB)
     memory, "TOOLCELL_MEMORY": Size => Size = Size::mib(256);
     /// One result, and also what one call prints (default 32MiB)
     max_output, "TOOLCELL_MAX_OUTPUT": Size => Size = Size::mib(32);
@@ -94,6 +94,13 @@ limits! {
 }
 
 impl Limits {
+    /// The most requests that may be unanswered at one time.
+    pub fn requests_in_flight(&self) -> usize {
+        // These wait for something other than a slot: a load, an answer, or a change.
+        const OTHERWISE_WAITING: usize = 4096;
+        self.max_calls.0 + self.max_queue.0 + OTHERWISE_WAITING
+    }
+
     pub(super) fn check(&self) -> anyhow::Result<()> {
         let deepest = crate::json::MAX_DEPTH;
         anyhow::ensure!(self.max_depth.0 <= deepest, "`max-depth` is {}; it can be at most {deepest}", self.max_depth);

@@ -1,6 +1,7 @@
 //! Defaults that depend on the machine.
 
 use super::{Count, Size};
+use crate::runtime::system;
 use etcetera::BaseStrategy;
 use std::path::PathBuf;
 
@@ -19,7 +20,7 @@ fn absolute_variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
-/// Half of the smallest of the machine's memory and the limits of our control groups.
+/// Half of the smallest of the machine's memory and the limits of our control groups and of our address space.
 pub(super) fn memory_for_guests() -> Size {
     const WHERE_UNKNOWN: Size = Size::mib(4096);
     let read = |path: &str| std::fs::read_to_string(path).unwrap_or_default();
@@ -30,7 +31,13 @@ pub(super) fn memory_for_guests() -> Size {
         std::path::Path::new(own).ancestors().map(|group| format!("/sys/fs/cgroup{}/memory.max", group.display()));
     let files = version_2.chain(["/sys/fs/cgroup/memory/memory.limit_in_bytes".to_owned()]);
     let limits = files.filter_map(|file| read(&file).trim().parse::<usize>().ok());
-    limits.chain(machine.map(|kib| kib * 1024)).min().map_or(WHERE_UNKNOWN, |bytes| Size::mib((bytes >> 21).max(1)))
+    // A memory that grows may have to move, and then needs its address space twice.
+    let address_space = system::address_space_limit().map(|bytes| bytes / 2);
+    limits
+        .chain(machine.map(|kib| kib * 1024))
+        .chain(address_space)
+        .min()
+        .map_or(WHERE_UNKNOWN, |bytes| Size::mib((bytes >> 21).max(1)))
 }
 
 /// Half of the descriptors that the process may have.

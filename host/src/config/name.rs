@@ -1,4 +1,6 @@
-use crate::digest::Digest;
+//! The name of a component.
+
+use super::Digest;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -30,8 +32,8 @@ impl ComponentName {
         &self.0
     }
 
-    pub fn shared(&self) -> Arc<str> {
-        self.0.clone()
+    pub fn shared(&self) -> &Arc<str> {
+        &self.0
     }
 }
 

@@ -88,3 +88,10 @@ impl fmt::Display for Origin {
         if self.port == usual_port { Ok(()) } else { write!(f, ":{}", self.port) }
     }
 }
+
+/// Parses a URL whose replies nobody on the way can forge.
+pub fn trusted_url(text: &str) -> anyhow::Result<Url> {
+    let is_safe = |url: &Url| Origin::of(url).is_some_and(|origin| origin.is_https() || origin.is_loopback());
+    let url = Url::parse(text).ok().filter(is_safe);
+    url.ok_or_else(|| anyhow::anyhow!("it must be an https URL, or one on loopback, with no password in it"))
+}

@@ -1,25 +1,29 @@
-//! One face over three kinds of component: toolcell's world, plain WIT, and WASI commands.
+//! One face over each kind of file: toolcell's [`world`], [`plain`] WIT, and a WASI [`command`].
+//!
+//! [`GuestHost`] tells which kind a file is, and [`Program`] hands each call to the module of that kind.
 
-mod coerce;
+mod call;
 mod command;
+mod context;
 mod description;
-mod lint;
+mod host;
+mod instance;
+mod listing;
 mod outcome;
 pub mod plain;
 mod program;
-mod schema;
-mod shape;
-mod sketch;
+pub mod schema;
 mod tool;
-mod validator;
+mod vetting;
 mod world;
 
-pub use description::{Description, Entry, Kind, Listing, text_of};
-pub use lint::refusable;
-pub use outcome::{Block, Complete, Failure, InputRequired, Outcome, Question, strip_protocol_meta};
-pub use program::{Call, Program, Runtime};
-pub use schema::Mirrored;
-pub use shape::Shape;
-pub use sketch::Sketch;
-pub use tool::{Arguments, Tool};
-pub use world::{Level, Port, Reference};
+pub use call::{GuestCall, GuestError, Input, Pairs};
+pub use context::{Answers, CallContext};
+pub use description::{Description, Kind};
+pub use host::GuestHost;
+pub use instance::{prepare_next, tear_down_finished};
+pub use listing::{Entry, Listing, text_of};
+pub use outcome::{Block, Complete, Failure, InputRequired, Question, RoundOutcome, strip_protocol_meta};
+pub use program::Program;
+pub use tool::Tool;
+pub use world::{Level, Reference};

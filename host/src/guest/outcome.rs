@@ -1,44 +1,48 @@
 //! How a call ends when nothing faults, in the form of MCP's newest revision.
 
 use super::Entry;
+use crate::json::escaped_length;
+use crate::sandbox::{Fault, MemoryAccount, Reservation};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-#[derive(Debug)]
-pub enum Outcome {
+pub enum RoundOutcome {
     Complete(Complete),
     InputRequired(InputRequired),
     Failed(Failure),
 }
 
 /// A result whose form has been checked.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Complete {
     /// Only a tool's result has it.
     pub content: Option<Vec<Block>>,
-    /// Passes through as the guest wrote it.
+    /// This passes through as the guest wrote it.
     pub structured: Option<Box<RawValue>>,
-    /// All the others. Most results of tools have none.
+    /// The other members of the result. Most results of tools have none.
     pub members: Map<String, Value>,
     /// About how many bytes it takes.
     pub size: usize,
+    /// Pays for those bytes until the result is dropped.
+    pub memory: Option<Reservation>,
 }
 
 /// A content block.
 #[derive(Debug)]
 pub enum Block {
-    /// With no other member.
+    /// A text block with no other member.
     Text(String),
     Other(Value),
 }
 
-#[derive(Debug)]
 pub struct InputRequired {
     pub questions: Vec<(String, Question)>,
     pub state: Option<String>,
+    /// Pays for the questions while they wait for their answers.
+    pub memory: Reservation,
 }
 
-/// Each with the `params` of its request.
+/// Each case holds the `params` of its request.
 #[derive(Debug)]
 pub enum Question {
     Form(Value),
@@ -52,7 +56,7 @@ pub enum Failure {
     NotFound,
     InvalidParams(String),
     Internal(String),
-    /// With a code of the guest's own.
+    /// An error with a code of the guest's own.
     Other {
         code: i64,
         message: String,
@@ -69,6 +73,20 @@ impl Complete {
             result.members.insert("isError".into(), true.into());
         }
         result
+    }
+
+    pub(super) fn paid_from(self, account: &MemoryAccount) -> Result<Self, Fault> {
+        Ok(Self { memory: Some(account.reserve(self.size)?), ..self })
+    }
+
+    /// About how long it is as JSON. Escapes can make that six times its size.
+    pub fn json_length(&self) -> usize {
+        let block = |block: &Block| match block {
+            Block::Text(text) => escaped_length(text) + 32,
+            Block::Other(other) => json_length(other),
+        };
+        let structured = self.structured.as_ref().map_or(0, |json| json.get().len());
+        structured + self.blocks().iter().map(block).sum::<usize>() + members_length(&self.members)
     }
 
     pub fn push_text(&mut self, text: String) {
@@ -101,6 +119,19 @@ impl From<Block> for Value {
             Block::Other(block) => block,
         }
     }
+}
+
+fn json_length(value: &Value) -> usize {
+    match value {
+        Value::String(text) => escaped_length(text) + 3,
+        Value::Array(items) => items.iter().map(json_length).sum::<usize>() + 3,
+        Value::Object(members) => members_length(members) + 3,
+        _ => 8,
+    }
+}
+
+fn members_length(members: &Map<String, Value>) -> usize {
+    members.iter().map(|(key, value)| escaped_length(key) + 3 + json_length(value)).sum()
 }
 
 /// Unlike `json!`, this moves its values.

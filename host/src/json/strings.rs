@@ -14,7 +14,7 @@ const KEPT: usize = 8 * ABRIDGED;
 ///
 /// It has the same shape and is as valid, and serde_json has little left to read.
 pub fn abridged(json: &str) -> Cow<'_, str> {
-    if json.len() <= crate::lane::LARGE {
+    if json.len() <= crate::runtime::lane::LARGE {
         return json.into();
     }
     let (bytes, mut short, mut copied, mut at) = (json.as_bytes(), String::new(), 0, 0);
@@ -55,6 +55,17 @@ pub fn plain_length(text: &[u8]) -> usize {
         Some((half, marks)) => skipped + 16 * half + marks.trailing_zeros() as usize / 8,
         None => text.len() - rest.len() + rest.iter().take_while(|byte| !is_special(byte)).count(),
     }
+}
+
+/// At least the length of `text` as the content of a JSON string.
+pub fn escaped_length(text: &str) -> usize {
+    let added = |byte: &u8| match byte {
+        b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 1,
+        _ => 5 * u16::from(*byte < b' '),
+    };
+    // A block's sum fits 16 bits, so that many lanes share one vector.
+    let block_sums = text.as_bytes().chunks(4096).map(|block| usize::from(block.iter().map(added).sum::<u16>()));
+    text.len() + block_sums.sum::<usize>()
 }
 
 /// The end of a string's content from `at` on, or its first flaw or surrogate.

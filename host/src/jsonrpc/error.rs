@@ -1,3 +1,5 @@
+//! Errors and their codes.
+
 use serde::Serialize;
 use serde_json::Value;
 

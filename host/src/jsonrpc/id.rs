@@ -1,3 +1,5 @@
+//! The id of a request.
+
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 use std::sync::Arc;

@@ -1,7 +1,7 @@
 //! From bytes to messages. Only the envelope is parsed; `params` stays text.
 
-use super::{Error, Id, Skim, code};
-use crate::json::{self, Shape, Slice};
+use super::{Error, Id, IdScanner, code};
+use crate::json::{self, Extent, SharedText};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -22,7 +22,7 @@ pub enum Message {
     Request(Request),
     Notification(Request<()>),
     /// The client's answer to a request of ours: its result, or what went wrong.
-    Response(Option<Id>, Result<Slice, String>),
+    Response(Option<Id>, Result<SharedText, String>),
     /// To be answered with this error.
     Invalid(Option<Id>, Error),
 }
@@ -31,7 +31,7 @@ pub enum Message {
 pub struct Request<I = Id> {
     pub id: I,
     pub method: String,
-    params: Option<Slice>,
+    params: Option<SharedText>,
 }
 
 impl Incoming {
@@ -47,12 +47,12 @@ impl Incoming {
 impl<I> Request<I> {
     /// Absent and null both read as an empty object.
     pub fn params(&self) -> &str {
-        self.params.as_ref().map_or("{}", Slice::get)
+        self.params.as_ref().map_or("{}", SharedText::get)
     }
 
     /// Keeps a part of the params without copying it.
-    pub fn share(&self, part: &str) -> Option<Slice> {
-        self.params.as_ref().map(|params| params.part(part))
+    pub fn share(&self, part: &str) -> SharedText {
+        self.params.as_ref().map_or_else(|| SharedText::new(part.to_owned()), |params| params.part(part))
     }
 }
 
@@ -78,19 +78,19 @@ fn even_if_null<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Option<&'a R
 
 pub fn parse(bytes: Vec<u8>, max_depth: usize) -> Incoming {
     let text = match String::from_utf8(bytes) {
-        Ok(text) => Slice::new(text),
+        Ok(text) => SharedText::new(text),
         Err(error) => return Incoming::One(not_json(error.as_bytes(), "the message is not UTF-8")),
     };
     let json = text.get().trim_start_matches('\u{feff}').trim_ascii();
     let short = json::abridged(json);
-    if Shape::of(short.as_bytes()).depth > max_depth {
+    if Extent::of(short.as_bytes()).depth > max_depth {
         let why = format!("the message is nested deeper than {max_depth} levels, the limit that `max-depth` sets");
-        return Incoming::One(unreadable(Skim::of(json.as_bytes()), Error::invalid_request(why)));
+        return Incoming::One(unreadable(IdScanner::of(json.as_bytes()), Error::invalid_request(why)));
     }
     if !json.starts_with('[') {
         return Incoming::One(message(&text, json, &short));
     }
-    // Counted first, which takes no memory.
+    // The members are counted first, as that takes no memory.
     let members = serde_json::from_str::<Vec<IgnoredAny>>(json).and_then(|all| {
         (1..=MAX_BATCH).contains(&all.len()).then(|| serde_json::from_str::<Vec<&RawValue>>(json)).transpose()
     });
@@ -105,20 +105,20 @@ pub fn parse(bytes: Vec<u8>, max_depth: usize) -> Incoming {
 }
 
 /// What to make of a message that cannot be taken in, so that whoever waits for it hears of it.
-pub fn unreadable(skim: Skim, error: Error) -> Message {
-    match skim.id() {
-        id @ Some(_) if skim.is_response() => Message::Response(id, Err(error.message)),
+pub fn unreadable(scanner: IdScanner, error: Error) -> Message {
+    match scanner.id() {
+        id @ Some(_) if scanner.is_response() => Message::Response(id, Err(error.message)),
         id => Message::Invalid(id, error),
     }
 }
 
 fn not_json(bytes: &[u8], why: &str) -> Message {
     let message = format!("not JSON ({why}); this is an MCP server, and it takes JSON-RPC 2.0 messages");
-    unreadable(Skim::of(bytes), Error::new(code::PARSE_ERROR, message))
+    unreadable(IdScanner::of(bytes), Error::new(code::PARSE_ERROR, message))
 }
 
 /// `json` is a part of `text`, and `short` is `json` or its abridged form.
-fn message(text: &Slice, json: &str, short: &str) -> Message {
+fn message(text: &SharedText, json: &str, short: &str) -> Message {
     let envelope = match json.starts_with('{').then(|| serde_json::from_str::<Envelope>(short)) {
         Some(Ok(envelope)) => envelope,
         other => {
@@ -127,7 +127,7 @@ fn message(text: &Slice, json: &str, short: &str) -> Message {
             }
             let why =
                 other.and_then(Result::err).map_or("a message is a JSON object".into(), |error| json::reason(&error));
-            return unreadable(Skim::of(json.as_bytes()), Error::invalid_request(why));
+            return unreadable(IdScanner::of(json.as_bytes()), Error::invalid_request(why));
         }
     };
     let in_full = |key: &str, found: &RawValue| {

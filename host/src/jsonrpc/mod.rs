@@ -2,14 +2,14 @@
 
 mod error;
 mod id;
+mod id_scanner;
 mod incoming;
 mod outgoing;
-mod skim;
 mod writer;
 
 pub use error::{Error, code};
 pub use id::Id;
+pub use id_scanner::IdScanner;
 pub use incoming::{Incoming, Message, Request, parse, unreadable};
 pub use outgoing::{failure, notification, request, success};
-pub use skim::Skim;
 pub use writer::Writer;

@@ -1,8 +1,9 @@
 //! Wasmtime, set up for a fresh instance on every call.
 
+use crate::runtime::system;
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig, WasmBacktraceDetails};
 
-// What one component may take from the pool. With no such bounds it could take all of it.
+// These bound what one component may take from the pool, as it could otherwise take all of it.
 pub(super) const MAX_INSTANCES: u32 = 256;
 pub(super) const MAX_MEMORIES: u32 = 8;
 pub(super) const MAX_TABLES: u32 = 32;
@@ -10,8 +11,11 @@ pub(super) const MAX_TABLE_ELEMENTS: usize = 100_000;
 
 /// Dirty pages up to this much are reset by copying, which is cheaper than faulting them in again.
 const KEEP_RESIDENT: usize = 2 << 20;
-/// Idle slots that keep those pages.
+/// This many idle slots keep those pages.
 const WARM_SLOTS: u32 = 32;
+
+/// Under a lower limit on address space than this, memories get no reservation of 4 GiB.
+const AMPLE_ADDRESS_SPACE: u64 = 16 << 40;
 
 /// An engine with room for `calls` cells at once. Compiled code suits it whatever `calls` is.
 pub fn engine(calls: usize) -> anyhow::Result<Engine> {
@@ -23,8 +27,14 @@ pub fn engine(calls: usize) -> anyhow::Result<Engine> {
         .native_unwind_info(cfg!(windows))
         .wasm_gc(false)
         .wasm_memory64(false)
-        .wasm_threads(false)
-        .allocation_strategy(InstanceAllocationStrategy::Pooling(pool(calls)));
+        .wasm_threads(false);
+    // The compiler's process inherits the limit, so it comes to the same settings.
+    if let Some(limit) = system::address_space_limit().filter(|limit| (*limit as u64) < AMPLE_ADDRESS_SPACE) {
+        tracing::warn!("calls will be slower, as `ulimit -v` leaves no address space for a pool of instances");
+        config.memory_reservation(0).memory_guard_size(64 << 10).memory_reservation_for_growth(limit as u64 / 512);
+        return Ok(Engine::new(&config)?);
+    }
+    config.allocation_strategy(InstanceAllocationStrategy::Pooling(pool(calls)));
     Engine::new(&config).or_else(|error| {
         tracing::warn!("calls will be slower, as there is no address space for a pool of instances: {error:#}");
         config.allocation_strategy(InstanceAllocationStrategy::OnDemand);
@@ -33,8 +43,8 @@ pub fn engine(calls: usize) -> anyhow::Result<Engine> {
 }
 
 fn pool(calls: usize) -> PoolingAllocationConfig {
-    // Each thread of the two lanes may keep one finished cell until it is idle.
-    let threads = 2 * std::thread::available_parallelism().map_or(1, usize::from);
+    // Each thread of the two lanes may keep one cell beside those of running calls.
+    let threads = 2 * system::cores();
     let cells = u32::try_from(calls + threads).unwrap_or(u32::MAX);
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(cells)

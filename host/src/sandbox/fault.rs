@@ -44,9 +44,9 @@ impl FaultKind {
 #[error("{message}")]
 pub struct Fault {
     pub kind: FaultKind,
-    /// One line that a client may see, and that reads on from the tool's name.
+    /// One line that a client may see. It completes a sentence that starts with the tool's name.
     pub message: String,
-    /// Demangled frames, innermost first, for the log alone.
+    /// The demangled frames, innermost first. Only the log gets them.
     pub backtrace: Vec<String>,
 }
 
@@ -55,7 +55,7 @@ impl Fault {
         Self { kind, message: text::line(&message.to_string(), MAX_MESSAGE), backtrace: Vec::new() }
     }
 
-    /// `did` reads on into the limit's value: "ran longer than".
+    /// `did` is followed by the limit's value, as in "ran longer than".
     pub fn limit(kind: FaultKind, did: &str, value: impl Display, setting: &str) -> Self {
         Self::new(kind, format_args!("{did} {value}, the limit that `{setting}` sets"))
     }
@@ -84,8 +84,8 @@ impl Fault {
             || matches!(error.downcast_ref(), Some(ResourceTableError::Full))
         {
             Self::limit(FaultKind::Resource, "held more handles than", limits.max_handles, "max-handles")
-        } else if error.is::<wasmtime::PoolConcurrencyLimitError>() {
-            Self::new(FaultKind::Host, "found no room in the host's pool of instances")
+        } else if let Some(fault) = Self::of_machine(error) {
+            fault
         } else if error.is::<WasmBacktrace>() {
             Self::new(FaultKind::Trap, format_args!("trapped: {cause}"))
         } else {
@@ -93,6 +93,19 @@ impl Fault {
             Self::invalid_result(cause)
         };
         Self { backtrace: error.downcast_ref().map(frames).unwrap_or_default(), ..fault }
+    }
+
+    /// Recognises the errors for which the machine is to blame, and not the guest.
+    pub(super) fn of_machine(error: &wasmtime::Error) -> Option<Self> {
+        if error.is::<wasmtime::PoolConcurrencyLimitError>() {
+            return Some(Self::new(FaultKind::Host, "found no room in the host's pool of instances"));
+        }
+        let cause = error.root_cause().to_string();
+        // Wasmtime passes on the errors of system calls under several types, all of which print like this.
+        let is_refused_by_system = cause.contains("(os error ") || error.is::<wasmtime::OutOfMemory>();
+        let remedy = "the operator should check the machine's free memory and `ulimit -a`";
+        is_refused_by_system
+            .then(|| Self::new(FaultKind::Host, format_args!("was failed by the host: {cause}; {remedy}")))
     }
 
     fn of_trap(trap: Trap, stderr: &str) -> Self {
@@ -115,22 +128,22 @@ fn frames(backtrace: &WasmBacktrace) -> Vec<String> {
     let name = |frame: &wasmtime::FrameInfo| match frame.func_name() {
         Some(name) => {
             // A symbol can demangle to exponentially more text.
-            let mut demangled = Bounded(String::new());
+            let mut demangled = CappedString(String::new());
             let _ = write!(demangled, "{:#}", rustc_demangle::demangle(name));
-            text::line(&demangled.0, Bounded::MAX)
+            text::line(&demangled.0, CappedString::MAX)
         }
         None => format!("function {}", frame.func_index()),
     };
     backtrace.frames().iter().map(name).collect()
 }
 
-struct Bounded(String);
+struct CappedString(String);
 
-impl Bounded {
+impl CappedString {
     const MAX: usize = 200;
 }
 
-impl Write for Bounded {
+impl Write for CappedString {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.0.extend(text.chars().take(Self::MAX + 1));
         if self.0.len() > Self::MAX { Err(fmt::Error) } else { Ok(()) }

@@ -1,60 +1,120 @@
-//! All memories and tables of one call, counted together.
+//! The memory of one call: the guest's memories and tables, and whatever the host holds for it.
 
 use super::engine::{MAX_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES};
-use super::{Fault, FaultKind, Policy};
-use crate::budget::Charge;
-use crate::config::Size;
+use super::{Fault, FaultKind};
+use crate::config::{Limits, Size};
+use crate::runtime::{Budget, Charge};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-pub(super) struct Meter {
-    charge: Charge,
+/// Holds one call to `memory`, and to its share of `total-memory`.
+#[derive(Clone)]
+pub struct MemoryAccount(Arc<Balance>);
+
+struct Balance {
+    budget: Arc<Budget>,
     limit: Size,
     host_limit: Size,
-    pub(super) peak: usize,
+    used: AtomicUsize,
+    peak: AtomicUsize,
 }
 
-impl Meter {
-    pub(super) fn new(policy: &Policy) -> Self {
-        let limits = policy.limits();
-        Self { charge: policy.memory.open(), limit: limits.memory, host_limit: limits.total_memory, peak: 0 }
+/// Bytes that return to their account when this is dropped. It belongs beside the data that it pays for.
+pub struct Reservation {
+    account: MemoryAccount,
+    charge: Charge,
+}
+
+impl MemoryAccount {
+    pub(super) fn new(budget: Arc<Budget>, limits: &Limits) -> Self {
+        Self(Arc::new(Balance {
+            budget,
+            limit: limits.memory,
+            host_limit: limits.total_memory,
+            used: AtomicUsize::new(0),
+            peak: AtomicUsize::new(0),
+        }))
     }
 
-    /// A refusal ends the call. A guest that only saw -1 would abort, and the cause would be lost.
-    pub(super) fn grow(&mut self, bytes: usize) -> Result<(), Fault> {
-        if self.charge.amount().saturating_add(bytes) > self.limit.0 {
-            return Err(Fault::limit(FaultKind::Memory, "needed more memory than", self.limit, "memory"));
+    pub fn empty_reservation(&self) -> Reservation {
+        Reservation { account: self.clone(), charge: self.0.budget.clone().empty_charge() }
+    }
+
+    pub fn reserve(&self, bytes: usize) -> Result<Reservation, Fault> {
+        let mut reservation = self.empty_reservation();
+        reservation.grow(bytes)?;
+        Ok(reservation)
+    }
+
+    /// Pays for the reply out of the totals alone. It outlives the call, and `max-output` is the limit on its size.
+    pub fn charge_reply(&self, bytes: usize) -> Result<Charge, Fault> {
+        self.0.budget.clone().charge(bytes).ok_or_else(|| self.host_is_full())
+    }
+
+    pub fn peak(&self) -> usize {
+        self.0.peak.load(Relaxed)
+    }
+
+    fn host_is_full(&self) -> Fault {
+        let did = "needed more memory than is left for it of the host's";
+        Fault::limit(FaultKind::Memory, did, self.0.host_limit, "total-memory")
+    }
+}
+
+impl Reservation {
+    pub fn grow(&mut self, bytes: usize) -> Result<(), Fault> {
+        let balance = &self.account.0;
+        if balance.used.load(Relaxed).saturating_add(bytes) > balance.limit.0 {
+            return Err(Fault::limit(FaultKind::Memory, "needed more memory than", balance.limit, "memory"));
         }
         if !self.charge.grow(bytes) {
-            let did = "needed more memory than is left for it of the host's";
-            return Err(Fault::limit(FaultKind::Memory, did, self.host_limit, "total-memory"));
+            return Err(self.account.host_is_full());
         }
-        self.peak = self.peak.max(self.charge.amount());
+        let used = balance.used.fetch_add(bytes, Relaxed) + bytes;
+        balance.peak.fetch_max(used, Relaxed);
         Ok(())
     }
 
-    pub(super) fn shrink(&mut self, bytes: usize) {
+    pub fn shrink(&mut self, bytes: usize) {
+        self.account.0.used.fetch_sub(bytes.min(self.bytes()), Relaxed);
         self.charge.shrink(bytes);
     }
 
-    fn resize(&mut self, by: usize, fits: bool) -> wasmtime::Result<bool> {
-        self.grow(by)?;
-        if !fits {
-            self.shrink(by);
+    pub fn bytes(&self) -> usize {
+        self.charge.amount()
+    }
+
+    /// A refusal ends the call. A guest that only saw -1 would abort, and the cause would be lost.
+    fn grow_for_guest(&mut self, bytes: usize, is_within_own_maximum: bool) -> wasmtime::Result<bool> {
+        self.grow(bytes)?;
+        if !is_within_own_maximum {
+            self.shrink(bytes);
         }
-        Ok(fits)
+        Ok(is_within_own_maximum)
     }
 }
 
-impl wasmtime::ResourceLimiter for Meter {
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        self.shrink(self.bytes());
+    }
+}
+
+impl wasmtime::ResourceLimiter for Reservation {
     fn memory_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
-        self.resize(desired.saturating_sub(current), maximum.is_none_or(|maximum| desired <= maximum))
+        self.grow_for_guest(desired.saturating_sub(current), maximum.is_none_or(|maximum| desired <= maximum))
+    }
+
+    fn memory_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
+        Fault::of_machine(&error).map_or(Ok(()), |fault| Err(fault.into()))
     }
 
     fn table_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
-        let fits = desired <= maximum.unwrap_or(usize::MAX).min(MAX_TABLE_ELEMENTS);
-        self.resize(desired.saturating_sub(current).saturating_mul(size_of::<usize>()), fits)
+        let bytes = desired.saturating_sub(current).saturating_mul(size_of::<usize>());
+        self.grow_for_guest(bytes, desired <= maximum.unwrap_or(usize::MAX).min(MAX_TABLE_ELEMENTS))
     }
 
-    // The pool enforces these at load. Without a pool they are enforced here.
+    // The pool enforces these three when a file is loaded. Without a pool they are enforced here.
 
     fn instances(&self) -> usize {
         MAX_INSTANCES as usize

@@ -1,6 +1,9 @@
 //! Where guests run: one fresh instance for each call, with limits and only what was granted.
+//!
+//! Each capability has a module with a `link` function: [`files`], [`http`], [`keyvalue`], [`sockets`] and
+//! [`variables`]. [`Sandbox::linker`] calls them all.
 
-mod admission;
+mod access_log;
 mod cell;
 mod engine;
 mod fault;
@@ -10,23 +13,25 @@ mod keyvalue;
 mod memory;
 mod output;
 mod policy;
+mod scope;
 mod sockets;
 mod state;
 mod ticker;
-mod trail;
 mod variables;
 
-pub use admission::{Admission, Busy, Slot};
-pub use cell::{Cell, Setup, Usage, tidy_up};
+pub use access_log::{Denial, Remedy, Usage};
+pub use cell::Cell;
 pub use engine::engine;
 pub use fault::{Fault, FaultKind};
+pub use memory::{MemoryAccount, Reservation};
+pub use output::Printed;
 pub use policy::Policy;
-pub use state::State;
-pub use trail::Denial;
+pub use scope::CallScope;
+pub use state::{CommandLine, State};
+pub use ticker::Ticking;
 
-use crate::budget::Budget;
-use crate::config::{Limits, Store};
-use crate::supervisor::Supervisor;
+use crate::config::{ComponentName, Limits, Settings, Store};
+use crate::runtime::{Budget, Supervisor};
 use std::sync::Arc;
 use wasmtime::Engine;
 use wasmtime::component::Linker;
@@ -38,20 +43,32 @@ pub struct Sandbox {
     memory: Arc<Budget>,
     descriptors: Arc<Budget>,
     clients: Arc<http::Clients>,
-    store: Arc<keyvalue::Backend>,
+    store: Arc<dyn keyvalue::Backend>,
+    ungranted: Arc<Policy>,
 }
 
 impl Sandbox {
-    /// Has room for `limits.max_calls` cells. [`Admission`] keeps their number within that.
+    /// Has room for `limits.max_calls` cells. It is for the layer above to run no more than that.
     pub fn new(limits: &Limits, store: Store, supervisor: &Supervisor) -> anyhow::Result<Self> {
         let engine = engine(limits.max_calls.0)?;
+        let clients = Arc::<http::Clients>::default();
+        let store = keyvalue::backend(store);
+        let ungranted = Policy {
+            name: ComponentName::from_key("ungranted"),
+            settings: Arc::new(Settings { limits: limits.clone(), ..Settings::default() }),
+            memory: Budget::new(usize::MAX),
+            descriptors: Budget::new(0),
+            clients: clients.clone(),
+            store: store.clone(),
+        };
         Ok(Self {
             ticker: ticker::Ticker::start(engine.clone(), supervisor)?,
             engine,
             memory: Budget::new(limits.total_memory.0),
             descriptors: Budget::new(limits.total_descriptors.0),
-            clients: Arc::default(),
-            store: Arc::new(keyvalue::Backend::new(store)),
+            clients,
+            store,
+            ungranted: Arc::new(ungranted),
         })
     }
 
@@ -59,9 +76,31 @@ impl Sandbox {
         &self.engine
     }
 
-    /// Bytes of guest memory in use.
+    /// The bytes that all calls hold.
     pub fn memory_used(&self) -> usize {
         self.memory.used()
+    }
+
+    /// Guests are interrupted only while the returned value lives.
+    pub fn keep_time(&self) -> Ticking<'_> {
+        self.ticker.run()
+    }
+
+    /// Versions of one component share their budgets, so replacing a file does not double its share.
+    pub fn policy(&self, name: ComponentName, settings: Arc<Settings>) -> Arc<Policy> {
+        Arc::new(Policy {
+            memory: self.memory.share(Some(name.shared())),
+            descriptors: self.descriptors.share(Some(name.shared())),
+            clients: self.clients.clone(),
+            store: self.store.clone(),
+            name,
+            settings,
+        })
+    }
+
+    /// A scope with the host's limits and no grant, for guest code that runs outside any call.
+    pub fn ungranted_scope(&self) -> Arc<CallScope> {
+        CallScope::new(self.ungranted.clone(), None)
     }
 
     /// Every capability is linked for every guest. One that is not granted fails when it is used.

@@ -1,6 +1,6 @@
 //! A guest's stdout and stderr. They never touch the host's.
 
-use super::{Fault, Policy};
+use super::{CallScope, Fault, Reservation};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use std::io;
@@ -10,46 +10,70 @@ use std::task::{Context, Poll};
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 
-/// How much of the end of a stream is kept for the log.
+/// This much of the end of a stream is kept for the log.
 const TAIL: usize = 4096;
 const WRITE_PERMIT: usize = 64 * 1024;
 
+/// What a guest wrote to a stream.
+#[derive(Default)]
+pub struct Printed {
+    pub bytes: Vec<u8>,
+    /// Pays for the bytes where all of them are kept. Without it only the end of the stream is.
+    pub memory: Option<Reservation>,
+}
+
 /// One stream. More than `max-output` in it ends the call.
 #[derive(Clone)]
-pub(super) struct Capture(Arc<Mutex<Captured>>);
+pub(super) struct Capture(Arc<Mutex<Stream>>);
 
-struct Captured {
-    policy: Arc<Policy>,
-    keep_all: bool,
-    bytes: Vec<u8>,
-    total: usize,
+struct Stream {
+    scope: Arc<CallScope>,
+    kept: Printed,
+    written: usize,
 }
 
 impl Capture {
-    pub(super) fn new(policy: Arc<Policy>, keep_all: bool) -> Self {
-        Self(Arc::new(Mutex::new(Captured { policy, keep_all, bytes: Vec::new(), total: 0 })))
+    pub(super) fn whole(scope: &Arc<CallScope>) -> Self {
+        Self::new(scope, Printed { bytes: Vec::new(), memory: Some(scope.memory.empty_reservation()) })
     }
 
-    pub(super) fn take_all(&self) -> Vec<u8> {
-        std::mem::take(&mut self.0.lock().bytes)
+    pub(super) fn tail_only(scope: &Arc<CallScope>) -> Self {
+        Self::new(scope, Printed::default())
+    }
+
+    fn new(scope: &Arc<CallScope>, kept: Printed) -> Self {
+        Self(Arc::new(Mutex::new(Stream { scope: scope.clone(), kept, written: 0 })))
+    }
+
+    pub(super) fn take(&self) -> Printed {
+        std::mem::take(&mut self.0.lock().kept)
     }
 
     pub(super) fn tail(&self) -> String {
-        let captured = self.0.lock();
-        let tail = &captured.bytes[captured.bytes.len().saturating_sub(TAIL)..];
-        let cut = if captured.total > tail.len() && !tail.is_empty() { "..." } else { "" };
-        format!("{cut}{}", String::from_utf8_lossy(tail).trim_end())
+        let stream = self.0.lock();
+        let bytes = &stream.kept.bytes;
+        let tail = &bytes[bytes.len().saturating_sub(TAIL)..];
+        let ellipsis = if stream.written > tail.len() && !tail.is_empty() { "..." } else { "" };
+        format!("{ellipsis}{}", String::from_utf8_lossy(tail).trim_end())
     }
 
     fn push(&self, bytes: &[u8]) -> Result<(), Fault> {
-        let captured = &mut *self.0.lock();
-        captured.total += bytes.len();
-        if captured.total > captured.policy.limits().max_output.0 {
-            return Err(Fault::too_much_output(captured.policy.limits()));
+        let Stream { scope, kept, written } = &mut *self.0.lock();
+        *written += bytes.len();
+        if *written > scope.limits().max_output.0 {
+            return Err(Fault::too_much_output(scope.limits()));
         }
-        captured.bytes.extend_from_slice(bytes);
-        if !captured.keep_all && captured.bytes.len() > 2 * TAIL {
-            captured.bytes.drain(..captured.bytes.len() - TAIL);
+        match &mut kept.memory {
+            Some(memory) => {
+                memory.grow(bytes.len())?;
+                kept.bytes.extend_from_slice(bytes);
+            }
+            None => {
+                if kept.bytes.len() > 2 * TAIL {
+                    kept.bytes.drain(..kept.bytes.len() - TAIL);
+                }
+                kept.bytes.extend_from_slice(&bytes[bytes.len().saturating_sub(TAIL)..]);
+            }
         }
         Ok(())
     }

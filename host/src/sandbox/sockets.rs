@@ -1,7 +1,7 @@
 //! Raw sockets, which stay closed. Wasmtime would refuse them too, but without telling anyone.
 
-use super::State;
-use super::state::Inner;
+use super::state::Capabilities;
+use super::{Remedy, State};
 use wasmtime::StoreContextMut;
 use wasmtime::component::{HasSelf, Linker, Resource};
 use wasmtime_wasi::p2::bindings::sockets::ip_name_lookup::ResolveAddressStream;
@@ -9,41 +9,41 @@ use wasmtime_wasi::p2::bindings::sockets::network::{self, ErrorCode, IpAddressFa
 use wasmtime_wasi::p2::bindings::sockets::{tcp_create_socket, udp_create_socket};
 use wasmtime_wasi::p2::{Network, SocketError, SocketResult, TcpSocket, UdpSocket};
 
-const REMEDY: &str = "no grant opens sockets; the guest must use wasi:http";
+const REMEDY: Remedy = Remedy::Never("no grant opens sockets; the guest must use wasi:http");
 
 pub(super) fn link<T: Send + 'static>(linker: &mut Linker<State<T>>) -> wasmtime::Result<()> {
     linker.instance("wasi:sockets/ip-name-lookup@0.2.12")?.func_wrap(
         "resolve-addresses",
         |mut store: StoreContextMut<State<T>>, _: (Resource<Network>, String)| {
-            store.data_mut().inner.trail().deny("looking up a name", REMEDY);
+            store.data_mut().capabilities.deny("looking up a name", REMEDY);
             Ok((Err::<Resource<ResolveAddressStream>, _>(ErrorCode::AccessDenied),))
         },
     )?;
-    tcp_create_socket::add_to_linker::<_, HasSelf<Inner>>(linker, |state| &mut state.inner)?;
-    udp_create_socket::add_to_linker::<_, HasSelf<Inner>>(linker, |state| &mut state.inner)
+    tcp_create_socket::add_to_linker::<_, HasSelf<Capabilities>>(linker, |state| &mut state.capabilities)?;
+    udp_create_socket::add_to_linker::<_, HasSelf<Capabilities>>(linker, |state| &mut state.capabilities)
 }
 
-impl Inner {
+impl Capabilities {
     fn refuse_socket<T>(&mut self) -> SocketResult<T> {
-        self.trail().deny("a raw socket", REMEDY);
+        self.deny("a raw socket", REMEDY);
         Err(ErrorCode::AccessDenied.into())
     }
 }
 
-impl tcp_create_socket::Host for Inner {
+impl tcp_create_socket::Host for Capabilities {
     fn create_tcp_socket(&mut self, _: IpAddressFamily) -> SocketResult<Resource<TcpSocket>> {
         self.refuse_socket()
     }
 }
 
-impl udp_create_socket::Host for Inner {
+impl udp_create_socket::Host for Capabilities {
     async fn create_udp_socket(&mut self, _: IpAddressFamily) -> SocketResult<Resource<UdpSocket>> {
         self.refuse_socket()
     }
 }
 
 // The generated bindings ask for these two traits, and use the first method alone.
-impl network::Host for Inner {
+impl network::Host for Capabilities {
     fn convert_error_code(&mut self, error: SocketError) -> wasmtime::Result<ErrorCode> {
         error.downcast()
     }
@@ -53,7 +53,7 @@ impl network::Host for Inner {
     }
 }
 
-impl network::HostNetwork for Inner {
+impl network::HostNetwork for Capabilities {
     fn drop(&mut self, network: Resource<Network>) -> wasmtime::Result<()> {
         Ok(self.table.delete(network).map(drop)?)
     }

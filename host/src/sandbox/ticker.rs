@@ -1,6 +1,6 @@
 //! The clock that interrupts guests. It has a thread of its own, which no guest can starve.
 
-use crate::supervisor::Supervisor;
+use crate::runtime::Supervisor;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -25,8 +25,8 @@ struct Shared {
     stopped: AtomicBool,
 }
 
-/// Keeps the clock running.
-pub(super) struct Ticking<'a>(&'a Shared);
+/// Keeps the clock running until it is dropped.
+pub struct Ticking<'a>(&'a Shared);
 
 impl Ticker {
     pub(super) fn start(engine: Engine, supervisor: &Supervisor) -> std::io::Result<Self> {

@@ -1,6 +1,6 @@
 //! `wasi:config`, which shows the same values as the environment.
 
-use super::State;
+use super::{Remedy, State};
 use wasmtime::component::{ComponentType, Linker, Lower};
 
 /// Pre-release versions match only exactly, and components in use import one or the other.
@@ -20,16 +20,17 @@ pub(super) fn link<T: 'static>(linker: &mut Linker<State<T>>) -> wasmtime::Resul
     for version in VERSIONS {
         let mut interface = linker.instance(&format!("wasi:config/store@{version}"))?;
         interface.func_wrap("get", |mut store, (key,): (String,)| {
-            let inner = &mut store.data_mut().inner;
-            let value = inner.policy.settings.env.get(&key).map(|value| value.expose().to_owned());
+            let capabilities = &mut store.data_mut().capabilities;
+            let value = capabilities.scope().policy.settings.env.get(&key).map(|value| value.expose().to_owned());
             if value.is_none() {
                 let key = crate::text::name(&key);
-                inner.trail().deny(format!("the variable `{key}`"), format!("env = {{ {key:?} = \"...\" }}"));
+                capabilities
+                    .deny(format!("the variable `{key}`"), Remedy::Grant(format!("env = {{ {key:?} = \"...\" }}")));
             }
             Ok((Ok::<_, Error>(value),))
         })?;
-        interface.func_wrap("get-all", |store, ()| {
-            let env = &store.data().inner.policy.settings.env;
+        interface.func_wrap("get-all", |mut store, ()| {
+            let env = &store.data_mut().capabilities.scope().policy.settings.env;
             let pairs: Vec<_> = env.iter().map(|(name, value)| (name.clone(), value.expose().to_owned())).collect();
             Ok((Ok::<_, Error>(pairs),))
         })?;

@@ -1,9 +1,12 @@
 //! One connection, with a bound on each way that its peer can stall.
 
+use super::origins::LocalAddress;
 use super::rejection::Rejection;
-use super::{Front, routes};
+use super::routes;
+use super::state::HttpState;
 use crate::config::Count;
-use futures_util::FutureExt;
+use axum::response::IntoResponse;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -16,19 +19,25 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::Sleep;
+use tower::Service;
 
 const MAX_HEADERS: usize = 64 * 1024;
 const MAX_BUFFER: usize = 256 * 1024;
 
-pub(super) async fn serve(front: Arc<Front>, stream: TcpStream) {
+pub(super) async fn serve(state: Arc<HttpState>, app: axum::Router, stream: TcpStream) {
     let _ = stream.set_nodelay(true);
-    let local = stream.local_addr().ok().map(|address| address.ip());
-    let stream = Impatient { stream, patience: front.settings.send_timeout.0, stalled: None };
-    let service = service_fn(|request| routes::respond(&front, local, request).map(Ok::<_, Infallible>));
-    let is_late = front.server.supervisor.is_stopping();
+    let local = stream.local_addr().ok().map(|address| LocalAddress(address.ip()));
+    let stream = SendTimeout { stream, patience: state.settings.send_timeout.0, stalled: None };
+    let service = service_fn(|mut request: http::Request<Incoming>| {
+        local.map(|address| request.extensions_mut().insert(address));
+        routes::trim_trailing_slashes(request.uri_mut());
+        // A router is always ready, so it can be called at once.
+        app.clone().call(request)
+    });
+    let is_late = state.server.supervisor().is_stopping();
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(front.settings.header_timeout.0)
+        .header_read_timeout(state.settings.header_timeout.0)
         .max_header_size(MAX_HEADERS)
         .max_buf_size(MAX_BUFFER)
         .keep_alive(!is_late)
@@ -37,7 +46,7 @@ pub(super) async fn serve(front: Arc<Front>, stream: TcpStream) {
     let ended = tokio::select! {
         biased;
         ended = &mut connection => ended,
-        () = front.server.supervisor.stopping(), if !is_late => {
+        () = state.server.supervisor().stopping(), if !is_late => {
             connection.as_mut().graceful_shutdown();
             connection.await
         }
@@ -48,7 +57,7 @@ pub(super) async fn serve(front: Arc<Front>, stream: TcpStream) {
 }
 
 pub(super) async fn turn_away(stream: TcpStream, limit: Count) {
-    let service = service_fn(async |_| Ok::<_, Infallible>(Rejection::TooManyConnections(limit).respond()));
+    let service = service_fn(async |_| Ok::<_, Infallible>(Rejection::TooManyConnections(limit).into_response()));
     let mut builder = http1::Builder::new();
     let connection =
         builder.keep_alive(false).max_buf_size(MAX_HEADERS).serve_connection(TokioIo::new(stream), service);
@@ -56,19 +65,19 @@ pub(super) async fn turn_away(stream: TcpStream, limit: Count) {
 }
 
 /// Fails a write that has made no progress for `send-timeout`.
-struct Impatient {
+struct SendTimeout {
     stream: TcpStream,
     patience: Duration,
     stalled: Option<Pin<Box<Sleep>>>,
 }
 
-impl AsyncRead for Impatient {
+impl AsyncRead for SendTimeout {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
         Pin::new(&mut self.stream).poll_read(cx, buffer)
     }
 }
 
-impl AsyncWrite for Impatient {
+impl AsyncWrite for SendTimeout {
     fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
     }

@@ -1,43 +1,58 @@
 //! Server-sent events.
+//!
+//! axum's `Sse` would copy each message, and a large reply is paid for only as long as its own bytes live.
 
-use super::{Response, body};
-use crate::mcp::Drain;
+use super::media::EVENTS;
+use crate::mcp::{Drain, Outgoing};
+use axum::body::Body;
+use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
+use http::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderName};
+use std::convert::Infallible;
 use std::time::Duration;
 
-/// Well under the minute after which proxies close a silent connection.
+/// This is well under the minute after which proxies close a silent connection.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 const COMMENT: Bytes = Bytes::from_static(b":\n\n");
 
-/// `first`, then what comes through `drain` until `last` is ready, and then that.
+/// Sends `first`, then what comes through `drain` until `last` is ready, and then that.
 ///
 /// `last` is dropped when the client goes away. It is polled only while the client reads.
 pub(super) fn stream(
-    first: Option<Vec<u8>>,
+    first: Option<Outgoing>,
     drain: Drain,
     last: impl Future<Output = Option<Bytes>> + Send + 'static,
 ) -> Response {
     // Some proxies hold the headers back until there is a byte of the body.
-    let opening = first.map_or(vec![COMMENT], |message| event(message.into()).into());
+    let opening = first.map_or(vec![COMMENT], |message| event(message.bytes.into()).into());
     let rest = stream::unfold(Some((drain, Box::pin(last))), async |state| {
         let (mut drain, mut last) = state?;
         let pieces = tokio::select! {
             biased;
-            Some(message) = drain.next() => event(message.into()).into(),
+            Some(message) = drain.next() => event(message.bytes.into()).into(),
             last = &mut last => {
-                let messages = std::iter::from_fn(|| drain.try_next()).map(Bytes::from).chain(last);
+                let messages = std::iter::from_fn(|| drain.try_next()).map(|message| message.bytes.into()).chain(last);
                 return Some((messages.flat_map(event).collect(), None));
             }
             () = tokio::time::sleep(KEEP_ALIVE) => vec![COMMENT],
         };
         Some((pieces, Some((drain, last))))
     });
-    body::events(stream::iter([opening]).chain(rest).flat_map(stream::iter).boxed())
+    respond(stream::iter([opening]).chain(rest).flat_map(stream::iter))
 }
 
 pub(super) fn only(message: Option<Bytes>) -> Response {
-    body::events(stream::iter(message.into_iter().flat_map(event)).boxed())
+    respond(stream::iter(message.into_iter().flat_map(event)))
+}
+
+fn respond(pieces: impl Stream<Item = Bytes> + Send + 'static) -> Response {
+    let headers = [
+        (CONTENT_TYPE, EVENTS),
+        (CACHE_CONTROL, "no-cache, no-transform"),
+        (HeaderName::from_static("x-accel-buffering"), "no"),
+    ];
+    (headers, Body::from_stream(pieces.map(Ok::<_, Infallible>))).into_response()
 }
 
 /// A message holds no line break, so it is one `data` line.

@@ -1,7 +1,18 @@
 //! `Accept` and `Content-Type` (RFC 9110, 8.3 and 12.5.1).
 
-use super::body::{EVENTS, JSON};
-use http::{HeaderMap, header};
+use axum::body::Body;
+use axum::response::Response;
+use http::{HeaderMap, HeaderValue, StatusCode, header};
+
+pub(super) const JSON: &str = "application/json";
+pub(super) const EVENTS: &str = "text/event-stream";
+
+pub(super) fn json_response(status: StatusCode, json: impl Into<Body>) -> Response {
+    let mut response = Response::new(json.into());
+    *response.status_mut() = status;
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(JSON));
+    response
+}
 
 pub(super) struct Accepts {
     pub(super) json: bool,
@@ -15,7 +26,9 @@ impl Accepts {
         let values = headers.get_all(header::ACCEPT).into_iter().filter_map(|value| value.to_str().ok());
         let ranges = values.flat_map(|value| value.split(',')).filter(|range| !range.trim().is_empty());
         // For each type, how exactly the best range names it and whether that range wants it.
-        let (mut json, mut events, mut is_silent) = (None, None, true);
+        let mut json = None;
+        let mut events = None;
+        let mut is_silent = true;
         for range in ranges {
             is_silent = false;
             let mut parts = range.split(';').map(str::trim);

@@ -1,8 +1,9 @@
 //! Every way in which a request is refused before it reaches the protocol.
 
-use super::{Response, body};
+use super::media::json_response;
 use crate::config::{Count, Size, Time};
 use crate::jsonrpc::{self, Error, Id, code};
+use axum::response::{IntoResponse, Response};
 use http::{HeaderValue, StatusCode, header};
 
 #[derive(Debug, thiserror::Error)]
@@ -41,11 +42,14 @@ pub(super) enum Rejection {
     Stopping,
 }
 
-impl Rejection {
-    pub(super) fn respond(self) -> Response {
+impl IntoResponse for Rejection {
+    fn into_response(self) -> Response {
         self.respond_to(None)
     }
+}
 
+impl Rejection {
+    /// With the id of its request, the error reaches the client code that waits for it.
     pub(super) fn respond_to(self, id: Option<&Id>) -> Response {
         let status = match &self {
             Self::NoSuchPath | Self::NoSuchSession => StatusCode::NOT_FOUND,
@@ -64,7 +68,7 @@ impl Rejection {
         };
         let is_busy = status == StatusCode::SERVICE_UNAVAILABLE;
         let error = Error::new(if is_busy { code::UNAVAILABLE } else { code::INVALID_REQUEST }, self.to_string());
-        let mut response = body::whole(status, body::JSON, jsonrpc::failure(id, &error));
+        let mut response = json_response(status, jsonrpc::failure(id, &error));
         response.headers_mut().extend(match self {
             Self::Method(allowed) => Some((header::ALLOW, HeaderValue::from_static(allowed))),
             Self::Credentials { challenge, .. } => challenge.parse().ok().map(|it| (header::WWW_AUTHENTICATE, it)),

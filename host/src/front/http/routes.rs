@@ -1,65 +1,70 @@
 //! Which path leads where, and what is checked on the way.
 
-use super::oauth::METADATA_PATH;
+use super::auth::METADATA_PATH;
+use super::extract::Authenticated;
+use super::media::JSON;
 use super::rejection::Rejection;
-use super::{Front, Request, Response, body, endpoint, origins};
-use http::{Method, StatusCode};
-use std::net::IpAddr;
+use super::state::HttpState;
+use super::{endpoint, origins};
+use axum::Router;
+use axum::extract::State;
+use axum::middleware::from_fn_with_state;
+use axum::response::IntoResponse;
+use axum::routing::{MethodRouter, get, post};
+use http::header::CONTENT_TYPE;
+use http::{StatusCode, Uri};
+use std::sync::Arc;
 
-const TEXT: &str = "text/plain; charset=utf-8";
 const PROMETHEUS: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-pub(super) async fn respond(front: &Front, local: Option<IpAddr>, request: Request) -> Response {
-    let origin = match origins::check_origin(&front.settings, &request) {
-        Ok(origin) => origin,
-        Err(rejection) => return rejection.respond(),
-    };
-    let mut response = route(front, local, request).await.unwrap_or_else(Rejection::respond);
-    if let Some(origin) = origin {
-        origins::share_with(origin, &mut response);
-    }
-    response
+pub(super) fn app(state: Arc<HttpState>) -> Router {
+    // Probes come under any host name, and learn nothing.
+    let probes = Router::new()
+        .route("/healthz", read_only(get("ok\n")))
+        .route("/readyz", read_only(get(readiness)))
+        .layer(from_fn_with_state(state.clone(), origins::check_origin));
+    let mcp = post(endpoint::post).get(endpoint::listen).delete(endpoint::end_session);
+    Router::new()
+        .route("/mcp", mcp.head(endpoint::other_method).fallback(endpoint::other_method))
+        .route("/metrics", read_only(get(metrics)))
+        .route(METADATA_PATH, read_only(get(metadata)))
+        .route(&format!("{METADATA_PATH}/{{*resource}}"), read_only(get(metadata)))
+        .fallback(async || Rejection::NoSuchPath)
+        .layer(from_fn_with_state(state.clone(), origins::check_origin_and_host))
+        .merge(probes)
+        .with_state(state)
 }
 
-async fn route(front: &Front, local: Option<IpAddr>, request: Request) -> Result<Response, Rejection> {
-    let path = request.uri().path().trim_end_matches('/');
-    let only_reads =
-        || matches!(*request.method(), Method::GET | Method::HEAD).then_some(()).ok_or(Rejection::Method("GET, HEAD"));
-    // Probes come under any name, and learn nothing.
-    match path {
-        "/healthz" => return only_reads().map(|()| body::whole(StatusCode::OK, TEXT, "ok\n")),
-        "/readyz" => return only_reads().map(|()| readiness(front)),
-        _ => origins::check_host(&front.settings, local, &request)?,
-    }
-    if let Some(response) = origins::preflight(&request) {
-        return Ok(response);
-    }
-    match path {
-        "/mcp" => {
-            let caller = front.door.admit(request.headers()).await?;
-            endpoint::respond(front, caller, request).await
-        }
-        "/metrics" => {
-            only_reads()?;
-            front.door.admit(request.headers()).await?;
-            Ok(body::whole(StatusCode::OK, PROMETHEUS, front.server.metrics()))
-        }
-        _ if path.starts_with(METADATA_PATH) => {
-            only_reads()?;
-            let metadata = front.door.oauth.as_ref().ok_or(Rejection::NoSuchPath)?.metadata();
-            Ok(body::whole(StatusCode::OK, body::JSON, metadata.to_string()))
-        }
-        _ => Err(Rejection::NoSuchPath),
+/// `/mcp/` means `/mcp`. tower-http would trim leading slashes too, which lets `//metrics` past a proxy's filter.
+pub(super) fn trim_trailing_slashes(uri: &mut Uri) {
+    if uri.path().ends_with('/')
+        && let Ok(path) = uri.path().trim_end_matches('/').parse()
+    {
+        let mut parts = uri.clone().into_parts();
+        parts.path_and_query = Some(path);
+        *uri = Uri::from_parts(parts).unwrap_or_default();
     }
 }
 
-fn readiness(front: &Front) -> Response {
-    let (status, state) = if front.server.supervisor.is_stopping() {
+fn read_only(route: MethodRouter<Arc<HttpState>>) -> MethodRouter<Arc<HttpState>> {
+    route.fallback(async || Rejection::Method("GET, HEAD"))
+}
+
+async fn readiness(State(state): State<Arc<HttpState>>) -> (StatusCode, &'static str) {
+    if state.server.supervisor().is_stopping() {
         (StatusCode::SERVICE_UNAVAILABLE, "stopping\n")
-    } else if front.server.is_loaded() {
+    } else if state.server.catalog().now().settled {
         (StatusCode::OK, "ready\n")
     } else {
         (StatusCode::SERVICE_UNAVAILABLE, "loading\n")
-    };
-    body::whole(status, TEXT, state)
+    }
+}
+
+async fn metrics(request: Authenticated) -> impl IntoResponse {
+    ([(CONTENT_TYPE, PROMETHEUS)], request.state.server.metrics())
+}
+
+async fn metadata(State(state): State<Arc<HttpState>>) -> Result<impl IntoResponse, Rejection> {
+    let metadata = state.authenticator.metadata().ok_or(Rejection::NoSuchPath)?;
+    Ok(([(CONTENT_TYPE, JSON)], metadata.to_string()))
 }

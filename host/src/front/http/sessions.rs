@@ -1,10 +1,10 @@
 //! The sessions of older clients: in memory, bounded, expiring, and each one caller's.
 
 use super::rejection::Rejection;
-use crate::caller::Caller;
+use crate::config::Caller;
 use crate::config::Http;
-use crate::digest::random_hex;
 use crate::mcp::Session;
+use crate::runtime::random_hex;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use parking_lot::Mutex;
 use std::collections::HashMap;
@@ -53,7 +53,7 @@ impl Sessions {
             open.extract_if(|_, entry| self.has_expired(entry)).for_each(|(_, entry)| entry.session.close());
         }
         if open.len() >= self.capacity
-            && let Some(evicted) = least_missed(open).and_then(|id| open.remove(&id))
+            && let Some(evicted) = best_to_evict(open).and_then(|id| open.remove(&id))
         {
             evicted.session.close();
         }
@@ -84,7 +84,7 @@ fn is_in_use(entry: &Arc<Entry>) -> bool {
 }
 
 /// The longest unused session of the caller who has most, so that nobody can push out another's.
-fn least_missed(open: &HashMap<HeaderValue, Arc<Entry>>) -> Option<HeaderValue> {
+fn best_to_evict(open: &HashMap<HeaderValue, Arc<Entry>>) -> Option<HeaderValue> {
     let mut counts = HashMap::<&Owner, usize>::new();
     open.values().for_each(|entry| *counts.entry(&entry.owner).or_default() += 1);
     let (greediest, _) = counts.into_iter().max_by_key(|(_, count)| *count)?;

@@ -1,17 +1,17 @@
 //! Cuts a stream into lines.
 
 use crate::config::Size;
-use crate::front::intake::Intake;
-use crate::jsonrpc::Skim;
+use crate::front::message_buffer::MessageBuffer;
+use crate::jsonrpc::IdScanner;
 
 /// A line without its LF, or the remains of one that is too long.
-pub type Line = Result<Vec<u8>, Skim>;
+pub type Line = Result<Vec<u8>, IdScanner>;
 
-pub struct Lines(Intake);
+pub struct Lines(MessageBuffer);
 
 impl Lines {
     pub fn new(limit: Size) -> Self {
-        Self(Intake::new(limit))
+        Self(MessageBuffer::new(limit))
     }
 
     /// Takes from `input` up to the end of the next line that is not blank, or else all of it.

@@ -8,7 +8,7 @@ mod writer;
 pub use lines::{Line, Lines};
 pub use streams::Streams;
 
-use crate::caller::Caller;
+use crate::config::Caller;
 use crate::mcp::{Exchange, Outbox, Server, Session};
 use anyhow::{Context, Result};
 use std::sync::Arc;
@@ -21,20 +21,22 @@ pub async fn serve(
     input: impl AsyncRead + Unpin + Send + 'static,
     output: impl AsyncWrite + Unpin + Send + 'static,
 ) -> Result<()> {
-    let (session, caller, (outbox, drain)) = (Session::new(), Caller::anonymous(), Outbox::open());
-    let patience = server.limits.shutdown_timeout;
-    server.supervisor.spawn("notices", server.notify(session.clone(), caller.clone(), outbox.clone()));
+    let session = Session::new();
+    let caller = Caller::anonymous();
+    let (outbox, drain) = Outbox::open();
+    let patience = server.limits().shutdown_timeout;
+    server.supervisor().spawn("notices", server.notify(session.clone(), caller.clone(), outbox.clone()));
     let exchange =
         Exchange { caller, session: Some(session.clone()), outbox: Some(outbox.clone()), streams: None, headers: None };
 
-    // Tasks, because waking the future that a runtime blocks on costs a system call.
+    // These are tasks, because waking the future that a runtime blocks on costs a system call.
     let mut reader = AbortOnDropHandle::new(tokio::spawn(reader::run(server.clone(), exchange.into(), outbox, input)));
     let mut writer = AbortOnDropHandle::new(tokio::spawn(writer::run(drain, output, session.clone(), patience)));
     let read = tokio::select! {
         biased;
         read = &mut reader => read.context("the reader of stdin died")?.context("cannot read stdin"),
         written = &mut writer => return written.context("the writer of stdout died")?,
-        () = server.supervisor.stopping() => Ok(()),
+        () = server.supervisor().stopping() => Ok(()),
     };
     drop(reader);
     session.close();

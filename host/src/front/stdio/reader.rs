@@ -1,10 +1,10 @@
 //! Reads requests, and starts each in the order that they came.
 
 use super::lines::{Line, Lines};
-use crate::front::intake::too_long;
+use crate::front::message_buffer::too_long;
 use crate::jsonrpc::{Error, Incoming, Message, code};
-use crate::lane::LARGE;
-use crate::mcp::{self, Exchange, Outbox, Reply, Server};
+use crate::mcp::{self, Exchange, Outbox, Outgoing, Reply, Server};
+use crate::runtime::lane::LARGE;
 use std::io;
 use std::sync::Arc;
 use std::task::Poll;
@@ -15,7 +15,7 @@ use tokio::sync::Semaphore;
 const CHUNK: usize = 256 * 1024;
 /// Reading pauses while unanswered requests hold this many times `max-message`.
 const HELD_MESSAGES: usize = 4;
-/// Then it refuses the request, as what those wait for may be further on in the input.
+/// After this it refuses the request, as what those wait for may be further on in the input.
 const WAIT_FOR_ROOM: Duration = Duration::from_secs(10);
 /// With the queue half full, reading pauses until a request ends, so that a long pipe of calls is paced and not
 /// refused. If none ends in this time, it goes on: a ping or a cancellation may be waiting behind them.
@@ -25,9 +25,11 @@ struct Reader {
     server: Arc<Server>,
     exchange: Arc<Exchange>,
     outbox: Outbox,
-    /// In units of [`LARGE`].
+    /// The bytes that unanswered requests may hold, in units of [`LARGE`].
     room: Arc<Semaphore>,
+    /// Each unanswered request holds one of these, if it can get one.
     places: Arc<Semaphore>,
+    /// Whether a pause for pacing has run out, so that the next would too.
     is_stuck: bool,
 }
 
@@ -37,11 +39,12 @@ pub(super) async fn run(
     outbox: Outbox,
     mut input: impl AsyncRead + Unpin,
 ) -> io::Result<()> {
-    let limit = server.limits.max_message;
+    let limit = server.limits().max_message;
     let room = Semaphore::new(HELD_MESSAGES * (limit.0 / LARGE)).into();
-    let places = Semaphore::new(server.limits.max_queue.0.div_ceil(2)).into();
+    let places = Semaphore::new(server.limits().max_queue.0.div_ceil(2)).into();
     let mut reader = Reader { server, exchange, outbox, room, places, is_stuck: false };
-    let (mut lines, mut chunk) = (Lines::new(limit), Vec::with_capacity(CHUNK));
+    let mut lines = Lines::new(limit);
+    let mut chunk = Vec::with_capacity(CHUNK);
     loop {
         chunk.clear();
         match input.read_buf(&mut chunk).await {
@@ -67,7 +70,7 @@ impl Reader {
         let units = line.as_ref().map_or(0, |bytes| bytes.len() / LARGE).try_into().unwrap_or(u32::MAX);
         let mut incoming = match line {
             Ok(bytes) => self.server.parse(bytes).await,
-            Err(skim) => Incoming::One(too_long(skim, self.server.limits.max_message)),
+            Err(scanner) => Incoming::One(too_long(scanner, self.server.limits().max_message)),
         };
         let mut held = None;
         if units > 0 && matches!(incoming, Incoming::One(Message::Request(_)) | Incoming::Batch(_)) {
@@ -83,9 +86,10 @@ impl Reader {
         if !is_shared_out && let Poll::Ready(reply) = futures_util::poll!(&mut pending) {
             return send(&self.outbox, reply);
         }
-        let (outbox, place) = (self.outbox.clone(), self.places.clone().try_acquire_owned().ok());
+        let outbox = self.outbox.clone();
+        let place = self.places.clone().try_acquire_owned().ok();
         self.is_stuck &= place.is_none();
-        self.server.supervisor.spawn("request", async move {
+        self.server.supervisor().spawn("request", async move {
             send(&outbox, pending.await);
             drop((held, place));
         });
@@ -97,6 +101,6 @@ impl Reader {
 
 fn send(outbox: &Outbox, reply: Option<Reply>) {
     if let Some(reply) = reply {
-        outbox.push(reply.bytes);
+        outbox.send(Outgoing { bytes: reply.bytes, memory: reply.memory });
     }
 }

@@ -50,7 +50,7 @@ impl Streams {
 #[cfg(unix)]
 impl Drop for Streams {
     fn drop(&mut self) {
-        // Backwards, as both may be one socket.
+        // The order is reversed, as both may be one socket.
         for (fd, flags) in self.changed.drain(..).rev() {
             let _ = rustix::fs::fcntl_setfl(fd, flags);
         }

@@ -1,8 +1,8 @@
 //! The one owner of stdout.
 
 use crate::config::Time;
-use crate::lane::LARGE;
-use crate::mcp::{Drain, Session};
+use crate::mcp::{Drain, Outgoing, Session};
+use crate::runtime::lane::LARGE;
 use anyhow::{Context, Result};
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
@@ -15,17 +15,17 @@ pub(super) async fn run(
     patience: Time,
 ) -> Result<()> {
     let mut next = drain.next().await;
-    while let Some(mut bytes) = next.take() {
+    while let Some(Outgoing { mut bytes, memory }) = next.take() {
         bytes.push(b'\n');
         // Small messages that are ready together go out in one write.
         while bytes.len() < LARGE
             && let Some(more) = drain.try_next()
         {
-            if more.len() >= LARGE {
+            if more.bytes.len() >= LARGE {
                 next = Some(more);
                 break;
             }
-            bytes.extend_from_slice(&more);
+            bytes.extend_from_slice(&more.bytes);
             bytes.push(b'\n');
         }
         match write(&mut output, &bytes, &session, patience).await {
@@ -35,7 +35,7 @@ pub(super) async fn run(
             }
             written => written.context("cannot write to stdout")?,
         }
-        drop(bytes);
+        drop((bytes, memory));
         if next.is_none() {
             next = drain.next().await;
         }

@@ -1,6 +1,6 @@
 //! From JSON to WIT values. This is also the check against the schema.
 
-use super::{Function, Integer, Type, typed};
+use super::{Argument, Function, Integer, Type, typed};
 use crate::config::{Limits, Size};
 use crate::text;
 use base64::Engine;
@@ -10,31 +10,17 @@ use wasmtime::component::Val;
 
 const VAL: usize = size_of::<Val>();
 
-pub struct Decoded {
-    pub arguments: Vec<Argument>,
-    /// The bytes that they take in the host.
-    pub size: usize,
-}
-
-pub enum Argument {
-    /// A `list<u8>`, which as a `Val` would take [`VAL`] bytes for each.
-    Bytes(Vec<u8>),
-    Value(Val),
-}
-
-impl From<Argument> for Val {
-    fn from(argument: Argument) -> Self {
-        match argument {
-            Argument::Bytes(bytes) => Self::List(bytes.into_iter().map(Self::U8).collect()),
-            Argument::Value(value) => value,
-        }
-    }
-}
-
 impl Function {
     /// Takes the strings out of `arguments`. The error names the field and what was expected.
-    pub fn decode(&self, arguments: &mut Value, limits: &Limits) -> Result<Decoded, String> {
-        let mut decoder = Decoder { size: 0, limit: limits.memory };
+    ///
+    /// `pay` is asked before the values grow by a number of bytes. If it refuses, decoding stops.
+    pub fn decode(
+        &self,
+        arguments: &mut Value,
+        limits: &Limits,
+        pay: &mut dyn FnMut(usize) -> bool,
+    ) -> Result<Vec<Argument>, String> {
+        let mut decoder = Decoder { size: 0, paid: 0, limit: limits.memory, pay };
         let is_typed = typed::path(self).is_some();
         let members = arguments.as_object_mut().ok_or("the arguments must be an object")?;
         if self.params.is_empty() {
@@ -44,7 +30,7 @@ impl Function {
             Type::Bytes if is_typed => decoder.bytes(value, 1).map(Argument::Bytes),
             _ => decoder.value(ty, value).map(Argument::Value),
         });
-        Ok(Decoded { arguments: arguments.map_err(Misfit::explain)?, size: decoder.size })
+        arguments.map_err(Misfit::explain)
     }
 }
 
@@ -99,15 +85,28 @@ fn fields<T>(
 }
 
 /// Counts what it makes, since no limiter sees the host's own allocations.
-struct Decoder {
+struct Decoder<'a> {
     size: usize,
+    paid: usize,
     limit: Size,
+    pay: &'a mut dyn FnMut(usize) -> bool,
 }
 
-impl Decoder {
+impl Decoder<'_> {
+    /// Pays in steps, since each payment touches counters that all cores share.
+    fn is_paid_for(&mut self) -> bool {
+        const STEP: usize = 16 * 1024;
+        let owed = self.size - self.paid;
+        if owed < STEP {
+            return true;
+        }
+        self.paid = self.size;
+        (self.pay)(owed)
+    }
+
     fn spend(&mut self, bytes: usize) -> Result<(), Misfit> {
         self.size = self.size.saturating_add(bytes);
-        if self.size > self.limit.0 {
+        if self.size > self.limit.0 || !self.is_paid_for() {
             return Err(Misfit::new(format!(
                 "would take more than {} once decoded, the limit that `memory` sets",
                 self.limit

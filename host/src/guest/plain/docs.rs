@@ -1,6 +1,5 @@
 //! WIT doc comments, from a component's `package-docs` sections.
 
-use super::exports::short_name;
 use serde_json::Value;
 
 /// Read as loose JSON, because real sections do not always match their component's world.
@@ -43,4 +42,10 @@ impl Docs {
 
 fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
     object.as_object().into_iter().flatten()
+}
+
+/// `example:shapes/area@1.0.0` is `area`.
+pub(super) fn short_name(interface: &str) -> &str {
+    let unversioned = interface.split('@').next().unwrap_or(interface);
+    unversioned.rsplit(['/', ':']).next().unwrap_or(unversioned)
 }

@@ -16,13 +16,26 @@ pub(super) enum Returned {
 }
 
 impl Returned {
-    /// Of bytes and text. A function that returns other lists has left the fast lane already.
+    /// About how much of the host's memory it takes.
     pub(super) fn size(&self) -> usize {
         match self {
             Self::Bytes(bytes) => bytes.len(),
-            Self::Value(Some(Val::String(text))) => text.len(),
-            Self::Value(_) => 0,
+            Self::Value(value) => value.as_ref().map_or(0, heap_size),
         }
+    }
+}
+
+fn heap_size(value: &Val) -> usize {
+    let boxed = |value: &Val| size_of::<Val>() + heap_size(value);
+    match value {
+        Val::String(text) | Val::Enum(text) => text.len(),
+        Val::List(items) | Val::Tuple(items) => items.iter().map(boxed).sum(),
+        Val::Record(fields) => fields.iter().map(|(name, value)| size_of::<String>() + name.len() + boxed(value)).sum(),
+        Val::Flags(names) => names.iter().map(|name| size_of::<String>() + name.len()).sum(),
+        Val::Variant(_, inner) | Val::Option(inner) | Val::Result(Ok(inner) | Err(inner)) => {
+            inner.as_deref().map_or(0, boxed)
+        }
+        _ => 0,
     }
 }
 

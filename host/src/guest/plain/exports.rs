@@ -1,10 +1,11 @@
 //! Which of a component's functions become tools, and under what names.
 
 use super::Function;
-use super::docs::Docs;
-use crate::guest::description::Vetting;
+use super::docs::{Docs, short_name};
+use crate::guest::Listing;
 use crate::guest::outcome::object;
-use crate::guest::{Listing, Shape};
+use crate::guest::schema::McpType;
+use crate::guest::vetting::Vetting;
 use std::collections::HashMap;
 use wasmtime::component::Component;
 use wasmtime::component::types::{ComponentFunc, ComponentItem};
@@ -37,7 +38,7 @@ pub(in crate::guest) fn describe(
             entry.extend(function.output_schema().map(|schema| ("outputSchema".to_owned(), schema)));
             entry
         });
-        if vetting.add(Shape::Tool, &tool, entry) {
+        if vetting.add(McpType::Tool, &tool, entry) {
             functions.extend(function);
         }
     }
@@ -62,10 +63,4 @@ fn exports(component: &Component) -> Vec<(Option<String>, String, ComponentFunc)
         }
     }
     found
-}
-
-/// `example:shapes/area@1.0.0` is `area`.
-pub(super) fn short_name(interface: &str) -> &str {
-    let unversioned = interface.split('@').next().unwrap_or(interface);
-    unversioned.rsplit(['/', ':']).next().unwrap_or(unversioned)
 }

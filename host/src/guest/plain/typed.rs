@@ -4,7 +4,7 @@
 
 use super::encode::Returned;
 use super::{Argument, Function, Integer, Type};
-use crate::guest::program::Store;
+use crate::guest::instance::Store;
 use futures_util::future::BoxFuture;
 use wasmtime::component::{ComponentNamedList, Func, Lift, Lower, Val};
 use wasmtime::error::Context;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use std::fmt;
-use wasmtime::component::types as wit;
+use wasmtime::component::{Val, types as wit};
 
 /// A schema takes up to four levels of JSON for each level of a type.
 const MAX_DEPTH: usize = 20;
@@ -199,5 +199,21 @@ impl fmt::Display for Function {
         let params: Vec<_> = self.params.iter().map(|(name, ty)| format!("{name}: {ty}")).collect();
         write!(f, "{}: func({})", self.name, params.join(", "))?;
         self.result.as_ref().map_or(Ok(()), |result| write!(f, " -> {result}"))
+    }
+}
+
+/// The value of one parameter.
+pub enum Argument {
+    /// A `list<u8>`, which as a `Val` would take dozens of bytes for each.
+    Bytes(Vec<u8>),
+    Value(Val),
+}
+
+impl From<Argument> for Val {
+    fn from(argument: Argument) -> Self {
+        match argument {
+            Argument::Bytes(bytes) => Self::List(bytes.into_iter().map(Self::U8).collect()),
+            Argument::Value(value) => value,
+        }
     }
 }

@@ -1,55 +1,65 @@
 //! `toolcell:mcp/call` and `toolcell:mcp/changes`.
 
-use super::Level;
-use super::bindings::toolcell::mcp::{call, changes, types};
-use crate::guest::program::Above;
+use super::bindings::{Level, Server, call, changes, types};
+use crate::guest::{Answers, CallContext};
 use crate::sandbox::{Fault, FaultKind, State};
+use std::sync::Arc;
 use wasmtime::Result;
 use wasmtime::component::{HasSelf, Linker};
 
-/// The request that a guest serves. No method waits, and each takes whatever the guest passed.
-pub trait Port: Send + Sync {
-    fn progress(&self, done: f64, total: Option<f64>, message: Option<&str>);
-    fn log(&self, level: Level, json: &str);
-    fn answer(&self, key: &str) -> Option<String>;
-    fn state(&self) -> Option<String>;
-    fn can_ask(&self, kind: &str) -> bool;
-    fn meta(&self) -> String;
-    fn list_changed(&self, feature: &str);
-    fn resource_updated(&self, uri: &str);
+/// What toolcell's own imports talk to. Outside a call they do nothing.
+#[derive(Default)]
+pub(in crate::guest) struct McpImports {
+    context: Option<Arc<dyn CallContext>>,
+    answers: Option<Arc<Answers>>,
+    /// Whether the guest has called any of them.
+    pub(in crate::guest) is_used: bool,
 }
 
-pub(in crate::guest) fn link(linker: &mut Linker<State<Above>>) -> Result<()> {
-    super::bindings::Server::add_to_linker::<_, HasSelf<_>>(linker, |state| &mut state.above)
-}
+impl McpImports {
+    pub(in crate::guest) fn new(context: Option<Arc<dyn CallContext>>, answers: Option<Arc<Answers>>) -> Self {
+        Self { context, answers, is_used: false }
+    }
 
-impl types::Host for Above {}
-
-impl call::Host for Above {
-    fn progress(&mut self, done: f64, total: Option<f64>, message: Option<String>) -> Result<()> {
-        self.0.iter().for_each(|port| port.progress(done, total, message.as_deref()));
+    fn tell(&self, notice: impl FnOnce(&dyn CallContext)) -> Result<()> {
+        self.context.as_deref().map(notice);
         Ok(())
+    }
+}
+
+pub(in crate::guest) fn link(linker: &mut Linker<State<McpImports>>) -> Result<()> {
+    Server::add_to_linker::<_, HasSelf<_>>(linker, |state| {
+        state.imports.is_used = true;
+        &mut state.imports
+    })
+}
+
+impl types::Host for McpImports {}
+
+impl call::Host for McpImports {
+    fn progress(&mut self, done: f64, total: Option<f64>, message: Option<String>) -> Result<()> {
+        self.tell(|context| context.progress(done, total, message.as_deref()))
     }
 
     fn log(&mut self, level: Level, data: String) -> Result<()> {
-        self.0.iter().for_each(|port| port.log(level, &data));
-        Ok(())
+        self.tell(|context| context.log(level, &data))
     }
 
     fn answer(&mut self, key: String) -> Result<Option<String>> {
-        Ok(self.0.as_ref().and_then(|port| port.answer(&key)))
+        let answer = self.answers.as_ref().and_then(|answers| answers.by_key.get(&key));
+        Ok(answer.map(|json| json.get().to_owned()))
     }
 
     fn state(&mut self) -> Result<Option<String>> {
-        Ok(self.0.as_ref().and_then(|port| port.state()))
+        Ok(self.answers.as_ref().and_then(|answers| answers.state.clone()))
     }
 
     fn can_ask(&mut self, kind: String) -> Result<bool> {
-        Ok(self.0.as_ref().is_some_and(|port| port.can_ask(&kind)))
+        Ok(self.context.as_ref().is_some_and(|context| context.can_ask(&kind)))
     }
 
     fn meta(&mut self) -> Result<String> {
-        Ok(self.0.as_ref().map_or_else(|| "{}".into(), |port| port.meta()))
+        Ok(self.context.as_ref().map_or_else(|| "{}".into(), |context| context.meta()))
     }
 
     fn panic(&mut self, message: String) -> Result<()> {
@@ -58,14 +68,12 @@ impl call::Host for Above {
     }
 }
 
-impl changes::Host for Above {
+impl changes::Host for McpImports {
     fn list_changed(&mut self, feature: String) -> Result<()> {
-        self.0.iter().for_each(|port| port.list_changed(&feature));
-        Ok(())
+        self.tell(|context| context.list_changed(&feature))
     }
 
     fn resource_updated(&mut self, uri: String) -> Result<()> {
-        self.0.iter().for_each(|port| port.resource_updated(&uri));
-        Ok(())
+        self.tell(|context| context.resource_updated(&uri))
     }
 }

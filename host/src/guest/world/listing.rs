@@ -1,46 +1,43 @@
 //! Asks a guest what it offers.
 
-use super::{Exports, prompts, resources, tools};
-use crate::guest::description::Vetting;
-use crate::guest::program::{Cell, Entered, Store};
-use crate::guest::{Entry, Listing, Shape};
+use super::Guest;
+use super::bindings::{prompts, resources, tools};
+use crate::guest::instance::{ActiveCell, Store};
+use crate::guest::schema::McpType;
+use crate::guest::vetting::Vetting;
+use crate::guest::{Entry, GuestCall, Listing};
 use crate::json;
 use crate::sandbox::Fault;
 use serde_json::Value;
-use std::pin::pin;
 use wasmtime::component::{ComponentExportIndex, Instance, Lift};
 
 /// The entries pass through the cache, the lock file and a reply, each of which adds levels.
 const MAX_DEPTH: usize = 100;
 
-pub(in crate::guest) async fn describe(
-    exports: &Exports,
-    entered: Entered<'_>,
-) -> Result<(Listing, Vec<String>), Fault> {
-    let Entered { mut cell, pre, policy } = entered;
-    let store = cell.store();
+pub(in crate::guest) async fn describe(guest: &Guest, call: &GuestCall<'_>) -> Result<(Listing, Vec<String>), Fault> {
+    let mut active = ActiveCell::open(&guest.linked, call)?;
     let work = async {
-        let instance = pre.instantiate_async(&mut *store).await?;
-        let tools: Vec<tools::Tool> = list(store, instance, exports.list_tools).await?;
-        let prompts: Vec<prompts::Prompt> = list(store, instance, exports.list_prompts).await?;
-        let resources: Vec<resources::ResourceInfo> = list(store, instance, exports.list_resources).await?;
+        let (store, instance) = active.instantiate().await?;
+        let tools: Vec<tools::Tool> = list(store, instance, guest.list_tools).await?;
+        let prompts: Vec<prompts::Prompt> = list(store, instance, guest.list_prompts).await?;
+        let resources: Vec<resources::ResourceInfo> = list(store, instance, guest.list_resources).await?;
         Ok((tools, prompts, resources))
     };
-    let listed = Cell::in_time(policy, pin!(work)).await;
-    let (tools, prompts, resources) = cell.finish(listed)?;
+    let listed = work.await;
+    let (tools, prompts, resources) = active.finish(listed)?;
 
     let mut vetting = Vetting::default();
     for tool in tools {
-        vetting.add(Shape::Tool, &tool.name, tool_entry(&tool));
+        vetting.add(McpType::Tool, &tool.name, tool_entry(&tool));
     }
     for prompt in prompts {
-        vetting.add(Shape::Prompt, &prompt.name, prompt_entry(&prompt));
+        vetting.add(McpType::Prompt, &prompt.name, prompt_entry(&prompt));
     }
     for resource in resources {
-        let (shape, key) =
-            if resource.uri.contains('{') { (Shape::Template, "uriTemplate") } else { (Shape::Resource, "uri") };
+        let (mcp_type, key) =
+            if resource.uri.contains('{') { (McpType::Template, "uriTemplate") } else { (McpType::Resource, "uri") };
         let members = [(key, Some(resource.uri.into())), ("mimeType", resource.mime_type.map(Into::into))];
-        vetting.add(shape, &resource.name, entry(&resource.name, &resource.description, &resource.extra, members));
+        vetting.add(mcp_type, &resource.name, entry(&resource.name, &resource.description, &resource.extra, members));
     }
     Ok(vetting.finish())
 }
@@ -89,8 +86,8 @@ fn entry<const N: usize>(
 }
 
 fn parse(field: &str, json: &str) -> Result<Entry, String> {
-    if json::Shape::of(json.as_bytes()).depth > MAX_DEPTH {
+    if json::Extent::of(json.as_bytes()).depth > MAX_DEPTH {
         return Err(format!("its {field} is nested deeper than {MAX_DEPTH} levels"));
     }
-    serde_json::from_str(json).map_err(|error| format!("its {field} is not a JSON object: {}", json::reason(&error)))
+    json::parse(json).map_err(|error| format!("its {field} is not a JSON object: {}", json::reason(&error)))
 }

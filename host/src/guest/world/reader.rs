@@ -1,11 +1,12 @@
 //! From what a guest returned to an outcome that a client can be given.
 
-use super::{completion, prompts, resources, tools, types};
+use super::bindings::{completion, prompts, resources, tools, types};
 use crate::config::Limits;
 use crate::guest::outcome::object;
-use crate::guest::{Block, Complete, Entry, Failure, InputRequired, Outcome, Question, Shape, strip_protocol_meta};
-use crate::sandbox::{Fault, FaultKind};
-use crate::{json, lane, text};
+use crate::guest::schema::McpType;
+use crate::guest::{Block, Complete, Entry, Failure, InputRequired, Question, RoundOutcome, strip_protocol_meta};
+use crate::sandbox::{CallScope, Fault, FaultKind, Reservation};
+use crate::{json, text};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -17,9 +18,10 @@ const MAX_SUGGESTIONS: usize = 100;
 /// Members of a result that the host alone sets.
 const HOST_MEMBERS: [&str; 4] = ["resultType", "inputRequests", "requestState", "cacheScope"];
 
-/// Counts one result against `max-output` as it reads it.
+/// Counts one result against `max-output`, and what it makes of it against the call's memory.
 pub(super) struct Reader<'a> {
     limits: &'a Limits,
+    memory: Reservation,
     bytes: usize,
     blocks: usize,
     parsed_bytes: usize,
@@ -28,19 +30,13 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(limits: &'a Limits) -> Self {
-        Self { limits, bytes: 0, blocks: 0, parsed_bytes: 0, saw_json: false }
+    /// `returned_bytes` is the size of the value that it is about to be given.
+    pub(super) fn new(scope: &'a CallScope, returned_bytes: usize) -> Result<Self, Fault> {
+        let memory = scope.memory.reserve(returned_bytes)?;
+        Ok(Self { limits: scope.limits(), memory, bytes: 0, blocks: 0, parsed_bytes: 0, saw_json: false })
     }
 
-    pub(super) async fn tool(mut self, outcome: tools::ToolOutcome) -> Result<Outcome, Fault> {
-        let is_short_text =
-            |block: &types::Content| matches!(block, types::Content::Text(text) if text.len() < lane::LARGE / 8);
-        let is_light = matches!(&outcome, tools::ToolOutcome::Complete(result)
-            if result.extra.is_none() && result.content.len() <= 8 && result.content.iter().all(is_short_text)
-                && result.structured.as_ref().is_none_or(|json| json.len() < lane::LARGE));
-        if !is_light {
-            lane::step_aside().await;
-        }
+    pub(super) fn tool(mut self, outcome: tools::ToolOutcome) -> Result<RoundOutcome, Fault> {
         let (content, members, structured) = match outcome {
             tools::ToolOutcome::InputRequired(round) => return self.input_required(round),
             tools::ToolOutcome::Json(json) => {
@@ -58,6 +54,11 @@ impl<'a> Reader<'a> {
                 (Some(content), members, result.structured)
             }
         };
+        let is_empty = |blocks: &Vec<Block>| blocks.is_empty();
+        if content.as_ref().is_none_or(is_empty) {
+            // The text block below is a copy.
+            self.memory.grow(structured.as_ref().map_or(0, String::len))?;
+        }
         let mut result = self.tool_result(content, members)?;
         result.structured = structured.map(one_line).transpose()?;
         if let Some(structured) = &result.structured
@@ -65,24 +66,23 @@ impl<'a> Reader<'a> {
         {
             result.push_text(structured.get().to_owned());
         }
-        Ok(Outcome::Complete(result))
+        Ok(RoundOutcome::Complete(result))
     }
 
     /// Only free JSON needs the whole result as a tree, for its check.
     fn tool_result(self, content: Option<Vec<Block>>, mut members: Entry) -> Result<Complete, Fault> {
         if !self.saw_json {
-            return Ok(Complete { content, structured: None, members, size: self.bytes });
+            return Ok(Complete { content, structured: None, members, size: self.bytes, memory: Some(self.memory) });
         }
         members.extend(content.map(|blocks| ("content".to_owned(), blocks.into())));
-        let mut result = self.complete(members, Shape::ToolResult)?;
+        let mut result = self.complete(members, McpType::ToolResult)?;
         if let Some(Value::Array(blocks)) = result.members.shift_remove("content") {
             result.content = Some(blocks.into_iter().map(Block::Other).collect());
         }
         Ok(result)
     }
 
-    pub(super) async fn resource(mut self, outcome: resources::ResourceOutcome) -> Result<Outcome, Fault> {
-        lane::step_aside().await;
+    pub(super) fn resource(mut self, outcome: resources::ResourceOutcome) -> Result<RoundOutcome, Fault> {
         let members = match outcome {
             resources::ResourceOutcome::InputRequired(round) => return self.input_required(round),
             resources::ResourceOutcome::Failed(failure) => return self.failure(failure),
@@ -93,11 +93,10 @@ impl<'a> Reader<'a> {
                 self.with_extra(object([("contents", contents)]), result.extra)?
             }
         };
-        self.complete(members, Shape::ResourceResult).map(Outcome::Complete)
+        self.complete(members, McpType::ResourceResult).map(RoundOutcome::Complete)
     }
 
-    pub(super) async fn prompt(mut self, outcome: prompts::PromptOutcome) -> Result<Outcome, Fault> {
-        lane::step_aside().await;
+    pub(super) fn prompt(mut self, outcome: prompts::PromptOutcome) -> Result<RoundOutcome, Fault> {
         let members = match outcome {
             prompts::PromptOutcome::InputRequired(round) => return self.input_required(round),
             prompts::PromptOutcome::Failed(failure) => return self.failure(failure),
@@ -115,13 +114,13 @@ impl<'a> Reader<'a> {
                 self.with_extra(object([("messages", messages)]), result.extra)?
             }
         };
-        self.complete(members, Shape::PromptResult).map(Outcome::Complete)
+        self.complete(members, McpType::PromptResult).map(RoundOutcome::Complete)
     }
 
     pub(super) fn suggestions(
         mut self,
         outcome: Result<completion::Suggestions, types::Failure>,
-    ) -> Result<Outcome, Fault> {
+    ) -> Result<RoundOutcome, Fault> {
         let completion::Suggestions { mut values, total, has_more } = match outcome {
             Ok(suggestions) => suggestions,
             Err(failure) => return self.failure(failure),
@@ -131,10 +130,15 @@ impl<'a> Reader<'a> {
         self.count(values.iter().map(String::len).sum())?;
         let completion = json!({ "values": values, "total": total, "hasMore": has_more || total > values.len() });
         let members = object([("completion", completion)]);
-        Ok(Outcome::Complete(Complete { members, size: self.bytes, ..Complete::default() }))
+        Ok(RoundOutcome::Complete(Complete {
+            members,
+            size: self.bytes,
+            memory: Some(self.memory),
+            ..Complete::default()
+        }))
     }
 
-    fn input_required(mut self, round: types::InputRequired) -> Result<Outcome, Fault> {
+    fn input_required(mut self, round: types::InputRequired) -> Result<RoundOutcome, Fault> {
         if round.questions.len() > MAX_QUESTIONS {
             return Err(Fault::invalid_result(format_args!("a round has at most {MAX_QUESTIONS} questions")));
         }
@@ -148,7 +152,7 @@ impl<'a> Reader<'a> {
         if questions.is_empty() && round.state.is_none() {
             return Err(Fault::invalid_result("it requires input, and has neither a question nor a state"));
         }
-        Ok(Outcome::InputRequired(InputRequired { questions, state: round.state }))
+        Ok(RoundOutcome::InputRequired(InputRequired { questions, state: round.state, memory: self.memory }))
     }
 
     fn question(&mut self, question: types::Question) -> Result<Question, Fault> {
@@ -169,19 +173,19 @@ impl<'a> Reader<'a> {
         }
         strip_protocol_meta(&mut params);
         params.shift_remove("task");
-        let (shape, wrap): (_, fn(Value) -> Question) = match question {
-            types::Question::Sampling(_) => (Shape::Sampling, Question::Sampling),
-            _ if params.get("mode").is_some_and(|mode| mode == "url") => (Shape::Visit, Question::Visit),
-            _ => (Shape::Form, Question::Form),
+        let (mcp_type, wrap): (_, fn(Value) -> Question) = match question {
+            types::Question::Sampling(_) => (McpType::Sampling, Question::Sampling),
+            _ if params.get("mode").is_some_and(|mode| mode == "url") => (McpType::Visit, Question::Visit),
+            _ => (McpType::Form, Question::Form),
         };
         let params = Value::Object(params);
-        shape.check(&params).map_err(|why| Fault::invalid_result(format_args!("in a question, {why}")))?;
+        mcp_type.check(&params).map_err(|why| Fault::invalid_result(format_args!("in a question, {why}")))?;
         Ok(wrap(params))
     }
 
-    fn failure(mut self, failure: types::Failure) -> Result<Outcome, Fault> {
+    fn failure(mut self, failure: types::Failure) -> Result<RoundOutcome, Fault> {
         let shown = |message: &str| text::line(message, 2000);
-        Ok(Outcome::Failed(match failure {
+        Ok(RoundOutcome::Failed(match failure {
             types::Failure::NotFound => Failure::NotFound,
             types::Failure::InvalidParams(message) => Failure::InvalidParams(shown(&message)),
             types::Failure::Internal(message) => Failure::Internal(shown(&message)),
@@ -255,21 +259,22 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn complete(self, mut members: Entry, shape: Shape) -> Result<Complete, Fault> {
+    fn complete(self, mut members: Entry, mcp_type: McpType) -> Result<Complete, Fault> {
         if self.saw_json {
             members.retain(|key, _| !HOST_MEMBERS.contains(&key.as_str()));
             let mut value = Value::Object(members);
-            shape.check(&value).map_err(Fault::invalid_result)?;
+            mcp_type.check(&value).map_err(Fault::invalid_result)?;
             strip_everywhere(&mut value);
             members = value.as_object_mut().map(std::mem::take).unwrap_or_default();
         }
-        Ok(Complete { members, size: self.bytes, ..Complete::default() })
+        Ok(Complete { members, size: self.bytes, memory: Some(self.memory), ..Complete::default() })
     }
 
     fn parse(&mut self, json: &str) -> Result<Entry, Fault> {
         self.count(json.len())?;
         self.saw_json = true;
-        self.parsed_bytes += measure(json)?.parsed_size();
+        let tree_size = measure(json)?.tree_size();
+        self.parsed_bytes += tree_size;
         if self.parsed_bytes > self.limits.memory.0 {
             return Err(Fault::limit(
                 FaultKind::Output,
@@ -278,7 +283,9 @@ impl<'a> Reader<'a> {
                 "memory",
             ));
         }
-        json::vet(json).and_then(|()| serde_json::from_str(json)).map_err(not_json)
+        // The tree takes the place of the text, which is paid for already.
+        self.memory.grow(tree_size - json.len())?;
+        json::parse(json).map_err(not_json)
     }
 
     fn count_block(&mut self) -> Result<(), Fault> {
@@ -292,7 +299,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// From a result, its blocks, and what they hold.
+/// Strips the protocol's `_meta` from a result, its blocks, and what they hold.
 fn strip_everywhere(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(strip_everywhere),
@@ -318,12 +325,12 @@ fn one_line(json: String) -> Result<Box<RawValue>, Fault> {
     RawValue::from_string(raw.get().replace(['\n', '\r'], " ")).map_err(not_json)
 }
 
-fn measure(json: &str) -> Result<json::Shape, Fault> {
-    let shape = json::Shape::of(json.as_bytes());
-    if shape.depth > json::MAX_DEPTH {
+fn measure(json: &str) -> Result<json::Extent, Fault> {
+    let extent = json::Extent::of(json.as_bytes());
+    if extent.depth > json::MAX_DEPTH {
         return Err(Fault::invalid_result(format_args!("its JSON is nested deeper than {} levels", json::MAX_DEPTH)));
     }
-    Ok(shape)
+    Ok(extent)
 }
 
 fn not_json(error: serde_json::Error) -> Fault {

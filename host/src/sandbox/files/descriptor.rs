@@ -1,64 +1,99 @@
 //! The operations on a file or folder: checked here, then done by Wasmtime.
 
-use super::ledger::Metered;
-use crate::sandbox::state::Inner;
+use super::open::{How, open};
+use super::quota::{FileQuota, MeteredStream};
+use crate::sandbox::Remedy;
+use crate::sandbox::state::Capabilities;
 use crate::text;
 use wasmtime::component::Resource;
-use wasmtime_wasi::filesystem::Descriptor;
+use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemCtxView};
 use wasmtime_wasi::p2::bindings::filesystem::types::{
-    Advice, DescriptorFlags, DescriptorStat, DescriptorType, DirectoryEntryStream, ErrorCode, HostDescriptor,
+    self, Advice, DescriptorFlags, DescriptorStat, DescriptorType, DirectoryEntryStream, ErrorCode, HostDescriptor,
     MetadataHashValue, NewTimestamp, OpenFlags, PathFlags,
 };
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, FsError, FsResult};
 
 type Fd = Resource<Descriptor>;
 
-fn again(fd: &Fd) -> Fd {
+fn reborrow(fd: &Fd) -> Fd {
     Resource::new_borrow(fd.rep())
 }
 
-impl Inner {
-    fn refuse<T>(&mut self, request: String, remedy: &str) -> FsResult<T> {
-        self.trail().deny(request, remedy);
+impl types::Host for Capabilities {
+    fn convert_error_code(&mut self, error: FsError) -> wasmtime::Result<ErrorCode> {
+        error.downcast()
+    }
+
+    fn filesystem_error_code(&mut self, error: Resource<wasmtime::Error>) -> wasmtime::Result<Option<ErrorCode>> {
+        self.filesystem().filesystem_error_code(error)
+    }
+}
+
+impl Capabilities {
+    /// Wasmtime's own implementation.
+    fn filesystem(&mut self) -> WasiFilesystemCtxView<'_> {
+        let (wasi, table) = self.wasi();
+        WasiFilesystemCtxView { ctx: wasi.context.filesystem(), table }
+    }
+
+    fn quota(&mut self) -> &mut FileQuota {
+        &mut self.wasi().0.files
+    }
+
+    fn refuse<T>(&mut self, request: String, remedy: Remedy) -> FsResult<T> {
+        self.deny(request, remedy);
         Err(ErrorCode::NotPermitted.into())
+    }
+
+    fn refuse_special_file<T>(&mut self, path: &str) -> FsResult<T> {
+        self.refuse(format!("opening `{}`", text::name(path)), Remedy::Never("no grant opens a FIFO, socket or device"))
     }
 
     fn check_writable(&mut self, fd: &Fd, path: &str) -> FsResult<()> {
         match self.table.get(fd)? {
             Descriptor::Dir(dir) if dir.perms.write_not_permitted() => {
                 let request = format!("changing `{}` in a read-only folder", text::name(path));
-                self.refuse(request, "fs = [{ host = \"...\", guest = \"...\", write = true }]")
+                self.refuse(request, Remedy::grant(r#"fs = [{ host = "...", guest = "...", write = true }]"#))
             }
             _ => Ok(()),
         }
     }
 
-    fn create(&mut self, fd: &Fd, path: &str) -> FsResult<()> {
+    fn count_created(&mut self, fd: &Fd, path: &str) -> FsResult<()> {
         self.check_writable(fd, path)?;
-        self.ledger().create().map_err(FsError::trap)
+        self.quota().count_created().map_err(FsError::trap)
     }
 
-    /// Opening a FIFO or a device can block its thread for good, and no time-out frees that.
-    fn check_ordinary(&mut self, kind: DescriptorType, path: &str) -> FsResult<()> {
-        match kind {
-            DescriptorType::RegularFile | DescriptorType::Directory | DescriptorType::SymbolicLink => Ok(()),
-            _ => self.refuse(format!("opening `{}`", text::name(path)), "no grant opens a FIFO, socket or device"),
+    /// Looks before it opens, since merely opening a device can have an effect.
+    async fn check_path(&mut self, fd: &Fd, path: &str, how: How) -> FsResult<()> {
+        use DescriptorType::{Directory, RegularFile, SymbolicLink};
+        match self.stat_at(reborrow(fd), how.path, path.to_owned()).await {
+            Ok(DescriptorStat { type_: RegularFile | Directory | SymbolicLink, .. }) => Ok(()),
+            Ok(_) => self.refuse_special_file(path),
+            Err(error) => match error.downcast_ref() {
+                Some(ErrorCode::NoEntry) if how.open.contains(OpenFlags::CREATE) => self.count_created(fd, path),
+                Some(ErrorCode::NotPermitted) => {
+                    let request = format!("`{}`, which leads out of its folder", text::name(path));
+                    self.refuse(request, Remedy::grant(r#"fs = [{ host = "...", guest = "..." }]"#))
+                }
+                _ => Err(error),
+            },
         }
     }
 
     /// Pays for `bytes` at `offset`, and for the hole before them: a hole costs whoever copies the file.
     async fn pay(&mut self, fd: &Fd, offset: u64, bytes: usize) -> FsResult<()> {
-        let hole = offset.saturating_sub(self.stat(again(fd)).await?.size);
-        self.ledger().allowance.spend(hole.saturating_add(bytes as u64)).map_err(FsError::trap)
+        let hole = offset.saturating_sub(self.stat(reborrow(fd)).await?.size);
+        self.quota().writes.spend(hole.saturating_add(bytes as u64)).map_err(FsError::trap)
     }
 
     fn meter(&mut self, stream: Resource<DynOutputStream>) -> FsResult<Resource<DynOutputStream>> {
-        let metered = Metered { stream: self.table.delete(stream)?, allowance: self.ledger().allowance.clone() };
+        let metered = MeteredStream { stream: self.table.delete(stream)?, quota: self.quota().writes.clone() };
         Ok(self.table.push(Box::new(metered) as DynOutputStream)?)
     }
 }
 
-/// The operations that need no check of ours.
+/// Passes on the operations that need no check of ours.
 macro_rules! unchanged {
     ($(fn $name:ident($($argument:ident: $ty:ty),*) -> $result:ty;)*) => {$(
         async fn $name(&mut self, fd: Fd, $($argument: $ty),*) -> $result {
@@ -67,7 +102,7 @@ macro_rules! unchanged {
     )*};
 }
 
-impl HostDescriptor for Inner {
+impl HostDescriptor for Capabilities {
     unchanged! {
         fn advise(offset: u64, length: u64, advice: Advice) -> FsResult<()>;
         fn sync_data() -> FsResult<()>;
@@ -94,10 +129,9 @@ impl HostDescriptor for Inner {
 
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
         let stream = self.filesystem().read_directory(fd).await?;
-        self.charge_listing(stream)
+        self.charge_entries(stream)
     }
 
-    /// To follow a link Wasmtime opens the file, which for a FIFO never returns.
     async fn set_times_at(
         &mut self,
         fd: Fd,
@@ -106,11 +140,15 @@ impl HostDescriptor for Inner {
         access: NewTimestamp,
         change: NewTimestamp,
     ) -> FsResult<()> {
-        let policy = self.policy.clone();
-        let _no_renames = policy.paths.read().await;
-        let stat = self.stat_at(again(&fd), follow, path.clone()).await?;
-        self.check_ordinary(stat.type_, &path)?;
-        self.filesystem().set_times_at(fd, follow, path, access, change).await
+        self.check_writable(&fd, &path)?;
+        if !follow.contains(PathFlags::SYMLINK_FOLLOW) {
+            return self.filesystem().set_times_at(fd, follow, path, access, change).await;
+        }
+        // To follow a link Wasmtime would open the file itself, which for a FIFO never returns.
+        let file = self.open_at(fd, follow, path, OpenFlags::empty(), DescriptorFlags::READ).await?;
+        let result = self.set_times(reborrow(&file), access, change).await;
+        self.table.delete(file)?;
+        result
     }
 
     async fn open_at(
@@ -118,33 +156,24 @@ impl HostDescriptor for Inner {
         fd: Fd,
         follow: PathFlags,
         path: String,
-        open: OpenFlags,
+        open_flags: OpenFlags,
         flags: DescriptorFlags,
     ) -> FsResult<Fd> {
-        if open.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE) || flags.contains(DescriptorFlags::WRITE) {
+        let how = How { path: follow, open: open_flags, descriptor: flags };
+        if how.writes() {
             self.check_writable(&fd, &path)?;
         }
-        let policy = self.policy.clone();
-        let _no_renames = policy.paths.read().await;
-        match self.stat_at(again(&fd), follow, path.clone()).await {
-            Ok(stat) => self.check_ordinary(stat.type_, &path)?,
-            Err(error) => match error.downcast_ref() {
-                Some(ErrorCode::NoEntry) if open.contains(OpenFlags::CREATE) => self.create(&fd, &path)?,
-                Some(ErrorCode::NotPermitted) => {
-                    let request = format!("`{}`, which leads out of its folder", text::name(&path));
-                    return self.refuse(request, "fs = [{ host = \"...\", guest = \"...\" }]");
-                }
-                _ => return Err(error),
-            },
-        }
-        let opened = self.filesystem().open_at(fd, follow, path, open, flags).await?;
-        let (wasi, table, ..) = self.parts();
-        let file = match table.get(&opened)? {
+        self.check_path(&fd, &path, how).await?;
+        let Descriptor::Dir(folder) = self.table.get(&fd)? else { return Err(ErrorCode::NotDirectory.into()) };
+        let Some(opened) = open(folder.clone(), path.clone(), how).await? else {
+            return self.refuse_special_file(&path);
+        };
+        let file = match &opened {
             Descriptor::File(file) => &file.file,
             Descriptor::Dir(dir) => &dir.dir,
         };
-        wasi.files.hold(file, &policy).map_err(FsError::trap)?;
-        Ok(opened)
+        self.quota().count_open(file).map_err(FsError::trap)?;
+        Ok(self.table.push(opened)?)
     }
 
     async fn write(&mut self, fd: Fd, bytes: Vec<u8>, offset: u64) -> FsResult<u64> {
@@ -161,7 +190,7 @@ impl HostDescriptor for Inner {
         // The interface leaves no way to wait here, and `fstat` of an open file does not.
         if let (Descriptor::File(file), 1..) = (self.table.get(&fd)?, offset) {
             let hole = offset.saturating_sub(file.file.metadata()?.len());
-            self.ledger().allowance.spend(hole).map_err(FsError::trap)?;
+            self.quota().writes.spend(hole).map_err(FsError::trap)?;
         }
         let stream = self.filesystem().write_via_stream(fd, offset)?;
         self.meter(stream)
@@ -174,32 +203,31 @@ impl HostDescriptor for Inner {
 
     async fn create_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
         // Libraries make sure of a folder by creating it, which must not count each time.
-        if self.stat_at(again(&fd), PathFlags::empty(), path.clone()).await.is_ok() {
+        if self.stat_at(reborrow(&fd), PathFlags::empty(), path.clone()).await.is_ok() {
             return Err(ErrorCode::Exist.into());
         }
-        self.create(&fd, &path)?;
+        self.count_created(&fd, &path)?;
         self.filesystem().create_directory_at(fd, path).await
     }
 
     async fn link_at(&mut self, fd: Fd, follow: PathFlags, path: String, new_fd: Fd, new_path: String) -> FsResult<()> {
         self.check_writable(&fd, &path)?;
-        self.create(&new_fd, &new_path)?;
-        let policy = self.policy.clone();
-        let _no_opens = policy.paths.write().await;
+        self.count_created(&new_fd, &new_path)?;
         self.filesystem().link_at(fd, follow, path, new_fd, new_path).await
     }
 
     async fn rename_at(&mut self, fd: Fd, path: String, new_fd: Fd, new_path: String) -> FsResult<()> {
         self.check_writable(&fd, &path)?;
         self.check_writable(&new_fd, &new_path)?;
-        let policy = self.policy.clone();
-        let _no_opens = policy.paths.write().await;
         self.filesystem().rename_at(fd, path, new_fd, new_path).await
     }
 
     /// A link cannot lead the guest out, but it would lead any program that reads the folder later.
     async fn symlink_at(&mut self, _: Fd, _: String, path: String) -> FsResult<()> {
-        self.refuse(format!("creating the symbolic link `{}`", text::name(&path)), "no grant allows that")
+        self.refuse(
+            format!("creating the symbolic link `{}`", text::name(&path)),
+            Remedy::Never("no grant allows that"),
+        )
     }
 
     async fn remove_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {

@@ -3,102 +3,10 @@
 mod address;
 mod clients;
 mod mask;
-mod target;
+mod request_parts;
+mod sender;
 mod transfer;
 
 pub(super) use clients::Clients;
-pub(super) use target::link;
-
-use super::trail::Trail;
-use super::{Fault, FaultKind, Policy};
-use crate::config::Origin;
-use crate::text;
-use address::Reach;
-use http::{Method, Request, Response};
-use std::sync::Arc;
-use transfer::{Meter, Transfer};
-use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
-
-const MAX_URL: usize = 16 * 1024;
-
-type Done = Box<dyn Future<Output = Result<(), Error>> + Send>;
-
-/// Decides on each request of one call. A redirect that the guest follows comes here again.
-pub(super) struct Sender {
-    policy: Arc<Policy>,
-    trail: Trail,
-    meter: Meter,
-    requests: usize,
-}
-
-impl Sender {
-    pub(super) fn new(policy: Arc<Policy>, trail: Trail) -> Self {
-        Self { meter: Meter::new(policy.limits().max_transfer, trail.clone()), policy, trail, requests: 0 }
-    }
-
-    fn check(&mut self, request: &Request<WasiBody>) -> Result<Transfer, Error> {
-        // The URL that is checked is the very value that is sent, so no two parsers can disagree.
-        let uri = request.uri().to_string();
-        if uri.len() > MAX_URL {
-            return Err(Error::HttpRequestUriTooLong);
-        }
-        let url = url::Url::parse(&uri).map_err(|_| Error::HttpRequestUriInvalid)?;
-        let method = text::name(request.method().as_str());
-        let Some(origin) = Origin::of(&url) else {
-            return self.deny(format!("{method} to a URL with a user name or a `*`"), "no grant allows that");
-        };
-        let asked = format!("{method} {}", text::line(&origin.to_string(), 300));
-        // TRACE would echo a secret header, and CONNECT would open a tunnel.
-        if [Method::CONNECT, Method::TRACE].iter().any(|banned| method.eq_ignore_ascii_case(banned.as_str())) {
-            return self.deny(asked, "no grant allows that method");
-        }
-        let grants = self.policy.settings.http.iter().filter(|grant| grant.origin.covers(&origin));
-        let Some(grant) = grants.max_by_key(|grant| grant.private) else {
-            return self.deny(asked, &format!("http = [\"{}\"]", text::line(&origin.to_string(), 300)));
-        };
-        let Some(reach) = Reach::of(&origin, grant.private) else {
-            return self.deny(asked, "no grant reaches a link-local, multicast or unspecified address");
-        };
-
-        let limits = self.policy.limits();
-        self.requests += 1;
-        if self.requests > limits.max_requests.0 {
-            let fault =
-                Fault::limit(FaultKind::Resource, "sent more HTTP requests than", limits.max_requests, "max-requests");
-            return Err(self.meter.fail(fault));
-        }
-        let connection =
-            self.policy.descriptors.charge(1).ok_or_else(|| self.meter.fail(self.policy.out_of_descriptors()))?;
-        let (policy, trail, meter) = (self.policy.clone(), self.trail.clone(), self.meter.clone());
-        Ok(Transfer { policy, trail, meter, url, origin, asked, reach, connection })
-    }
-
-    fn deny<T>(&self, request: String, remedy: &str) -> Result<T, Error> {
-        self.trail.deny(request, remedy);
-        Err(Error::HttpRequestDenied)
-    }
-}
-
-impl WasiHttpHooks for Sender {
-    /// The client sets it, from the URL that was checked.
-    fn set_host_header(&mut self) -> bool {
-        false
-    }
-
-    fn p2_outgoing_body_chunk_size(&mut self) -> usize {
-        64 * 1024
-    }
-
-    fn send_request(
-        &mut self,
-        request: Request<WasiBody>,
-        options: Option<RequestOptions>,
-        _: Done,
-    ) -> Box<dyn Future<Output = Result<(Response<WasiBody>, Done), Error>> + Send> {
-        let transfer = self.check(&request);
-        Box::new(async move {
-            let response = transfer?.send(request, options.unwrap_or_default()).await?;
-            Ok((response, Box::new(async { Ok(()) }) as Done))
-        })
-    }
-}
+pub(super) use request_parts::link;
+pub(super) use sender::Sender;

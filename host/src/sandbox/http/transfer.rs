@@ -2,10 +2,9 @@
 
 use super::address::{Prohibited, Reach};
 use super::mask::Mask;
-use crate::budget::Charge;
-use crate::config::{Origin, Size};
-use crate::sandbox::trail::Trail;
-use crate::sandbox::{Fault, FaultKind, Policy};
+use crate::config::Origin;
+use crate::runtime::Charge;
+use crate::sandbox::{CallScope, Fault, FaultKind, Remedy};
 use bytes::Bytes;
 use futures_util::{TryStreamExt, future, stream};
 use http::{HeaderMap, HeaderValue, Request, Response, header};
@@ -16,33 +15,29 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody};
 
-/// The bytes of `max-transfer`.
+/// Enforces `max-transfer` over all requests of one call.
 #[derive(Clone)]
-pub(super) struct Meter {
-    limit: Size,
+pub(super) struct TransferQuota {
+    scope: Arc<CallScope>,
     spent: Arc<AtomicUsize>,
-    trail: Trail,
 }
 
-impl Meter {
-    pub(super) fn new(limit: Size, trail: Trail) -> Self {
-        Self { limit, spent: Arc::default(), trail }
+impl TransferQuota {
+    pub(super) fn new(scope: Arc<CallScope>) -> Self {
+        Self { scope, spent: Arc::default() }
     }
 
     /// The guest gets an error now, and its call ends with the fault whatever it makes of that.
     pub(super) fn fail(&self, fault: Fault) -> Error {
-        self.trail.fail(fault.clone());
+        self.scope.access.fail(fault.clone());
         Error::InternalError(Some(fault.message))
     }
 
     fn spend(&self, bytes: usize) -> Result<(), Error> {
-        if self.spent.fetch_add(bytes, Relaxed) + bytes > self.limit.0 {
-            return Err(self.fail(Fault::limit(
-                FaultKind::Resource,
-                "sent and received more than",
-                self.limit,
-                "max-transfer",
-            )));
+        let limit = self.scope.limits().max_transfer;
+        if self.spent.fetch_add(bytes, Relaxed) + bytes > limit.0 {
+            let fault = Fault::limit(FaultKind::Resource, "sent and received more than", limit, "max-transfer");
+            return Err(self.fail(fault));
         }
         Ok(())
     }
@@ -53,12 +48,11 @@ impl Meter {
 }
 
 pub(super) struct Transfer {
-    pub(super) policy: Arc<Policy>,
-    pub(super) trail: Trail,
-    pub(super) meter: Meter,
+    pub(super) scope: Arc<CallScope>,
+    pub(super) quota: TransferQuota,
     pub(super) url: url::Url,
     pub(super) origin: Origin,
-    /// The request in words.
+    /// The method and the origin, as a message names them.
     pub(super) asked: String,
     pub(super) reach: Reach,
     pub(super) connection: Charge,
@@ -71,7 +65,7 @@ impl Transfer {
         request: Request<WasiBody>,
         options: RequestOptions,
     ) -> Result<Response<WasiBody>, Error> {
-        let client = self.policy.clients.get(self.reach).await.map_err(|error| {
+        let client = self.scope.policy.clients.get(self.reach).await.map_err(|error| {
             tracing::error!("cannot set up an HTTP client: {error:#}");
             Error::ConfigurationError
         })?;
@@ -80,11 +74,11 @@ impl Transfer {
         let patience = options.first_byte_timeout.map_or(Duration::MAX, |wait| wait.saturating_add(connect));
         let response = tokio::time::timeout(patience, client.execute(request)).await;
         if !matches!(&response, Ok(Err(error)) if error.is_connect()) {
-            self.trail.reach(&self.origin);
+            self.scope.access.reach(&self.origin);
         }
         let response = response.map_err(|_| Error::ConnectionReadTimeout)?.map_err(|error| self.explain(&error))?;
 
-        self.meter.spend_on(response.headers())?;
+        self.quota.spend_on(response.headers())?;
         let is_encoded = response.headers().get_all(header::CONTENT_ENCODING).iter().any(|coding| coding != "identity");
         if mask.is_some() && is_encoded {
             return Err(Error::InternalError(Some(
@@ -94,7 +88,7 @@ impl Transfer {
         let headers = mask.as_ref().map_or_else(|| response.headers().clone(), |mask| mask.headers(response.headers()));
         let status = response.status();
         let patience = options.between_bytes_timeout.unwrap_or(Duration::MAX);
-        let download = Download { response, mask, patience, meter: self.meter, _connection: self.connection };
+        let download = Download { response, mask, patience, quota: self.quota, _connection: self.connection };
         let body = stream::try_unfold(download, async |mut download| {
             Ok(download.next().await?.map(|bytes| (Frame::data(bytes), download)))
         });
@@ -105,15 +99,15 @@ impl Transfer {
 
     fn prepare(&self, request: Request<WasiBody>) -> Result<(reqwest::Request, Option<Mask>), Error> {
         let (parts, body) = request.into_parts();
-        self.meter.spend_on(&parts.headers)?;
-        self.meter.spend(self.url.as_str().len())?;
+        self.quota.spend_on(&parts.headers)?;
+        self.quota.spend(self.url.as_str().len())?;
         let mut request = reqwest::Request::new(parts.method, self.url.clone());
         let headers = request.headers_mut();
         *headers = parts.headers;
-        if !self.policy.clients.may_keep(&self.origin) {
+        if !self.scope.policy.clients.may_keep(&self.origin) {
             headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
         }
-        let secrets = &self.policy.settings.secrets;
+        let secrets = &self.scope.policy.settings.secrets;
         for secret in secrets.iter().filter(|secret| secret.origin == self.origin) {
             headers.insert(secret.name.clone(), secret.value.clone());
         }
@@ -126,9 +120,9 @@ impl Transfer {
             mask = Some(Mask::new(values).map_err(|_| Error::ConfigurationError)?);
         }
         if !body.is_end_stream() {
-            let meter = self.meter.clone();
+            let quota = self.quota.clone();
             let metered =
-                body.into_data_stream().and_then(move |bytes| future::ready(meter.spend(bytes.len()).map(|()| bytes)));
+                body.into_data_stream().and_then(move |bytes| future::ready(quota.spend(bytes.len()).map(|()| bytes)));
             *request.body_mut() = Some(reqwest::Body::wrap_stream(metered));
         }
         Ok((request, mask))
@@ -138,10 +132,10 @@ impl Transfer {
         let mut causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
         if let Some(prohibited) = causes.clone().find_map(|cause| cause.downcast_ref::<Prohibited>()) {
             let remedy = match prohibited.is_private {
-                true => format!("http = [{{ origin = \"{}\", private = true }}]", self.origin),
-                false => "no grant reaches the addresses that this name resolves to".into(),
+                true => Remedy::Grant(format!("http = [{{ origin = \"{}\", private = true }}]", self.origin)),
+                false => Remedy::Never("no grant reaches the addresses that this name resolves to"),
             };
-            self.trail.deny(format!("{}, which is not at a public address", self.asked), remedy);
+            self.scope.access.deny(format!("{}, which is not at a public address", self.asked), remedy);
             return Error::DestinationIpProhibited;
         }
         let words = causes.by_ref().skip(1).map(ToString::to_string).collect::<Vec<_>>().join(": ");
@@ -161,7 +155,7 @@ struct Download {
     response: reqwest::Response,
     mask: Option<Mask>,
     patience: Duration,
-    meter: Meter,
+    quota: TransferQuota,
     _connection: Charge,
 }
 
@@ -173,7 +167,7 @@ impl Download {
             let Some(chunk) = chunk else {
                 return Ok(self.mask.take().map(Mask::end).filter(|rest| !rest.is_empty()));
             };
-            self.meter.spend(chunk.len())?;
+            self.quota.spend(chunk.len())?;
             let passed = self.mask.as_mut().map(|mask| mask.chunk(&chunk)).unwrap_or(chunk);
             if !passed.is_empty() {
                 return Ok(Some(passed));

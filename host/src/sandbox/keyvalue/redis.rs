@@ -4,9 +4,9 @@
 //! `toolcell:1:{SPACE}:usage` counts its bytes, the hash `...:values:BUCKET` holds a bucket, and the
 //! sorted set `...:keys:BUCKET` lists its keys in order.
 
-use super::{Bucket, Engine, Failure, KEYS_PER_PAGE};
+use super::backend::{Backend, Bucket, KEYS_PER_PAGE, StoreError};
+use crate::config::Digest;
 use crate::config::Secret;
-use crate::digest::Digest;
 use parking_lot::Mutex;
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Script};
@@ -51,7 +51,7 @@ pub(super) struct Redis {
     connection: Mutex<Option<MultiplexedConnection>>,
 }
 
-impl From<redis::RedisError> for Failure {
+impl From<redis::RedisError> for StoreError {
     fn from(error: redis::RedisError) -> Self {
         Self::Down(error.into())
     }
@@ -62,15 +62,15 @@ impl Redis {
         Self { url, connection: Mutex::default() }
     }
 
-    fn connection(&self) -> Result<MultiplexedConnection, Failure> {
+    fn connection(&self) -> Result<MultiplexedConnection, StoreError> {
         Ok(self.connection.lock().clone().ok_or_else(|| anyhow::anyhow!("not connected"))?)
     }
 
-    async fn change(&self, bucket: &Bucket, action: &str, key: &str, value: &[u8]) -> Result<String, Failure> {
+    async fn change(&self, bucket: &Bucket, action: &str, key: &str, value: &[u8]) -> Result<String, StoreError> {
         let mut call = CHANGE.key(&names(bucket));
         call.arg(action).arg(key).arg(value).arg(bucket.overhead(key)).arg(bucket.quota);
         let answer: String = call.invoke_async(&mut self.connection()?).await?;
-        if answer == "full" { Err(Failure::Full(bucket.quota)) } else { Ok(answer) }
+        if answer == "full" { Err(StoreError::Full(bucket.quota)) } else { Ok(answer) }
     }
 }
 
@@ -80,9 +80,9 @@ fn names(bucket: &Bucket) -> [String; 3] {
 }
 
 #[async_trait::async_trait]
-impl Engine for Redis {
+impl Backend for Redis {
     /// The place to reconnect, since a write that failed midway must not be sent again.
-    async fn check(&self) -> Result<(), Failure> {
+    async fn check(&self) -> Result<(), StoreError> {
         if let Ok(mut connection) = self.connection()
             && redis::cmd("PING").exec_async(&mut connection).await.is_ok()
         {
@@ -96,24 +96,24 @@ impl Engine for Redis {
         Ok(())
     }
 
-    async fn get(&self, bucket: Bucket, key: String) -> Result<Option<Vec<u8>>, Failure> {
+    async fn get(&self, bucket: Bucket, key: String) -> Result<Option<Vec<u8>>, StoreError> {
         let [_, values, _] = names(&bucket);
         Ok(redis::cmd("HGET").arg(values).arg(key).query_async(&mut self.connection()?).await?)
     }
 
-    async fn put(&self, bucket: Bucket, key: String, value: Option<Vec<u8>>) -> Result<(), Failure> {
+    async fn put(&self, bucket: Bucket, key: String, value: Option<Vec<u8>>) -> Result<(), StoreError> {
         let action = if value.is_some() { "set" } else { "delete" };
         self.change(&bucket, action, &key, &value.unwrap_or_default()).await.map(drop)
     }
 
-    async fn increment(&self, bucket: Bucket, key: String, delta: i64) -> Result<u64, Failure> {
+    async fn increment(&self, bucket: Bucket, key: String, delta: i64) -> Result<u64, StoreError> {
         self.change(&bucket, "increment", &key, delta.to_string().as_bytes())
             .await?
             .parse()
-            .map_err(|_| Failure::NoCounter)
+            .map_err(|_| StoreError::NoCounter)
     }
 
-    async fn keys(&self, bucket: Bucket, skip: u32) -> Result<Vec<String>, Failure> {
+    async fn keys(&self, bucket: Bucket, skip: u32) -> Result<Vec<String>, StoreError> {
         let ([_, _, keys], last) = (names(&bucket), u64::from(skip) + KEYS_PER_PAGE - 1);
         Ok(redis::cmd("ZRANGE").arg(keys).arg(skip).arg(last).query_async(&mut self.connection()?).await?)
     }

@@ -1,6 +1,6 @@
 //! The embedded store: one file, which several processes may share.
 
-use super::{Bucket, Engine, Failure, KEYS_PER_PAGE};
+use super::backend::{Backend, Bucket, KEYS_PER_PAGE, StoreError};
 use anyhow::{Context, ensure};
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 use std::path::{Path, PathBuf};
@@ -27,7 +27,7 @@ pub(super) struct Sqlite {
     connection: Arc<Mutex<Option<Connection>>>,
 }
 
-impl From<rusqlite::Error> for Failure {
+impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         Self::Down(error.into())
     }
@@ -40,15 +40,15 @@ impl Sqlite {
 
     async fn with<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Connection) -> Result<T, Failure> + Send + 'static,
-    ) -> Result<T, Failure> {
+        work: impl FnOnce(&mut Connection) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
         let path = self.path.clone().context("there is no data directory; set `path` under [keyvalue]")?;
         let mut kept = self.connection.clone().lock_owned().await;
         let task = tokio::task::spawn_blocking(move || {
             let mut connection =
                 kept.take().map_or_else(|| open(&path).with_context(|| path.display().to_string()), Ok)?;
             let result = work(&mut connection);
-            *kept = (!matches!(result, Err(Failure::Down(_)))).then_some(connection);
+            *kept = (!matches!(result, Err(StoreError::Down(_)))).then_some(connection);
             result
         });
         task.await.context("the store's task failed")?
@@ -99,7 +99,7 @@ fn replace(
     key: &str,
     old: Option<&[u8]>,
     new: Option<&[u8]>,
-) -> Result<(), Failure> {
+) -> Result<(), StoreError> {
     let size = |value: Option<&[u8]>| value.map_or(0, |value| (bucket.overhead(key) + value.len()) as i64);
     let growth = size(new) - size(old);
     let used: i64 = transaction
@@ -108,7 +108,7 @@ fn replace(
         )?
         .query_row((&bucket.space, growth), |row| row.get(0))?;
     if growth > 0 && used > bucket.quota as i64 {
-        return Err(Failure::Full(bucket.quota));
+        return Err(StoreError::Full(bucket.quota));
     }
     let (space, name) = (&bucket.space, &bucket.name);
     match new {
@@ -123,16 +123,16 @@ fn replace(
 }
 
 #[async_trait::async_trait]
-impl Engine for Sqlite {
-    async fn check(&self) -> Result<(), Failure> {
+impl Backend for Sqlite {
+    async fn check(&self) -> Result<(), StoreError> {
         self.with(|_| Ok(())).await
     }
 
-    async fn get(&self, bucket: Bucket, key: String) -> Result<Option<Vec<u8>>, Failure> {
+    async fn get(&self, bucket: Bucket, key: String) -> Result<Option<Vec<u8>>, StoreError> {
         self.with(move |connection| Ok(get(connection, &bucket, &key)?)).await
     }
 
-    async fn put(&self, bucket: Bucket, key: String, value: Option<Vec<u8>>) -> Result<(), Failure> {
+    async fn put(&self, bucket: Bucket, key: String, value: Option<Vec<u8>>) -> Result<(), StoreError> {
         self.with(move |connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let old = get(&transaction, &bucket, &key)?;
@@ -141,7 +141,7 @@ impl Engine for Sqlite {
         .await
     }
 
-    async fn increment(&self, bucket: Bucket, key: String, delta: i64) -> Result<u64, Failure> {
+    async fn increment(&self, bucket: Bucket, key: String, delta: i64) -> Result<u64, StoreError> {
         self.with(move |connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let old = get(&transaction, &bucket, &key)?;
@@ -149,14 +149,14 @@ impl Engine for Sqlite {
             let count = count
                 .filter(|count| *count >= 0)
                 .and_then(|count| count.checked_add(delta))
-                .ok_or(Failure::NoCounter)?;
+                .ok_or(StoreError::NoCounter)?;
             replace(transaction, &bucket, &key, old.as_deref(), Some(count.to_string().as_bytes()))?;
             Ok(count.unsigned_abs())
         })
         .await
     }
 
-    async fn keys(&self, bucket: Bucket, skip: u32) -> Result<Vec<String>, Failure> {
+    async fn keys(&self, bucket: Bucket, skip: u32) -> Result<Vec<String>, StoreError> {
         self.with(move |connection| {
             let mut query = connection.prepare_cached(
                 "SELECT key FROM entries WHERE space = ? AND bucket = ? ORDER BY key LIMIT ? OFFSET ?",

@@ -61,6 +61,24 @@ pub(crate) fn grow(how: &str, bytes: u64) -> Result<()> {
     Ok(())
 }
 
+/// Moves each of two entries of `/out` to `/out/contested` and back, without end.
+#[tool]
+pub(crate) fn shuffle(first: &str, second: &str) -> io::Result<()> {
+    toolcell_sdk::call::progress(0.0, None, None);
+    loop {
+        for path in [first, second] {
+            fs::rename(path, "/out/contested")?;
+            fs::rename("/out/contested", path)?;
+        }
+    }
+}
+
+/// Says how many of the tries succeeded.
+#[tool]
+pub(crate) fn try_to_open(path: &str, times: usize) -> usize {
+    (0..times).filter(|_| File::open(path).is_ok()).count()
+}
+
 #[tool]
 pub(crate) fn create_many(folder: &str, folders: bool) -> io::Result<()> {
     let mut paths = (0..u32::MAX).map(|number| format!("{folder}/{number}"));

@@ -78,6 +78,8 @@ export!(
     files::read,
     files::change,
     files::grow,
+    files::shuffle,
+    files::try_to_open,
     files::create_many,
     files::open_many,
     files::list_many,

@@ -57,6 +57,9 @@ impl tools::Guest for Puppet {
             call::progress(count as f64, None, None);
             call::log(call::Level::Error, &count.to_string());
         }
+        if let Some(data) = orders["log"].as_str() {
+            call::log(call::Level::Error, data);
+        }
         if let Some(uri) = orders["updated"].as_str() {
             changes::resource_updated(uri);
         }
@@ -72,7 +75,8 @@ impl tools::Guest for Puppet {
             return tools::ToolOutcome::InputRequired(types::InputRequired { questions, state: None });
         }
         let meta = (orders["meta"] == true).then(call::meta);
-        let said = answer.or(meta).or_else(|| text(&script()["says"])).unwrap_or(name);
+        let received = (orders["arguments"] == true).then_some(arguments);
+        let said = answer.or(meta).or(received).or_else(|| text(&script()["says"])).unwrap_or(name);
         let content = match (orders["aliases"].as_u64(), orders["not_utf8"] == true) {
             (Some(count), _) => aliases(count, orders["length"].as_u64().unwrap() as usize),
             // SAFETY: none. Only the host reads it.
@@ -93,7 +97,12 @@ fn aliases(count: u64, length: usize) -> Vec<types::Content> {
 
 impl resources::Guest for Puppet {
     fn list_resources() -> Vec<resources::ResourceInfo> {
-        each(&script()["resources"], |uri| resources::ResourceInfo {
+        let script = script();
+        // Each of these stands for many, with a number in place of `$`.
+        let series = script["series"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let numbered = series.flat_map(|uri| (0..1000).map(|number| uri.replace('$', &number.to_string())));
+        let uris = numbered.map(Value::from).chain(each(&script["resources"], Value::clone)).collect();
+        each(&uris, |uri| resources::ResourceInfo {
             name: text(uri).unwrap(),
             uri: text(uri).unwrap(),
             description: None,

@@ -1,0 +1,47 @@
+//! The process that compiles and describes one file. Neither can be interrupted or bounded in
+//! memory from inside a process, and both are driven by a stranger's bytes.
+//!
+//! It reads the file from stdin. To stdout it writes one line of JSON, a `Result` of the
+//! description, and then the compiled code.
+
+use super::diagnose;
+use crate::config::{Limits, Store};
+use crate::guest::schema::CheckerPool;
+use crate::guest::{Description, GuestHost};
+use crate::runtime::Supervisor;
+use crate::runtime::child_process::{self, MemoryLimit};
+use crate::sandbox::Sandbox;
+use anyhow::{Result, anyhow};
+use std::io::{Read, Write};
+use wasmtime::component::Component;
+
+/// The first line of the output.
+pub(super) type Described = Result<Description, String>;
+
+pub fn run(limits: &Limits) -> Result<()> {
+    child_process::attach()?;
+    let supervisor = Supervisor::default();
+    let sandbox = Sandbox::new(limits, Store::Sqlite(None), &supervisor)?;
+    // No tool is called here, so no checker is ever started.
+    let host = GuestHost::new(sandbox, CheckerPool::new(Default::default(), supervisor))?;
+    MemoryLimit::from_now_on().set(limits.compile_memory.0)?;
+    let mut file = Vec::new();
+    std::io::stdin().read_to_end(&mut file)?;
+    let (described, code): (Described, _) = match compile(&host, &file) {
+        Ok((description, code)) => (Ok(description), code),
+        Err(error) => (Err(crate::text::line(&format!("{error:#}"), 1000)), Vec::new()),
+    };
+    let mut stdout = std::io::stdout().lock();
+    writeln!(stdout, "{}", serde_json::to_string(&described)?)?;
+    stdout.write_all(&code)?;
+    Ok(stdout.flush()?)
+}
+
+fn compile(host: &GuestHost, file: &[u8]) -> Result<(Description, Vec<u8>)> {
+    let wasm = diagnose::component(file)?;
+    let component = Component::from_binary(host.sandbox.engine(), &wasm)
+        .map_err(|error| anyhow!("it cannot be compiled ({error:#}); build it again, for WASI 0.2"))?;
+    let code = component.serialize()?;
+    let executor = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    Ok((executor.block_on(host.describe(&component, &wasm))?, code))
+}

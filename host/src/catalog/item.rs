@@ -1,0 +1,32 @@
+//! One entry of one component.
+
+use super::{Component, List};
+use crate::config::ComponentName;
+use crate::guest::{Entry, text_of};
+use std::sync::Arc;
+
+/// It keeps its version of the component alive, so a call ends on the one that it began with.
+#[derive(Clone)]
+pub struct Item {
+    pub component: Arc<Component>,
+    pub list: List,
+    pub index: usize,
+}
+
+impl Item {
+    pub fn entry(&self) -> &Entry {
+        self.component.entry(self.list, self.index)
+    }
+
+    /// Its author's name for it.
+    pub fn name(&self) -> &str {
+        match self.list {
+            List::Tools => self.component.tools[self.index].name(),
+            _ => text_of(self.entry(), "name"),
+        }
+    }
+
+    pub fn owner(&self) -> &ComponentName {
+        &self.component.policy.name
+    }
+}

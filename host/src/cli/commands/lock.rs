@@ -1,0 +1,77 @@
+//! `toolcell lock`.
+
+use crate::catalog::lock::{Lock, Pin};
+use crate::catalog::{self, shown};
+use crate::cli::args::Settings;
+use crate::cli::error::UsageError;
+use crate::cli::{pin_changes, terminal, wiring};
+use crate::config::{Config, Inputs, lock_path};
+use crate::runtime::Supervisor;
+use crate::text;
+use anyhow::{Context, Result, bail, ensure};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  toolcell lock tools --config toolcell.toml           Review, and write toolcell.lock
+  toolcell lock tools --config toolcell.toml --check   Fail if anything is not as pinned
+
+While the lock file exists, only what it pins is served. With a folder among the paths, pins of
+components that are not found are dropped. With files alone, the other pins stay.")]
+pub(in crate::cli) struct Args {
+    /// .wasm files, and folders of them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Pin without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// Write nothing, and fail if anything would change
+    #[arg(long, conflicts_with = "yes")]
+    check: bool,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+pub(super) async fn run(args: Args) -> Result<()> {
+    let Some(path) = args.settings.file.path().as_deref().map(lock_path) else {
+        bail!(UsageError("the lock file lies beside the config, so pass --config FILE; an empty file will do".into()));
+    };
+    let (old, shown) = (Lock::read(&path)?, shown(&path));
+    let new = survey(&args, old.clone().unwrap_or_default()).await?;
+    if old.as_ref() == Some(&new) {
+        return terminal::print(format_args!("{shown} is up to date."));
+    }
+    let old = old.unwrap_or_default();
+    for name in old.components.keys().chain(new.components.keys()).collect::<BTreeSet<_>>() {
+        let (old, new) = (old.components.get(name), new.components.get(name));
+        if old != new {
+            terminal::print(pin_changes::describe(name, old, new))?;
+        }
+    }
+    ensure!(!args.check, "{shown} is missing or out of date; review the changes with `toolcell lock`");
+    ensure!(terminal::confirm(&format!("Write this to {shown}?"), args.yes)?, "nothing was changed");
+    new.write(&path)?;
+    terminal::print(format_args!("{shown} pins {}.", text::counted(new.components.len(), "component")))
+}
+
+/// The lock as the files are now.
+async fn survey(args: &Args, mut lock: Lock) -> Result<Lock> {
+    let config = Config::load(Inputs { limits_only: true, ..args.settings.inputs(&args.paths) })?;
+    let (found, builder) = (catalog::scan_existing(&args.paths)?, wiring::builder(&config, &Supervisor::default())?);
+    if let Some(problem) = found.problems().next() {
+        bail!(problem);
+    }
+    if args.paths.iter().any(|path| path.is_dir()) {
+        lock.components.retain(|pinned, _| found.files.keys().any(|name| name.as_str() == pinned));
+    }
+    for (name, file) in &found.files {
+        let _progress = terminal::progress(format!("Compiling {}", shown(file)), None);
+        let build = builder.build(file, &config.settings(name).limits).await;
+        let build = build.with_context(|| format!("nothing was changed, as {} cannot be pinned", shown(file)))?;
+        let same = lock.components.remove(name.as_str()).filter(|pin| pin.digest == build.digest);
+        lock.components.insert(name.to_string(), Pin::of(&build, same.and_then(|pin| pin.source)));
+    }
+    Ok(lock)
+}

@@ -1,0 +1,50 @@
+//! `toolcell remove`.
+
+use crate::catalog::lock::Lock;
+use crate::catalog::{scan, shown};
+use crate::cli::args::{ConfigFile, ToolsFolder};
+use crate::cli::terminal;
+use crate::config::{ComponentName, lock_path};
+use anyhow::{Context, Result, bail};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  toolcell remove weather --config toolcell.toml
+
+Its file and its pin are removed. Its section of the config and its stored data stay.")]
+pub(in crate::cli) struct Args {
+    /// The component's name
+    name: String,
+    #[command(flatten)]
+    folder: ToolsFolder,
+    #[command(flatten)]
+    config: ConfigFile,
+}
+
+pub(super) fn run(args: &Args) -> Result<()> {
+    let (name, folder) = (ComponentName::from_key(&args.name), &args.folder.dir);
+    let mut found = scan(std::slice::from_ref(folder))?;
+    let files: Vec<_> =
+        found.files.remove(&name).into_iter().chain(found.contested.remove(&name).unwrap_or_default()).collect();
+    if let Some(config) = args.config.path().filter(|config| !config.is_file()) {
+        bail!("there is no config {}; correct --config", shown(&config));
+    }
+    let path = args.config.path().as_deref().map(lock_path);
+    let lock = path.as_deref().map(Lock::read).transpose()?.flatten();
+    let lock = lock.and_then(|mut lock| lock.components.remove(name.as_str()).map(|_| lock));
+    if files.is_empty() && lock.is_none() {
+        let meant = crate::text::nearest(name.as_str(), found.files.keys().map(ComponentName::as_str));
+        let hint = meant.map_or("name its folder with --dir".into(), |meant| format!("did you mean `{meant}`?"));
+        bail!("there is no `{name}` in {}; {hint}", shown(folder));
+    }
+    for file in files {
+        std::fs::remove_file(&file).with_context(|| format!("cannot remove {}", shown(&file)))?;
+        terminal::print(format_args!("Removed {}", shown(&file)))?;
+    }
+    if let Some((lock, path)) = lock.zip(path) {
+        lock.write(&path)?;
+        terminal::print(format_args!("Removed its pin from {}", shown(&path)))?;
+    }
+    Ok(())
+}

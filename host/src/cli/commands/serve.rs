@@ -1,0 +1,156 @@
+//! `toolcell serve`.
+
+use crate::cli::args::Settings;
+use crate::cli::error::UsageError;
+use crate::cli::log;
+use crate::cli::wiring;
+use crate::config::{Config, HttpSettings, Inputs};
+use crate::front::{http, stdio};
+use crate::mcp::Server;
+use crate::runtime::Supervisor;
+use anyhow::{Context, Result, bail};
+use std::io::IsTerminal;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::sync::Arc;
+use tokio::net::{TcpListener, TcpSocket};
+
+const BACKLOG: u32 = 4096;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  toolcell serve tools
+  toolcell serve tools extra.wasm --config toolcell.toml --timeout 5s
+  toolcell serve tools --http --listen 127.0.0.1:9000
+
+Each limit is also a variable, such as TOOLCELL_MAX_OUTPUT, and a key under [limits] in the config.")]
+pub(in crate::cli) struct Args {
+    /// .wasm files, and folders of them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Serve streamable HTTP at /mcp, and not stdio
+    #[arg(long)]
+    http: bool,
+    /// Where to listen; implies --http (default 127.0.0.1:8080)
+    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
+    listen: Option<SocketAddr>,
+    /// Listen beyond loopback with no [auth] in the config
+    #[arg(long)]
+    allow_anonymous: bool,
+    #[command(flatten)]
+    front: HttpSettings,
+    /// The form of the log on stderr
+    #[arg(long, env = "TOOLCELL_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    pub(in crate::cli) log_format: log::Format,
+    /// error, warn, info, or debug for a line on every call
+    #[arg(long, env = "TOOLCELL_LOG_LEVEL", default_value = "info", value_name = "LEVEL")]
+    pub(in crate::cli) log_level: tracing::Level,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+pub(super) fn run(args: Args) -> Result<()> {
+    let address = args.listen.or(args.http.then(|| ([127, 0, 0, 1], 8080).into()));
+    if address.is_none() && (args.allow_anonymous || args.front.allows_anyone()) {
+        bail!(UsageError("--allow-anonymous, --allowed-host and --allowed-origin are for HTTP; add --http".into()));
+    }
+    // This comes first, as the default of `total-descriptors` follows it.
+    raise_descriptor_limit();
+    let config =
+        Config::load(Inputs { http: args.front, listens: address.is_some(), ..args.settings.inputs(&args.paths) })?;
+    hint_at_unused_config(&config.inputs);
+    match address {
+        None => wiring::with_server(config, over_stdio),
+        Some(address) => over_http(config, address, args.allow_anonymous),
+    }
+}
+
+async fn over_stdio(server: Arc<Server>) -> Result<()> {
+    stop_on_signal(server.supervisor())?;
+    tracing::info!("toolcell {} serves on stdio", env!("CARGO_PKG_VERSION"));
+    if std::io::stdin().is_terminal() {
+        tracing::warn!("waiting for an MCP client on a terminal; see `toolcell connect`, or try `toolcell call`");
+    }
+    let mut streams = stdio::Streams::default();
+    let (input, output) = streams.open().context("cannot use stdin and stdout")?;
+    stdio::serve(server, input, output).await
+}
+
+fn over_http(config: Config, address: SocketAddr, allow_anonymous: bool) -> Result<()> {
+    let (settings, auth) = config.listener.clone().context("the config was read for stdio")?;
+    if auth.is_on() && allow_anonymous {
+        bail!(UsageError("the config has [auth], so nobody comes in anonymously; drop --allow-anonymous".into()));
+    }
+    if !auth.is_on() && !allow_anonymous && !address.ip().to_canonical().is_loopback() {
+        let remedy = "add [[auth.tokens]] or [auth.oauth] to the config, or pass --allow-anonymous";
+        bail!("anyone who can reach {address} could call every tool; {remedy}");
+    }
+    wiring::with_server(config, async |server| {
+        let listener =
+            listen(address).with_context(|| format!("cannot listen on {address}; choose another with --listen"))?;
+        stop_on_signal(server.supervisor())?;
+        let (version, who) = (env!("CARGO_PKG_VERSION"), if auth.is_on() { "with" } else { "without" });
+        tracing::info!("toolcell {version} listens on http://{}/mcp {who} authentication", listener.local_addr()?);
+        http::serve(server, listener, settings, auth).await
+    })
+}
+
+fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // For a restart. On Windows it would let another program take the port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+/// A port alone means loopback.
+fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
+    let whole = text.parse::<u16>().map_or_else(|_| text.to_owned(), |port| format!("127.0.0.1:{port}"));
+    let found = whole.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+    found.ok_or("write it like 127.0.0.1:8080, [::1]:8080 or 0.0.0.0:8080")
+}
+
+fn hint_at_unused_config(inputs: &Inputs) {
+    let folders =
+        inputs.tools.iter().filter_map(|path| if path.is_dir() { Some(path.as_path()) } else { path.parent() });
+    let mut configs = folders.map(|folder| folder.join("toolcell.toml")).filter(|_| inputs.file.is_none());
+    if let Some(file) = configs.find(|file| file.is_file()).as_deref().map(crate::catalog::shown) {
+        tracing::warn!("{file} is not used; if you trust what it grants, pass --config {file}");
+    }
+}
+
+/// The first signal lets calls finish, and a second does not.
+fn stop_on_signal(supervisor: &Supervisor) -> Result<()> {
+    #[cfg(unix)]
+    let mut next = {
+        use tokio::signal::unix::{SignalKind, signal};
+        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        async move || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+    };
+    #[cfg(not(unix))]
+    let next = async || drop(tokio::signal::ctrl_c().await);
+    let stopper = supervisor.clone();
+    supervisor.spawn("signals", async move {
+        next().await;
+        stopper.stop();
+        tracing::info!("stopping when the calls in flight have finished");
+        next().await;
+        std::process::exit(1);
+    });
+    Ok(())
+}
+
+fn raise_descriptor_limit() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        const ENOUGH: u64 = 64 * 1024;
+        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+        let wanted = maximum.unwrap_or(ENOUGH).min(ENOUGH);
+        if current.is_some_and(|current| current < wanted) {
+            // If it fails, the budget follows the lower limit.
+            let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! The difference between two pins of a component, for a person to review.
+
+use super::show;
+use super::terminal::{BAD, BOLD, GOOD};
+use crate::catalog::lock::Pin;
+use crate::guest::{Entry, text_of};
+use crate::text;
+use indexmap::IndexSet;
+
+/// Entries are shown whole, since a model reads all of them.
+pub(super) fn describe(name: &str, old: Option<&Pin>, new: Option<&Pin>) -> String {
+    let name = text::name(name);
+    let mut lines = vec![match (old, new) {
+        (Some(old), Some(new)) => {
+            format!("{BOLD}{name} has changed{BOLD:#}\n  from {}\n  to   {}", old.digest, new.digest)
+        }
+        (None, Some(new)) => format!("{BOLD}{name} is new{BOLD:#}\n  {}", new.digest),
+        _ => return format!("{BOLD}{name} is gone{BOLD:#}\n"),
+    }];
+    let [old, new] = [old, new].map(|pin| pin.map(facts).unwrap_or_default());
+    for (these, others, style, sign) in [(&old, &new, BAD, '-'), (&new, &old, GOOD, '+')] {
+        let only_here = these.iter().filter(|fact| !others.contains(*fact));
+        lines.extend(only_here.map(|fact| format!("  {style}{sign}{style:#} {}", show::indent(fact, 4).trim_start())));
+    }
+    lines.join("\n") + "\n"
+}
+
+fn facts(pin: &Pin) -> IndexSet<String> {
+    let fact = |noun: &str, entry: &Entry| {
+        let members = entry.iter().filter(|(key, _)| *key != "name");
+        let members: String = members.map(|(key, value)| format!("\n{}: {value}", text::name(key))).collect();
+        format!("{noun} {}{}", text::name(text_of(entry, "name")), text::visible_json(&members))
+    };
+    let entries = pin.listing.lists().into_iter().flat_map(|(noun, all)| all.iter().map(move |it| fact(noun, it)));
+    pin.imports.iter().map(|import| format!("import {}", text::line(import, 400))).chain(entries).collect()
+}

@@ -1,0 +1,62 @@
+//! What goes into a guest.
+
+use super::schema::CheckerPool;
+use super::{Answers, CallContext, Reference};
+use crate::json::SharedText;
+use crate::sandbox::{CallScope, Fault, Reservation, Sandbox};
+use std::sync::Arc;
+
+/// Names with their values.
+pub type Pairs = Vec<(String, String)>;
+
+pub enum Input {
+    /// The arguments, as a JSON object.
+    Tool(SharedText),
+    Prompt(Pairs),
+    Resource {
+        uri: String,
+        variables: Pairs,
+    },
+    Completion {
+        target: Reference,
+        argument: String,
+        typed: String,
+        others: Pairs,
+    },
+}
+
+/// One entry into a guest.
+pub struct GuestCall<'a> {
+    pub sandbox: &'a Sandbox,
+    pub checkers: &'a Arc<CheckerPool>,
+    pub scope: &'a Arc<CallScope>,
+    /// There is none while a guest describes itself.
+    pub context: Option<Arc<dyn CallContext>>,
+    pub answers: Option<Arc<Answers>>,
+}
+
+/// Why a guest gave no outcome.
+#[derive(Debug)]
+pub enum GuestError {
+    /// The text names the field and what was expected.
+    BadArguments(String),
+    Fault(Fault),
+}
+
+impl From<Fault> for GuestError {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+impl GuestCall<'_> {
+    /// Pays for the decoded form of arguments. If no call could ever pay that much, the arguments are to blame.
+    pub(super) fn reserve_for_arguments(&self, bytes: usize) -> Result<Reservation, GuestError> {
+        let limit = self.scope.limits().memory;
+        if bytes > limit.0 {
+            let why = format!("the arguments would take more than {limit} once decoded, the limit that `memory` sets");
+            return Err(GuestError::BadArguments(why));
+        }
+        Ok(self.scope.memory.reserve(bytes)?)
+    }
+}

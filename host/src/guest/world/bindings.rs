@@ -1,0 +1,16 @@
+//! The types of `wit/mcp.wit`.
+
+mod generated {
+    wasmtime::component::bindgen!({
+        path: "wit",
+        world: "server",
+        imports: { default: trappable },
+        exports: { default: async },
+    });
+}
+
+pub(super) use generated::Server;
+pub use generated::exports::toolcell::mcp::completion::Reference;
+pub(super) use generated::exports::toolcell::mcp::{completion, prompts, resources, tools};
+pub use generated::toolcell::mcp::call::Level;
+pub(super) use generated::toolcell::mcp::{call, changes, types};

@@ -1,0 +1,110 @@
+//! What goes into a call, and what comes out.
+
+use super::Busy;
+use crate::catalog::Item;
+use crate::config::{Caller, Rate};
+use crate::guest::{Answers, CallContext, Complete, Failure, Input, Question};
+use crate::json::SharedText;
+use crate::runtime::Charge;
+use crate::sandbox::{Fault, FaultKind, Usage};
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Who calls what. It is all that rights, rates and records need.
+pub struct CallInfo {
+    pub item: Item,
+    pub caller: Arc<Caller>,
+    /// The audit record gives this as the method.
+    pub method: &'static str,
+    /// The arguments as they were sent, for an audit trail that keeps them.
+    pub arguments: Option<SharedText>,
+    pub traceparent: Option<String>,
+}
+
+pub struct Call {
+    pub info: CallInfo,
+    pub input: Input,
+    /// What earlier rounds have found out, if the caller brings that along.
+    pub answers: Option<Answers>,
+    pub peer: Arc<dyn Peer>,
+}
+
+/// Each with the key that its answer goes under.
+pub type Questions = Vec<(String, Question)>;
+
+/// Whoever waits for a call. It takes the call's progress, logs and questions.
+pub trait Peer: CallContext {
+    /// A wait, if the peer has so much left to read that no more should be made for it.
+    fn backlog(&self) -> Option<BoxFuture<'_, ()>>;
+    fn ask(&self, questions: Questions) -> BoxFuture<'_, Result<Asked, Unanswered>>;
+}
+
+pub enum Asked {
+    Answered(Vec<(String, Box<RawValue>)>),
+    /// The peer will take these away, and come back with a new call.
+    Deferred(Questions),
+}
+
+pub enum Unanswered {
+    /// The peer lacks this, which these capabilities would declare.
+    Unsupported(&'static str, Value),
+    /// The text completes a sentence that ends in "but".
+    Refused(String),
+}
+
+pub struct Finished {
+    pub outcome: Result<CallOutcome, CallError>,
+    pub usage: Usage,
+}
+
+pub enum CallOutcome {
+    Complete {
+        result: Complete,
+        /// Pays for a large reply until it has been sent.
+        reply_memory: Option<Charge>,
+    },
+    InputRequired {
+        questions: Questions,
+        answers: Answers,
+    },
+}
+
+/// Why a call has no result of the guest's.
+pub enum CallError {
+    /// The caller's rights do not cover the item. To that caller it must look as if there were none.
+    Forbidden,
+    /// The caller has exceeded this rate, and may try again after this time.
+    Throttled(Rate, Duration),
+    Busy(Busy),
+    /// The audit file has failed, and no call runs unrecorded.
+    Unrecorded,
+    BadArguments(String),
+    Failed(Failure),
+    Unanswered(Unanswered),
+    Fault(Box<Incident>),
+}
+
+/// A fault, under the number by which the operator finds it in the log.
+pub struct Incident {
+    pub id: String,
+    pub fault: Fault,
+}
+
+impl Incident {
+    pub fn new(fault: Fault) -> Self {
+        Self { id: crate::runtime::random_hex::<8>(), fault }
+    }
+
+    pub fn kind(&self) -> FaultKind {
+        self.fault.kind
+    }
+}
+
+impl From<Fault> for CallError {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(Box::new(Incident::new(fault)))
+    }
+}

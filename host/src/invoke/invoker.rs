@@ -1,0 +1,191 @@
+//! The way of a call.
+
+use super::admission::Admission;
+use super::metrics::{Gauges, Metrics};
+use super::rate::CallerRates;
+use super::record::Record;
+use super::summary::Ending;
+use super::{Asked, AuditLog, Call, CallError, CallInfo, CallOutcome, Finished, Peer, questions};
+use crate::catalog::{Catalog, Item};
+use crate::config::{Caller, Limits};
+use crate::guest::{Answers, Complete, Failure, GuestCall, GuestError, Input, RoundOutcome};
+use crate::runtime::lane::LARGE;
+use crate::sandbox::{CallScope, Fault, FaultKind, Usage};
+use crate::text;
+use std::pin::pin;
+use std::sync::Arc;
+use tracing::{Instrument, Span};
+
+pub struct Invoker {
+    catalog: Catalog,
+    rates: CallerRates,
+    admission: Arc<Admission>,
+    metrics: Option<Metrics>,
+    audit: Option<AuditLog>,
+}
+
+impl Invoker {
+    pub fn new(catalog: Catalog, limits: &Limits, keeps_metrics: bool, audit: Option<AuditLog>) -> Self {
+        Self {
+            catalog,
+            rates: CallerRates::new(limits.caller_rate),
+            admission: Admission::new(limits),
+            metrics: keeps_metrics.then(Metrics::new),
+            audit,
+        }
+    }
+
+    /// Dropping the future cancels the call. All its work stops, and it is recorded as cancelled.
+    pub fn invoke(&self, call: Call) -> impl Future<Output = Finished> {
+        let span = span_of(&call.info);
+        let work = async move {
+            let Some(mut record) = self.open_record(&call.info).await else {
+                return Finished { outcome: Err(CallError::Unrecorded), usage: Usage::default() };
+            };
+            let outcome = match self.authorize(&call.info) {
+                Ok(()) => self.play_rounds(&call.info.item, &call.input, call.answers, &call.peer, &record.scope).await,
+                Err(refusal) => Err(refusal),
+            };
+            let usage = record.close(&outcome);
+            Finished { outcome, usage }
+        };
+        work.instrument(span)
+    }
+
+    /// Counts and records a request that is too malformed to become a [`Call`].
+    ///
+    /// An error here must be reported in place of the request's flaw, which could give away that the item exists.
+    pub async fn reject(&self, info: CallInfo) -> Result<(), CallError> {
+        let work = async {
+            let mut record = self.open_record(&info).await.ok_or(CallError::Unrecorded)?;
+            let authorized = self.authorize(&info);
+            record.close_as(authorized.as_ref().map_or_else(Ending::of_error, |()| Ending::Invalid));
+            authorized
+        };
+        work.instrument(span_of(&info)).await
+    }
+
+    /// Counts a call of something that does not exist. If only forbidden ones counted, the rate would tell them apart.
+    pub fn count_miss(&self, caller: &Caller) -> Result<(), CallError> {
+        self.rates.admit(&caller.id).map_err(|(rate, wait)| CallError::Throttled(rate, wait))
+    }
+
+    /// The metrics in Prometheus's text format.
+    pub fn metrics(&self) -> String {
+        let (running, queued) = self.admission.load();
+        let memory = self.catalog.builder.host.sandbox.memory_used();
+        let gauges = Gauges { running, queued, memory, components: self.catalog.now().components.len() };
+        self.metrics.as_ref().map(|metrics| metrics.render(&gauges)).unwrap_or_default()
+    }
+
+    async fn open_record<'a>(&'a self, info: &'a CallInfo) -> Option<Record<'a>> {
+        let audit = match &self.audit {
+            Some(audit) => Some(audit.reserve().await?),
+            None => None,
+        };
+        let scope = CallScope::new(info.item.component.policy.clone(), info.caller.id.clone());
+        Some(Record::new(info, scope, self.metrics.as_ref(), audit))
+    }
+
+    fn authorize(&self, info: &CallInfo) -> Result<(), CallError> {
+        self.rates.admit(&info.caller.id).map_err(|(rate, wait)| CallError::Throttled(rate, wait))?;
+        if info.caller.may_use(info.item.owner(), info.item.name()) { Ok(()) } else { Err(CallError::Forbidden) }
+    }
+
+    /// Enters the guest until it needs no more input. No slot and no cell waits for an answer.
+    async fn play_rounds(
+        &self,
+        item: &Item,
+        input: &Input,
+        answers: Option<Answers>,
+        peer: &Arc<dyn Peer>,
+        scope: &Arc<CallScope>,
+    ) -> Result<CallOutcome, CallError> {
+        let mut answers = answers.map(Arc::new);
+        loop {
+            let round = match self.run_guest(item, input, answers.clone(), peer, scope).await? {
+                RoundOutcome::Complete(result) => return self.complete(item, input, result, scope),
+                RoundOutcome::Failed(failure) => return Err(CallError::Failed(failure)),
+                RoundOutcome::InputRequired(round) => round,
+            };
+            let mut so_far = answers.map(Arc::unwrap_or_clone).unwrap_or_default();
+            match Box::pin(questions::ask(round, &mut so_far, &**peer, scope)).await? {
+                Asked::Answered(new) => so_far.by_key.extend(new),
+                Asked::Deferred(questions) => return Ok(CallOutcome::InputRequired { questions, answers: so_far }),
+            }
+            answers = Some(Arc::new(so_far));
+        }
+    }
+
+    async fn run_guest(
+        &self,
+        item: &Item,
+        input: &Input,
+        answers: Option<Arc<Answers>>,
+        peer: &Arc<dyn Peer>,
+        scope: &Arc<CallScope>,
+    ) -> Result<RoundOutcome, CallError> {
+        let builder = &self.catalog.builder;
+        let component = &item.component;
+        let program = builder.program(&component.build, scope.limits()).await.map_err(|error| {
+            tracing::error!("its code cannot be loaded: {error:#}");
+            Fault::new(FaultKind::Host, "could not be loaded")
+        })?;
+        let _slot = self.admission.admit(&scope.policy, scope.caller.clone()).await.map_err(CallError::Busy)?;
+        if let Some(backlog) = peer.backlog() {
+            backlog.await;
+        }
+        // The arguments are checked only now, so that what waits in the queue is text and not its larger decoded form.
+        let call = GuestCall { context: Some(peer.clone()), answers, ..builder.host.new_call(scope) };
+        let work = async {
+            match input {
+                Input::Tool(json) => program.call_tool(&call, &component.tools[item.index], json.get()).await,
+                other => Box::pin(program.call_other(&call, item.name(), other)).await,
+            }
+        };
+        scope.within_deadline(pin!(work)).await.map_err(|error| match error {
+            GuestError::BadArguments(why) => CallError::BadArguments(why),
+            GuestError::Fault(fault) => fault.into(),
+        })
+    }
+
+    fn complete(
+        &self,
+        item: &Item,
+        input: &Input,
+        result: Complete,
+        scope: &CallScope,
+    ) -> Result<CallOutcome, CallError> {
+        if let Input::Resource { uri, .. } = input {
+            self.check_ownership(item, uri, &result)?;
+        }
+        let reply_memory =
+            (result.size > LARGE).then(|| scope.memory.charge_reply(result.json_length())).transpose()?;
+        Ok(CallOutcome::Complete { result, reply_memory })
+    }
+
+    /// A client files what it reads under the URI that comes with it, so that must not be another component's.
+    fn check_ownership(&self, item: &Item, asked: &str, result: &Complete) -> Result<(), CallError> {
+        let parts = result.members["contents"].as_array().filter(|parts| !parts.is_empty());
+        let parts = parts.ok_or(CallError::Failed(Failure::NotFound))?;
+        let snapshot = self.catalog.now();
+        let mut others = parts.iter().filter_map(|part| part["uri"].as_str()).filter(|uri| *uri != asked);
+        match others.find(|uri| snapshot.is_claimed_against(uri, item.owner())) {
+            Some(uri) => {
+                Err(Fault::invalid_result(format_args!("`{}` is another component's URI", text::name(uri))).into())
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// Every line that is logged during a call gets these fields. It is an error span, so no log level hides it.
+fn span_of(info: &CallInfo) -> Span {
+    tracing::error_span!(
+        "call",
+        component = info.item.owner().as_str(),
+        tool = info.item.name(),
+        caller = info.caller.id.as_deref(),
+        traceparent = info.traceparent.as_deref(),
+    )
+}

@@ -1,0 +1,20 @@
+//! One call, from the caller's rights to its audit record.
+//!
+//! A [`Call`] owns all that it needs, so it may come from anywhere. [`Invoker::invoke`] is its whole way: rights, rate,
+//! one memory account, a slot and a deadline for each round of input, and then the log, the metrics and the audit trail.
+
+mod admission;
+mod audit;
+mod call;
+mod invoker;
+mod metrics;
+mod questions;
+mod rate;
+mod record;
+mod summary;
+
+pub use admission::Busy;
+pub use audit::AuditLog;
+pub use call::{Asked, Call, CallError, CallInfo, CallOutcome, Finished, Incident, Peer, Questions, Unanswered};
+pub use invoker::Invoker;
+pub use questions::{MAX_ROUND_BYTES, may_ask};

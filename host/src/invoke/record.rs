@@ -1,0 +1,137 @@
+//! What the operator learns of each call, however it ends: log lines, metrics and an audit record.
+
+use super::audit::AuditPermit;
+use super::metrics::Metrics;
+use super::summary::{Ending, Summary};
+use super::{CallError, CallInfo, CallOutcome, Incident};
+use crate::guest::{Block, Failure};
+use crate::sandbox::{CallScope, Denial, FaultKind, Remedy, Usage};
+use crate::text;
+use std::sync::Arc;
+use std::time::Instant;
+
+/// One that is dropped before it is closed reports a cancelled call, since dropping is all that happens to those.
+pub(super) struct Record<'a> {
+    pub(super) scope: Arc<CallScope>,
+    info: &'a CallInfo,
+    started: Instant,
+    metrics: Option<&'a Metrics>,
+    audit: Option<AuditPermit>,
+    is_closed: bool,
+}
+
+impl<'a> Record<'a> {
+    pub(super) fn new(
+        info: &'a CallInfo,
+        scope: Arc<CallScope>,
+        metrics: Option<&'a Metrics>,
+        audit: Option<AuditPermit>,
+    ) -> Self {
+        Self { scope, info, started: Instant::now(), metrics, audit, is_closed: false }
+    }
+
+    pub(super) fn close(&mut self, outcome: &Result<CallOutcome, CallError>) -> Usage {
+        let mut usage = self.take_usage();
+        if let Some(complaint) = complaint(outcome) {
+            infer_missing_folder(&mut usage, complaint);
+        }
+        let incident = if let Err(CallError::Fault(incident)) = outcome { Some(&**incident) } else { None };
+        self.report(Ending::of(outcome), incident, &usage);
+        usage
+    }
+
+    pub(super) fn close_as(&mut self, ending: Ending) {
+        let usage = self.take_usage();
+        self.report(ending, None, &usage);
+    }
+
+    fn take_usage(&self) -> Usage {
+        Usage { peak_memory: self.scope.memory.peak(), ..self.scope.access.take_usage() }
+    }
+
+    fn report(&mut self, ending: Ending, incident: Option<&Incident>, usage: &Usage) {
+        self.is_closed = true;
+        let id = incident.map(|incident| incident.id.as_str());
+        let summary = Summary { info: self.info, ending, incident: id, usage, elapsed: self.started.elapsed() };
+        if let Some(incident) = incident {
+            log_fault(incident, &summary);
+        }
+        log_usage(&summary);
+        if let Some(metrics) = self.metrics {
+            metrics.observe(&summary);
+        }
+        if let Some(audit) = self.audit.take() {
+            audit.write(&summary);
+        }
+    }
+}
+
+impl Drop for Record<'_> {
+    fn drop(&mut self) {
+        if !self.is_closed {
+            self.close_as(if std::thread::panicking() { Ending::Fault(FaultKind::Host) } else { Ending::Cancelled });
+        }
+    }
+}
+
+/// What the guest said of its failure, or `None` if the call did not fail.
+fn complaint(outcome: &Result<CallOutcome, CallError>) -> Option<&str> {
+    match outcome {
+        Ok(CallOutcome::Complete { result, .. }) if result.is_error() => {
+            Some(result.blocks().first().and_then(Block::text).unwrap_or_default())
+        }
+        Ok(_) => None,
+        Err(CallError::Fault(incident)) => Some(&incident.fault.message),
+        Err(CallError::Failed(
+            Failure::InvalidParams(message) | Failure::Internal(message) | Failure::Other { message, .. },
+        )) => Some(message),
+        Err(_) => Some(""),
+    }
+}
+
+/// With no folder a guest's libc refuses by itself, and the host sees only that it looked for one.
+fn infer_missing_folder(usage: &mut Usage, complaint: &str) {
+    let misses_a_file = |text: &str| ["No such file", "pre-opened", "os error 44"].iter().any(|it| text.contains(it));
+    if usage.looked_for_folders && (misses_a_file(complaint) || misses_a_file(&usage.stderr)) {
+        let remedy = Remedy::grant(r#"fs = [{ host = "...", guest = "/data" }]"#);
+        usage.denials.push(Denial { request: "reading or writing files".into(), remedy });
+    }
+}
+
+fn log_fault(Incident { id, fault }: &Incident, summary: &Summary) {
+    let item = &summary.info.item;
+    let backtrace = Some(fault.backtrace.join("\n")).filter(|frames| !frames.is_empty());
+    let stderr = printed(&summary.usage.stderr);
+    let name = format!("{}/{}", item.owner(), text::name(item.name()));
+    tracing::error!(incident = id.as_str(), kind = fault.kind.as_str(), stderr, backtrace, "{name} {}", fault.message);
+}
+
+fn log_usage(summary: &Summary) {
+    let component = summary.info.item.owner();
+    for Denial { request, remedy } in &summary.usage.denials {
+        match remedy {
+            Remedy::Grant(line) => {
+                tracing::warn!("denied {request}; to allow it, add under [components.{component}]: {line}");
+            }
+            Remedy::Never(why) => tracing::warn!("denied {request}; {why}"),
+        }
+    }
+    let stdout = printed(&summary.usage.stdout);
+    // A fault's line has had the end of stderr already.
+    let stderr = printed(&summary.usage.stderr).filter(|_| summary.incident.is_none());
+    if stdout.is_some() || stderr.is_some() {
+        tracing::info!(incident = summary.incident, stdout, stderr, "the guest printed");
+    }
+    let outcome = summary.ending.as_str();
+    // A line for every call would cost more than the call. One that is traced has asked for it.
+    if summary.info.traceparent.is_some() {
+        tracing::info!(outcome, millis = summary.millis(), "call");
+    } else {
+        tracing::debug!(outcome, millis = summary.millis(), "call");
+    }
+}
+
+/// The output as a field of a log line, where its line breaks will be escaped.
+fn printed(output: &str) -> Option<String> {
+    (!output.is_empty()).then(|| text::block(output))
+}

@@ -1,0 +1,12 @@
+//! What a front and the protocol share about one client.
+
+mod changes;
+mod exchange;
+mod outbox;
+mod session;
+
+pub(super) use changes::{Change, Changes, Subscriptions};
+pub use exchange::Exchange;
+pub use outbox::{Drain, Outbox, Outgoing};
+pub use session::Session;
+pub(super) use session::{Cancellable, OpenQuestion};

@@ -1,0 +1,13 @@
+//! The handlers of MCP's methods.
+
+mod calls;
+mod lifecycle;
+mod lists;
+mod peer;
+mod results;
+mod subscriptions;
+
+pub(super) use calls::{call_tool, complete, get_prompt, read_resource};
+pub(super) use lifecycle::{discover, initialize, notice, set_log_level};
+pub(super) use lists::list;
+pub(super) use subscriptions::{listen, notify_session, subscribe, unsubscribe};

@@ -1,0 +1,12 @@
+//! One request: its params, the client behind it, and its reply.
+
+pub(super) mod header_check;
+mod identify;
+pub(super) mod params;
+mod received;
+mod reply;
+
+pub(super) use identify::DISCOVER;
+pub(super) use received::{Handled, Received, Request};
+pub(super) use reply::{MISSING_CAPABILITY, Refusal, SERVER_INFO, write_content};
+pub use reply::{Reply, ReplyStatus};

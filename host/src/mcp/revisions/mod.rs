@@ -1,0 +1,13 @@
+//! The revisions of MCP, and how they differ.
+
+mod abilities;
+mod client;
+mod list_cache;
+pub(super) mod lower;
+mod revision;
+
+pub(super) use abilities::Abilities;
+pub(super) use client::{Client, level_name, parse_level};
+pub(super) use list_cache::ListCache;
+pub use revision::{Era, is_subscription, is_tool_call, opens_session};
+pub(super) use revision::{INITIALIZE, LISTEN, Revision, VERSION_HEADER};

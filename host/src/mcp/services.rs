@@ -1,0 +1,19 @@
+//! What the handlers of all requests share.
+
+use super::connection::Changes;
+use super::revisions::ListCache;
+use super::rounds::Signer;
+use crate::catalog::Catalog;
+use crate::config::Limits;
+use crate::invoke::Invoker;
+use crate::runtime::Supervisor;
+
+pub(super) struct Services {
+    pub(super) catalog: Catalog,
+    pub(super) invoker: Invoker,
+    pub(super) limits: Limits,
+    pub(super) supervisor: Supervisor,
+    pub(super) signer: Signer,
+    pub(super) changes: Changes,
+    pub(super) lists: ListCache,
+}

@@ -1,0 +1,21 @@
+//! Threads, child processes, memory, and the shares of them that components and callers get.
+
+#[cfg(target_os = "linux")]
+pub mod allocator;
+mod budget;
+pub mod child_process;
+pub(crate) mod failpoint;
+pub mod lane;
+mod random;
+mod rate;
+pub mod scheduling;
+mod supervisor;
+pub mod system;
+pub(crate) mod trimmer;
+mod weak_map;
+
+pub use budget::{Budget, Charge};
+pub use random::random_hex;
+pub use rate::RateLimiter;
+pub use supervisor::Supervisor;
+pub use weak_map::WeakMap;

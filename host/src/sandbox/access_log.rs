@@ -1,0 +1,92 @@
+//! What a call reached for outside its cell.
+
+use super::Fault;
+use crate::config::Origin;
+use parking_lot::Mutex;
+
+const MAX_DENIALS: usize = 8;
+
+/// Something that a guest tried and was not granted.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Denial {
+    /// The client reads this too, so it names nothing of the host.
+    pub request: String,
+    pub remedy: Remedy,
+}
+
+/// What the operator is told of a denial, in the log alone.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Remedy {
+    /// The line of config that would allow it.
+    Grant(String),
+    /// Why nothing would.
+    Never(&'static str),
+}
+
+impl Remedy {
+    pub fn grant(line: impl Into<String>) -> Self {
+        Self::Grant(line.into())
+    }
+}
+
+/// What the cells of one call did, however they ended.
+#[derive(Default)]
+pub struct Usage {
+    pub peak_memory: usize,
+    pub origins: Vec<Origin>,
+    pub denials: Vec<Denial>,
+    /// Whether a guest with no folder looked for one. Many runtimes do so whether they need one or not.
+    pub looked_for_folders: bool,
+    /// The end of what the guest printed on stdout, unless that is its result.
+    pub stdout: String,
+    /// The end of what the guest printed on stderr.
+    pub stderr: String,
+}
+
+/// Collects the [`Usage`] of one call, also from the tasks that carry its HTTP requests.
+#[derive(Default)]
+pub struct AccessLog {
+    usage: Mutex<Usage>,
+    fault: Mutex<Option<Fault>>,
+}
+
+impl AccessLog {
+    pub fn deny(&self, request: impl Into<String>, remedy: Remedy) {
+        let denial = Denial { request: request.into(), remedy };
+        let denials = &mut self.usage.lock().denials;
+        if denials.len() < MAX_DENIALS && !denials.contains(&denial) {
+            denials.push(denial);
+        }
+    }
+
+    pub fn take_usage(&self) -> Usage {
+        std::mem::take(&mut self.usage.lock())
+    }
+
+    /// The list is no longer than `max-requests`.
+    pub(super) fn reach(&self, origin: &Origin) {
+        let origins = &mut self.usage.lock().origins;
+        if !origins.contains(origin) {
+            origins.push(origin.clone());
+        }
+    }
+
+    pub(super) fn look_for_folders_in_vain(&self) {
+        self.usage.lock().looked_for_folders = true;
+    }
+
+    pub(super) fn keep_printed(&self, stdout: String, stderr: String) {
+        let usage = &mut self.usage.lock();
+        usage.stdout = stdout;
+        usage.stderr = stderr;
+    }
+
+    /// Notes a limit that was reached where the guest could only be handed an error. The call ends with it.
+    pub(super) fn fail(&self, fault: Fault) {
+        self.fault.lock().get_or_insert(fault);
+    }
+
+    pub(super) fn take_fault(&self) -> Option<Fault> {
+        self.fault.lock().take()
+    }
+}

@@ -1,0 +1,49 @@
+//! What a place to keep the data must do.
+
+use crate::config::Size;
+
+pub(super) const MAX_KEY: usize = 1024;
+pub(super) const MAX_VALUE: Size = Size::mib(4);
+pub(super) const KEYS_PER_PAGE: u64 = 1000;
+/// What an entry counts for beside its bucket's name, key and value, so that empty ones are not free.
+const ENTRY_OVERHEAD: usize = 64;
+
+#[derive(Clone)]
+#[expect(unreachable_pub, reason = "the generated bindings re-export it")]
+pub struct Bucket {
+    /// `COMPONENT/CALLER`, or `COMPONENT/*` if shared. A quota applies to one space. Stored data hangs on it.
+    pub(super) space: String,
+    pub(super) name: String,
+    pub(super) quota: usize,
+}
+
+impl Bucket {
+    pub(super) fn overhead(&self, key: &str) -> usize {
+        ENTRY_OVERHEAD + self.name.len() + key.len()
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(in crate::sandbox) enum StoreError {
+    #[error("the key-value store is full: it holds at most {}, the limit that `keyvalue.quota` sets", Size(*.0))]
+    Full(usize),
+    #[error("the value is no counter, or the counter would pass 2^63 - 1")]
+    NoCounter,
+    #[error("a key or a bucket's name holds at most {MAX_KEY} bytes, and a value {MAX_VALUE}")]
+    TooLong,
+    #[error("the key-value store is unavailable")]
+    Down(#[from] anyhow::Error),
+}
+
+/// A backend connects on first use, and again after a failure. Each operation is atomic.
+#[async_trait::async_trait]
+pub(in crate::sandbox) trait Backend: Send + Sync {
+    /// Connects, or finds that the connection still works.
+    async fn check(&self) -> Result<(), StoreError>;
+    async fn get(&self, bucket: Bucket, key: String) -> Result<Option<Vec<u8>>, StoreError>;
+    /// `None` deletes.
+    async fn put(&self, bucket: Bucket, key: String, value: Option<Vec<u8>>) -> Result<(), StoreError>;
+    async fn increment(&self, bucket: Bucket, key: String, delta: i64) -> Result<u64, StoreError>;
+    /// One page, in order.
+    async fn keys(&self, bucket: Bucket, skip: u32) -> Result<Vec<String>, StoreError>;
+}
