@@ -21,8 +21,10 @@ mod suite {
     mod loading;
     mod machine;
     mod messages;
+    mod modules;
     mod network;
     mod observing;
+    mod other_hosts;
     mod pinning;
     mod plain;
     mod projects;
@@ -32,6 +34,7 @@ mod suite {
     mod remote;
     mod replicas;
     mod schemas;
+    mod scratch;
     mod sizes;
     mod stdio;
 }

@@ -8,6 +8,7 @@ use bindings::toolcell::mcp::types::Content;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+use tokio::runtime::Runtime;
 use toolcell::catalog::{Builder, Catalog};
 use toolcell::config::{Caller, Config, Inputs};
 use toolcell::guest::GuestHost;
@@ -82,7 +83,37 @@ impl Bare {
     }
 }
 
-fn start_core(tools: &Tools, slow_lane: SlowLane) -> anyhow::Result<Arc<Server>> {
+/// The server with no transport, on one thread.
+pub(crate) struct Core {
+    server: Arc<Server>,
+    exchange: Arc<Exchange>,
+    pub(crate) runtime: Runtime,
+    _slow_lane: Runtime,
+}
+
+impl Core {
+    pub(crate) fn start(tools: &Tools) -> Self {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let (lane, _slow_lane) = SlowLane::start(toolcell::guest::tear_down_finished).unwrap();
+        let server = runtime.block_on(async { start_server(tools, lane) }).unwrap();
+        let exchange =
+            Exchange { caller: Caller::anonymous(), session: None, outbox: None, streams: None, headers: None };
+        Self { server, exchange: exchange.into(), runtime, _slow_lane }
+    }
+
+    pub(crate) async fn answer(&self, request: &str) -> Vec<u8> {
+        let incoming = self.server.parse(request.to_owned().into()).await;
+        self.server.receive(incoming, self.exchange.clone()).unwrap().await.unwrap().bytes
+    }
+}
+
+impl Drop for Core {
+    fn drop(&mut self) {
+        self.server.supervisor().stop();
+    }
+}
+
+fn start_server(tools: &Tools, slow_lane: SlowLane) -> anyhow::Result<Arc<Server>> {
     let inputs = Inputs { file: Some(tools.path("toolcell.toml")), tools: vec![tools.path("")], ..Inputs::default() };
     let config = Config::load(inputs)?;
     let supervisor = Supervisor::default();
@@ -95,7 +126,7 @@ fn start_core(tools: &Tools, slow_lane: SlowLane) -> anyhow::Result<Arc<Server>>
     Ok(Server::start(catalog, invoker, limits, None, slow_lane, supervisor))
 }
 
-async fn repeat(call: impl AsyncFn()) -> Turn {
+pub(crate) async fn repeat(call: impl AsyncFn()) -> Turn {
     let (start, mut latencies) = (Instant::now(), Vec::new());
     while start.elapsed() < TURN {
         let begun = Instant::now();
@@ -107,28 +138,16 @@ async fn repeat(call: impl AsyncFn()) -> Turn {
 
 pub(crate) fn core() {
     println!("\nan echo in this process, with a fresh instance and its teardown (mean µs)");
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let (lane, _slow) = SlowLane::start(toolcell::guest::tear_down_finished).unwrap();
     for (name, guest, target) in [("Rust SDK", "echo", 2.0), ("JavaScript", "words", 1.5), ("Python", "stats", 1.5)] {
         let (tools, bare, request) = (Tools::with_echo(guest, ""), Bare::new(guest).unwrap(), echo::small(1));
-        let server = runtime.block_on(async { start_core(&tools, lane.clone()) }).unwrap();
-        let exchange = Arc::new(Exchange {
-            caller: Caller::anonymous(),
-            session: None,
-            outbox: None,
-            streams: None,
-            headers: None,
-        });
-        let through_core = async || {
-            let pending = server.receive(server.parse(request.clone().into()).await, exchange.clone());
-            echo::check(&pending.unwrap().await.unwrap().bytes);
-        };
+        let core = Core::start(&tools);
+        let runtime = &core.runtime;
+        let through_core = async || assert_eq!(echo::check(&core.answer(&request).await), 1);
         let turns = in_turns(&mut [true, false], |is_ours| match is_ours {
             true => runtime.block_on(repeat(through_core)),
             false => runtime.block_on(repeat(async || assert_eq!(bare.echo().await.unwrap(), "hello 1"))),
         });
         let [ours, theirs] = [0, 1].map(|index| 1e6 / turns[index].rate);
         at_most(&format!("{name}: core {ours:.1}, bare Wasmtime {theirs:.1}"), ours / theirs, target);
-        server.supervisor().stop();
     }
 }

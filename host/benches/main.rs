@@ -1,6 +1,7 @@
 //! `cargo bench` runs every section; `cargo bench -- NAME...` runs some. docs/performance.md explains them.
 
 mod baseline;
+mod commands;
 mod echo;
 mod http;
 mod in_process;
@@ -20,8 +21,9 @@ use toolcell::runtime::allocator;
 #[global_allocator]
 static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
-const SECTIONS: [(&str, fn()); 9] = [
+const SECTIONS: [(&str, fn()); 10] = [
     ("core", in_process::core),
+    ("commands", commands::commands),
     ("stdio", speed::stdio),
     ("http", speed::http),
     ("large", speed::large),

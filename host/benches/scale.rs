@@ -29,13 +29,13 @@ pub(crate) fn growth() {
         let peaks = audit
             .lines()
             .filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok()?["peak_memory"].as_f64());
-        let (guest_mb, payload_mb) = (peaks.fold(0.0, f64::max) / 1e6, f64::from(40 << 20) / 1e6);
+        let (charged_mb, payload_mb) = (peaks.fold(0.0, f64::max) / 1e6, f64::from(40 << 20) / 1e6);
         let growth = (servers[1].2.server.peak_mb() - idle) / payload_mb;
         println!(
-            "  memory grew by {growth:.2} payloads, of which {:.2} were charged to the guest",
-            guest_mb / payload_mb
+            "  memory grew by {growth:.2} payloads, of which {:.2} were charged to the call",
+            charged_mb / payload_mb
         );
-        at_most("the host's part, in payloads", growth - guest_mb / payload_mb, 4.0);
+        at_most("the rest, in payloads", growth - charged_mb / payload_mb, 4.0);
     }
 }
 

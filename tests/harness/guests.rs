@@ -2,6 +2,7 @@
 
 use super::repository;
 use serde_json::Value;
+use wasi_preview1_component_adapter_provider::WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER;
 
 pub(crate) fn built(name: &str) -> Vec<u8> {
     let read = |folder| std::fs::read(repository().join(format!("target/{folder}/{name}.wasm")));
@@ -19,6 +20,12 @@ pub(crate) fn puppet(script: Value) -> Vec<u8> {
     script.resize(ROOM, b' ');
     component[start..start + ROOM].copy_from_slice(&script);
     component
+}
+
+/// A preview 1 command as a component, so that one program can show that both kinds get the same.
+pub(crate) fn adapted(module: &[u8]) -> Vec<u8> {
+    let encoder = wit_component::ComponentEncoder::default().module(module).unwrap();
+    encoder.adapter("wasi_snapshot_preview1", WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER).unwrap().encode().unwrap()
 }
 
 pub(crate) fn assemble(text: &str) -> Vec<u8> {

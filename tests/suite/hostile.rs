@@ -70,11 +70,9 @@ async fn what_would_evade_the_limiter_or_take_the_pool_is_not_loaded() {
     };
     let files = [
         ("shared", guests::running("(memory 1 1 shared)", "i32.const 0")),
-        ("wide", guests::running("(memory i64 1)", "i32.const 0")),
-        ("collected", guests::running("(type $a (array i8))", "(array.len (array.new_default $a (i32.const 9)))")),
         ("instances", guests::assemble(&many(""))),
         ("memories", guests::assemble(&many("(memory 1)"))),
-        ("tables", guests::running("(table 9000000 funcref)", "i32.const 0")),
+        ("tables", guests::running("(table 90000000 funcref)", "i32.const 0")),
     ];
     let site = Site::with(&["echo"]);
     let server = Watched::start(&site).await;

@@ -1,21 +1,42 @@
 //! State between calls, in SQLite and in Redis.
 
 use super::callers::{both, with_two_callers};
-use crate::harness::{Site, assert_has, guests, services, until};
+use crate::harness::{Client, Site, assert_has, guests, services, until};
 use futures_util::future::join_all;
 use serde_json::json;
+
+async fn second_draft_works(one: &Client, two: &Client) {
+    let get = async |client: &Client| client.call("second_get-many", json!({ "keys": ["0", "1"] })).await.text();
+    let keys: Vec<_> = (0..1100).map(|number| number.to_string()).collect();
+    one.call("second_set-many", json!({ "keys": keys, "value": "v" })).await.text();
+    assert_eq!(one.call("second_count-keys", json!({})).await.text(), "1100");
+    one.call("second_delete-many", json!({ "keys": ["1"] })).await.text();
+    assert_eq!([get(one).await, get(two).await], [r#"["v",null]"#, "[null,null]"]);
+    for sum in ["-2", "-4"] {
+        assert_eq!(one.call("second_add", json!({ "key": "n", "delta": -2 })).await.text(), sum);
+    }
+    let swapped = one.call("second_swap", json!({ "key": "1", "intruder": "", "value": "new" })).await;
+    assert_eq!([swapped.text(), get(one).await], [r#"[null,""]"#, r#"["v","new"]"#]);
+    let large = json!({ "keys": ["a", "b"], "value": "x".repeat(100_000) });
+    assert_has(one.call("second_set-many", large).await.tool_error(), "quota");
+    assert_has(one.call("second-ungranted_count-keys", json!({})).await, "denied");
+}
 
 async fn keeps_its_promises(store: &str) {
     let grants = r#"components.probe.keyvalue = true
                     components.other.keyvalue = true
+                    components.second.keyvalue = { quota = "200KiB" }
                     components.shared.keyvalue = { shared = true }
                     components.small.keyvalue = { quota = "4KiB" }"#;
     let site = with_two_callers(&["probe"], &format!("{store}\n{grants}"));
     for name in ["other", "shared", "small", "ungranted"] {
         site.tool(name, guests::built("probe"));
     }
+    site.tool("second", guests::built("foreign"));
+    site.tool("second-ungranted", guests::built("foreign"));
     let server = site.http().await;
     let (one, two) = both(&server);
+    second_draft_works(&one, &two).await;
     let key = || json!({ "key": "k\u{0}:*" });
     for component in ["probe", "shared"] {
         one.call(&format!("{component}_set"), json!({ "key": key()["key"], "value": "v" })).await.text();
@@ -100,4 +121,12 @@ async fn a_file_that_is_not_ours_is_left_alone() {
     let server = site.stdio().await;
     server.call("probe_set", json!({ "key": "k", "value": "v" })).await.tool_error();
     assert_eq!(site.read("data"), "someone's letter");
+}
+
+#[tokio::test]
+async fn both_drafts_see_the_same_data() {
+    let site = Site::with(&["probe"]).config("keyvalue.path = 'data.sqlite'\ncomponents.probe.keyvalue = true");
+    site.stdio().await.call("probe_set", json!({ "key": "k", "value": "v" })).await.text();
+    site.tool("probe", guests::built("foreign"));
+    assert_eq!(site.stdio().await.call("probe_get-many", json!({ "keys": ["k"] })).await.text(), r#"["v"]"#);
 }

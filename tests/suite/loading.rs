@@ -34,6 +34,7 @@ async fn each_bad_file_gets_one_line_and_the_rest_are_served() {
     let handles = r#"(component (type $r (resource (rep i32))) (export $e "thing" (type $r))
         (core module $m (func (export "run") (param i32))) (core instance $i (instantiate $m))
         (func (export "run") (param "a" (own $e)) (canon lift (core func $i "run"))))"#;
+    let command = |fields: &str| assemble(&format!(r#"(module {fields} (func (export "_start")))"#));
     let files = [
         ("empty", Vec::new(), "the file is empty"),
         ("prose", b"Dear reader,\n".into(), "text file"),
@@ -44,7 +45,11 @@ async fn each_bad_file_gets_one_line_and_the_rest_are_served() {
         ("plugin", assemble(extism), "Extism plug-in"),
         ("library", assemble(r#"(module (func (export "add")))"#), "no WASI command"),
         ("future", importing("wasi:clocks/monotonic-clock@0.3.0"), "WASI 0.3"),
-        ("needy", importing("acme:gpu/draw@1.0.0"), "acme:gpu/draw"),
+        ("needy", command(r#"(import "env" "memory" (memory 1))"#), "`env::memory`"),
+        ("legacy", command("(tag $oops) (func try throw $oops catch $oops end)"), "--translate-to-exnref"),
+        ("paged", command("(memory 1 (pagesize 1))"), "`custom-page-sizes`"),
+        ("threaded", command(r#"(import "env" "memory" (memory 1 1 shared))"#), "without threads"),
+        ("invalid", command("(func (result i32))"), "not valid WebAssembly"),
         ("handles", assemble(handles), "JSON cannot carry"),
         ("deep", nesting(90, |inner| format!("(list {inner})")), "deep"),
         ("wide", nesting(15, |inner| format!("(tuple {inner} {inner})")), "large"),

@@ -4,7 +4,7 @@ use super::cache::Cache;
 use super::compiler;
 use crate::config::Digest;
 use crate::config::{Limits, cache_dir};
-use crate::guest::{Description, GuestHost, Program};
+use crate::guest::{Code, Description, GuestHost, Program};
 use anyhow::{Context, Result, ensure};
 use std::fs::File;
 use std::io::Read;
@@ -12,7 +12,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::task::spawn_blocking;
-use wasmtime::component::Component;
 
 const SLOW_TO_COMPILE: usize = 2 << 20;
 
@@ -77,8 +76,8 @@ impl Builder {
             let cache = self.cache.clone();
             let this = build.clone();
             let cached = spawn_blocking(move || {
-                let component = cache?.code(host.sandbox.engine(), &this.digest)?;
-                Some(host.link(&component, &this.description))
+                let code = cache?.code(host.sandbox.engine(), &this.digest)?;
+                Some(host.link(&code, &this.description))
             });
             if let Some(program) = cached.await? {
                 return program;
@@ -119,8 +118,8 @@ impl Builder {
             });
             #[expect(unsafe_code, reason = "Wasmtime cannot check native code")]
             // SAFETY: our own binary wrote these bytes to our own pipe, with the same engine settings.
-            let component = mapped.map_or_else(|| unsafe { Component::deserialize(engine, &code) }, Ok)?;
-            let program = host.link(&component, &description)?;
+            let code = mapped.map_or_else(|| unsafe { Code::deserialize(engine, &code) }, Ok)?;
+            let program = host.link(&code, &description)?;
             Ok(Build { path, digest, description, program: program.into() })
         })
         .await?

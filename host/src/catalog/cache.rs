@@ -5,7 +5,7 @@
 
 use crate::config::Digest;
 use crate::config::Size;
-use crate::guest::Description;
+use crate::guest::{Code, Description};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
@@ -14,10 +14,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use wasmtime::Engine;
-use wasmtime::component::Component;
 
 /// Raise it when the same file would be described differently.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// A temporary file older than this was left by a process that died.
 const ABANDONED: Duration = Duration::from_secs(3600);
 
@@ -55,7 +54,7 @@ impl Cache {
     /// A mapped file that someone overwrites kills the process. So what is mapped is a copy, which loses its name at
     /// once. Unlike a copy in memory, the system can drop its pages, and many file systems share its blocks.
     #[expect(unsafe_code, reason = "Wasmtime cannot check native code")]
-    pub(super) fn code(&self, engine: &Engine, file: &Digest) -> Option<Component> {
+    pub(super) fn code(&self, engine: &Engine, file: &Digest) -> Option<Code> {
         let manifest = self.manifest(file)?;
         let path = self.path(file, "code");
         let mut copy = tempfile::Builder::new().suffix(".code.tmp").tempfile_in(&self.folder).ok()?;
@@ -66,7 +65,7 @@ impl Cache {
         }
         // SAFETY: only this user can write to the folder, no grant can cover it, and the checksum shows that these
         // are the bytes that our own compiler wrote. Nobody can open the copy to change it once this has returned.
-        unsafe { Component::deserialize_file(engine, copy.path()) }.ok()
+        unsafe { Code::map_file(engine, copy.path()) }.ok()
     }
 
     pub(super) fn store(&self, file: &Digest, description: &Description, code: &[u8]) -> Result<()> {

@@ -4,16 +4,15 @@
 //! It reads the file from stdin. To stdout it writes one line of JSON, a `Result` of the
 //! description, and then the compiled code.
 
-use super::diagnose;
+use super::{diagnose, validation};
 use crate::config::{Limits, Store};
 use crate::guest::schema::CheckerPool;
-use crate::guest::{Description, GuestHost};
+use crate::guest::{Code, Description, GuestHost};
 use crate::runtime::Supervisor;
 use crate::runtime::child_process::{self, MemoryLimit};
 use crate::sandbox::Sandbox;
 use anyhow::{Result, anyhow};
 use std::io::{Read, Write};
-use wasmtime::component::Component;
 
 /// The first line of the output.
 pub(super) type Described = Result<Description, String>;
@@ -38,10 +37,11 @@ pub fn run(limits: &Limits) -> Result<()> {
 }
 
 fn compile(host: &GuestHost, file: &[u8]) -> Result<(Description, Vec<u8>)> {
-    let wasm = diagnose::component(file)?;
-    let component = Component::from_binary(host.sandbox.engine(), &wasm)
-        .map_err(|error| anyhow!("it cannot be compiled ({error:#}); build it again, for WASI 0.2"))?;
-    let code = component.serialize()?;
+    let engine = host.sandbox.engine();
+    diagnose::check(file)?;
+    validation::validate(file, engine.get_wasm_features())?;
+    let code =
+        Code::compile(engine, file).map_err(|error| anyhow!("it cannot be compiled ({error:#}); build it again"))?;
     let executor = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
-    Ok((executor.block_on(host.describe(&component, &wasm))?, code))
+    Ok((executor.block_on(host.describe(&code, file))?, code.serialize()?))
 }

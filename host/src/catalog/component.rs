@@ -2,7 +2,7 @@
 
 use super::Build;
 use super::template::Template;
-use crate::guest::{Entry, Kind, Listing, Tool, text_of};
+use crate::guest::{Entry, Kind, Listing, Tool, command, text_of};
 use crate::sandbox::Policy;
 use crate::text;
 use std::sync::Arc;
@@ -41,6 +41,16 @@ impl Component {
     pub fn new(policy: Arc<Policy>, build: Arc<Build>, listing: Listing) -> Self {
         let Listing { mut tools, prompts, resources, templates } = listing;
         let (settings, mut notes) = (&policy.settings, build.description.notes.clone());
+        if build.description.kind == Kind::Command {
+            tools = command::tools(tools, settings);
+        } else if settings.description.is_some() {
+            notes.push("`description` is for WASI commands, and this is none; remove it".into());
+        }
+        if build.description.kind != Kind::Command && !settings.command.is_default() {
+            notes.push(
+                "`workdir`, `success` and `commands` are for WASI commands, and this is none; remove them".into(),
+            );
+        }
         if let Some(wanted) = &settings.tools {
             let names = || tools.iter().map(|tool| text_of(tool, "name"));
             for missing in wanted.iter().filter(|wanted| names().all(|name| name != *wanted)) {
@@ -49,13 +59,6 @@ impl Component {
                 notes.push(format!("`tools` names `{missing}`, which it does not have{hint}"));
             }
             tools.retain(|tool| wanted.iter().any(|name| name == text_of(tool, "name")));
-        }
-        match (&settings.description, build.description.kind) {
-            (Some(text), Kind::Command) => {
-                tools.iter_mut().for_each(|tool| drop(tool.insert("description".into(), text.as_str().into())))
-            }
-            (Some(_), _) => notes.push("`description` is for WASI commands, and this is none; remove it".into()),
-            (None, _) => {}
         }
         let parse = |entry: Entry| match Template::parse(text_of(&entry, "uriTemplate")) {
             Ok(template) => Some((entry, template)),
@@ -99,11 +102,13 @@ impl Component {
     /// What a client asks for the entry by: its listed name, URI or template.
     pub fn key(&self, list: List, index: usize) -> String {
         let text = |key| text_of(self.entry(list, index), key);
-        match (list, self.prefix.as_str(), self.build.description.kind) {
+        let is_generic_command =
+            self.build.description.kind == Kind::Command && self.policy.settings.command.tools.is_empty();
+        match (list, self.prefix.as_str(), is_generic_command) {
             (List::Resources, ..) => text("uri").into(),
             (List::Templates, ..) => text("uriTemplate").into(),
-            (_, "", Kind::Command) => self.policy.name.to_string(),
-            (_, prefix, Kind::Command) => prefix.into(),
+            (_, "", true) => self.policy.name.to_string(),
+            (_, prefix, true) => prefix.into(),
             (_, "", _) => text("name").into(),
             (_, prefix, _) => format!("{prefix}_{}", text("name")),
         }

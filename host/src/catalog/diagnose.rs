@@ -1,16 +1,11 @@
 //! Tells what a file is before the compiler sees it, in words that say what to do.
 
 use anyhow::{Result, anyhow, bail, ensure};
-use std::borrow::Cow;
-use wasi_preview1_component_adapter_provider::{
-    WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER,
-};
 use wasmparser::{Parser, Payload};
 
 const REBUILD: &str = "build it as a component, for wasm32-wasip2";
 
-/// The file as a component. A preview 1 command is wrapped into one, so that it gets the same sandbox.
-pub(super) fn component(file: &[u8]) -> Result<Cow<'_, [u8]>> {
+pub(super) fn check(file: &[u8]) -> Result<()> {
     ensure!(!file.is_empty(), "the file is empty; copy it again");
     ensure!(!file.starts_with(b"version https://git-lfs"), "it is a Git LFS pointer, not the file; run `git lfs pull`");
     if !file.starts_with(&b"\0asm"[..file.len().min(4)]) {
@@ -36,23 +31,14 @@ pub(super) fn component(file: &[u8]) -> Result<Cow<'_, [u8]>> {
             );
         }
         ensure!(outline.has_code, "it is a WIT package, with types and no code; use a component built from it");
-        return Ok(file.into());
+        return Ok(());
     }
     ensure!(!outline.imports.iter().any(|name| name.starts_with("extism:")), "it is an Extism plug-in; {REBUILD}");
     ensure!(
         outline.exports.contains(&"_start"),
         "it is a core module and no WASI command, as it has no `_start`; {REBUILD}"
     );
-    if let Some(name) = outline.imports.iter().find(|name| **name != WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME) {
-        bail!("it is a command that imports from `{}`, which toolcell lacks; {REBUILD}", crate::text::name(name));
-    }
-    let encoder = wit_component::ComponentEncoder::default().module(file);
-    let wrapped = encoder
-        .and_then(|encoder| {
-            encoder.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER)
-        })
-        .and_then(|mut encoder| encoder.encode());
-    wrapped.map(Cow::Owned).map_err(|error| anyhow!("this preview 1 command cannot be adapted ({error:#}); {REBUILD}"))
+    Ok(())
 }
 
 /// The outermost imports (for a module, their modules' names) and exports.

@@ -13,6 +13,7 @@ pub mod lock;
 mod scan;
 mod snapshot;
 mod template;
+mod validation;
 mod watcher;
 
 pub use build::{Build, Builder};

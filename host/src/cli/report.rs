@@ -65,7 +65,7 @@ fn capabilities(imports: &[String], settings: &config::Settings) -> Vec<Capabili
     let all: [(_, &[&str], _, _); 5] = [
         (
             "files",
-            &["wasi:filesystem/"],
+            &["wasi:filesystem/", "wasi_snapshot_preview1::path_", "wasi_unstable::path_"],
             !settings.folders.is_empty(),
             Some(r#"fs = [{ host = "./data", guest = "/data" }]"#),
         ),
@@ -77,7 +77,7 @@ fn capabilities(imports: &[String], settings: &config::Settings) -> Vec<Capabili
         ),
         (
             "environment",
-            &["wasi:cli/environment", "wasi:config/"],
+            &["wasi:cli/environment", "wasi:config/", "wasi_snapshot_preview1::environ_", "wasi_unstable::environ_"],
             !settings.env.is_empty(),
             Some(r#"env = { NAME = "value" }"#),
         ),
@@ -108,6 +108,7 @@ impl fmt::Display for Report<'_> {
             Kind::Toolcell => "a component written for toolcell",
             Kind::Plain => "a plain component",
             Kind::Command => "a WASI command",
+            Kind::HttpServer => "an MCP server with an HTTP handler",
         };
         writeln!(f, "{BOLD}{}{BOLD:#} is {kind}\n{}\n\n{}", self.name, self.digest, show::listing(self.listing))?;
         writeln!(

@@ -8,7 +8,7 @@ use crate::invoke::{AuditLog, Invoker};
 use crate::mcp::Server;
 use crate::runtime::lane::SlowLane;
 use crate::runtime::{Supervisor, trimmer};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, sweep_scratch_folders};
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -22,6 +22,7 @@ const TEARDOWN: Duration = Duration::from_millis(250);
 /// Runs `front` with a server whose files are still loading, and then takes the server down.
 pub(super) fn with_server<T>(config: Config, front: impl AsyncFnOnce(Arc<Server>) -> Result<T>) -> Result<T> {
     let supervisor = Supervisor::default();
+    let sweep = std::thread::Builder::new().spawn(sweep_scratch_folders)?;
     let limits = config.limits.clone();
     let audit = config.audit.as_ref().map(|audit| AuditLog::open(audit, &limits, &supervisor)).transpose()?;
     let keeps_metrics = config.listener.is_some();
@@ -54,7 +55,7 @@ pub(super) fn with_server<T>(config: Config, front: impl AsyncFnOnce(Arc<Server>
         let flushed = async { Ok(tokio::time::timeout(AUDIT_PATIENCE, audit.flush()).await?) };
         run_alone(flushed).context("the last records could not be written to the audit file")?;
     }
-    ensure!(!supervisor.has_failed(), "stopped, because a background task died");
+    ensure!(sweep.join().is_ok() && !supervisor.has_failed(), "stopped, because a background task died");
     result
 }
 

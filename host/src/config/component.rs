@@ -1,8 +1,10 @@
 //! `[components.NAME]`: how one component is offered, and what it is granted.
 
+use super::command::{self, CommandEntry};
 use super::file::{At, Either, Source};
+use super::folder::FolderEntry;
 use super::secret::Value;
-use super::{Count, LimitSettings, Limits, Origin, Secret, Size, Time};
+use super::{CommandSettings, Count, Folder, LimitSettings, Limits, Origin, Secret, Size, Time};
 use anyhow::{Context, Result, ensure};
 use http::{HeaderName, HeaderValue};
 use schemars::JsonSchema;
@@ -24,6 +26,12 @@ pub(super) struct Section {
     tools: Option<Vec<String>>,
     /// What a WASI command does, for the model to read.
     description: Option<String>,
+    /// Where a WASI command's relative paths start: a granted folder as the guest sees it, or one inside.
+    workdir: Option<At<String>>,
+    /// The exit statuses of a WASI command that are no error (default [0]).
+    success: Option<At<Vec<i32>>>,
+    /// Typed tools that run a WASI command, in place of the one with `args` and `stdin`.
+    commands: BTreeMap<String, At<CommandEntry>>,
     /// Environment variables, which `wasi:config` shows too.
     env: BTreeMap<String, At<Value>>,
     /// Folders.
@@ -54,18 +62,6 @@ pub(super) struct Section {
     max_transfer: Option<Size>,
     max_rounds: Option<Count>,
     input_timeout: Option<Time>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct FolderEntry {
-    /// The folder on the host.
-    host: PathBuf,
-    /// The absolute path at which the guest sees it.
-    guest: String,
-    /// Whether the guest may change it.
-    #[serde(default)]
-    write: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -106,17 +102,6 @@ impl Default for KeyValueGrant {
 }
 
 #[derive(Clone, Debug)]
-pub struct Folder {
-    /// Canonical.
-    pub host: PathBuf,
-    /// Opened once, so that nothing put at its path later can redirect the grant.
-    pub handle: std::sync::Arc<std::fs::File>,
-    pub guest: String,
-    pub write: bool,
-    pub(super) place: String,
-}
-
-#[derive(Clone, Debug)]
 pub struct SecretHeader {
     pub origin: Origin,
     pub name: HeaderName,
@@ -141,6 +126,7 @@ pub struct Settings {
     pub prefix: Option<String>,
     pub tools: Option<Vec<String>>,
     pub description: Option<String>,
+    pub command: CommandSettings,
     pub env: BTreeMap<String, Secret>,
     pub folders: Vec<Folder>,
     pub http: Vec<HttpGrant>,
@@ -163,13 +149,24 @@ impl Section {
         }
         let folder = |entry| source.within(entry, |folder: &FolderEntry| folder.resolve(source, source.place(entry)));
         let secret = |entry| source.within(entry, |secret: &SecretEntry| secret.resolve(&http, source, files));
+        let folders: Vec<_> = self.fs.iter().map(folder).collect::<Result<_>>()?;
+        let workdir = |path| source.within(path, |path: &String| command::workdir(path, &folders));
+        let success = |statuses| source.within(statuses, |statuses: &Vec<_>| command::success(statuses));
+        let typed = |(name, entry): (&String, _)| {
+            Ok((name.clone(), source.within(entry, |entry: &CommandEntry| entry.resolve(name))?))
+        };
         Ok(Settings {
+            command: CommandSettings {
+                workdir: self.workdir.as_ref().map(workdir).transpose()?,
+                success: self.success.as_ref().map(success).transpose()?,
+                tools: self.commands.iter().map(typed).collect::<Result<_>>()?,
+            },
             limits: limits.clone().with(&self.limits()),
             prefix: self.prefix.as_ref().map(|prefix| source.within(prefix, |text| check_prefix(text))).transpose()?,
             tools: self.tools.clone(),
             description: self.description.clone(),
             env,
-            folders: self.fs.iter().map(folder).collect::<Result<_>>()?,
+            folders,
             secrets: self.secrets.iter().map(secret).collect::<Result<_>>()?,
             http,
             keyvalue: self.keyvalue.clone().and_then(|grant| match grant {
@@ -214,26 +211,6 @@ fn check_prefix(prefix: &str) -> Result<String> {
     Ok(prefix.to_owned())
 }
 
-impl FolderEntry {
-    fn resolve(&self, source: &Source, place: String) -> Result<Folder> {
-        let path = source.resolve(&self.host);
-        let missing = || format!("cannot open the folder {}; create it, or correct `host`", path.display());
-        let host = path.canonicalize().with_context(missing)?;
-        ensure!(host.is_dir(), "{} is not a folder; grant the folder that holds it", path.display());
-        ensure!(self.guest.starts_with('/'), "`guest` must be an absolute path, like \"/data\"");
-        let guest = format!("/{}", self.guest.trim_matches('/'));
-        Ok(Folder { handle: open_folder(&host).with_context(missing)?.into(), host, guest, write: self.write, place })
-    }
-}
-
-fn open_folder(path: &std::path::Path) -> std::io::Result<std::fs::File> {
-    let mut options = std::fs::File::options();
-    // FILE_FLAG_BACKUP_SEMANTICS, without which Windows opens no folder.
-    #[cfg(windows)]
-    std::os::windows::fs::OpenOptionsExt::custom_flags(&mut options, 0x0200_0000);
-    options.read(true).open(path)
-}
-
 impl SecretEntry {
     fn resolve(&self, grants: &[HttpGrant], source: &Source, files: &mut Vec<PathBuf>) -> Result<SecretHeader> {
         let origin = self.origin.clone();
@@ -258,6 +235,13 @@ impl SecretEntry {
 }
 
 impl Settings {
+    /// The guest's environment. Go finds its working directory in `PWD`.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        let workdir = self.command.workdir.as_ref().filter(|_| !self.env.contains_key("PWD"));
+        let granted = self.env.iter().map(|(name, value)| (name.as_str(), value.expose()));
+        granted.chain(workdir.map(|workdir| ("PWD", workdir.guest.as_str())))
+    }
+
     /// What is granted, in words. Values and secrets are not among them.
     pub fn grants(&self) -> Vec<String> {
         let access = |folder: &Folder| if folder.write { "write" } else { "read" };

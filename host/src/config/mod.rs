@@ -2,10 +2,13 @@
 
 mod auth;
 mod caller;
+mod command;
+mod command_template;
 mod component;
 mod digest;
 mod exposure;
 mod file;
+mod folder;
 mod http;
 mod limits;
 mod load;
@@ -18,9 +21,12 @@ mod units;
 
 pub use auth::{Allow, Auth, OAuth, Token};
 pub use caller::Caller;
-pub use component::{Folder, HttpGrant, KeyValueGrant, QuestionGrants, SecretHeader, Settings};
+pub use command::{CommandSettings, Parameter, TypedCommand};
+pub use command_template::{Piece, Template};
+pub use component::{HttpGrant, KeyValueGrant, QuestionGrants, SecretHeader, Settings};
 pub use digest::Digest;
 pub use file::{lock_path, read_text};
+pub use folder::{Folder, open_folder};
 pub use http::{Http, HttpSettings};
 pub use limits::{LimitSettings, Limits};
 pub use load::{Audit, Config, Inputs};

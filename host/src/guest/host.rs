@@ -1,26 +1,29 @@
-//! The sandbox with every import that a guest may have. It tells what kind of file a component is.
+//! The sandbox with every import that a guest may have. It tells what kind a file is.
 
 use super::instance::Linked;
+use super::linking::{Lacking, Linkers, module_import_name};
 use super::schema::CheckerPool;
-use super::world::McpImports;
-use super::{Description, GuestCall, Kind, Listing, Program, command, plain, world};
-use crate::sandbox::{CallScope, Sandbox, State};
-use anyhow::{Result, anyhow, bail};
+use super::{Code, Description, GuestCall, Kind, Listing, Program, command, http_server, plain, world};
+use crate::sandbox::{CallScope, Sandbox};
+use anyhow::{Result, anyhow, bail, ensure};
 use std::pin::pin;
 use std::sync::Arc;
-use wasmtime::component::{Component, Linker};
+use wasmtime::component::Component;
+use wasmtime::{ExternType, Module};
+
+/// A description names this many imports at most, and a note this many of those that are lacking.
+const MAX_IMPORTS: usize = 1000;
+const MAX_LACKING: usize = 50;
 
 pub struct GuestHost {
     pub sandbox: Sandbox,
     checkers: Arc<CheckerPool>,
-    linker: Linker<State<McpImports>>,
+    linkers: Linkers,
 }
 
 impl GuestHost {
     pub fn new(sandbox: Sandbox, checkers: Arc<CheckerPool>) -> Result<Self> {
-        let mut linker = sandbox.linker()?;
-        world::link(&mut linker)?;
-        Ok(Self { sandbox, checkers, linker })
+        Ok(Self { linkers: Linkers::new(&sandbox)?, sandbox, checkers })
     }
 
     /// An entry into a guest that has no client to talk to so far.
@@ -28,50 +31,95 @@ impl GuestHost {
         GuestCall { sandbox: &self.sandbox, checkers: &self.checkers, scope, context: None, answers: None }
     }
 
-    /// Finds out what a component offers. A guest that lists its own tools does so with no grant.
+    /// Finds out what a file offers. A guest that lists its own tools does so with no grant.
     ///
     /// `wasm` is what it was compiled from, for the documentation in it.
-    pub async fn describe(&self, component: &Component, wasm: &[u8]) -> Result<Description> {
-        let linked = self.resolve_imports(component)?;
-        let mut functions = Vec::new();
-        let (kind, (listing, notes)) = if let Some(guest) = world::Guest::of(component, &linked)? {
-            let scope = self.sandbox.ungranted_scope();
-            let listed = scope.within_deadline(pin!(world::describe(&guest, &self.new_call(&scope)))).await;
-            let blame = |fault| anyhow!("while describing itself it {fault}; report that to its author");
-            (Kind::Toolcell, listed.map_err(blame)?)
-        } else {
-            let (listing, notes) = plain::describe(component, wasm, &mut functions);
-            if listing.tools.is_empty() && command::Guest::of(component, &linked).is_some() {
-                (Kind::Command, (command::describe(), Vec::new()))
-            } else {
-                (Kind::Plain, (listing, notes))
+    pub async fn describe(&self, code: &Code, wasm: &[u8]) -> Result<Description> {
+        let (mut description, lacking) = match code {
+            Code::Module(module) => (describe_module(module)?, self.linkers.module(module, &self.sandbox)?.1),
+            Code::Component(component) => {
+                let (linked, lacking) = self.linkers.component(component)?;
+                let mut description = self.describe_component(component, &linked, wasm).await?;
+                let ty = component.component_type();
+                description.imports = ty.imports(component.engine()).map(|(name, _)| name.to_owned()).collect();
+                (description, lacking)
             }
         };
-        if listing == Listing::default() {
-            match notes.as_slice() {
+        if description.listing == Listing::default() {
+            match description.notes.as_slice() {
                 [] => bail!("it exports nothing to serve; export a function, or with the SDK call `export!`"),
                 [first, ..] => bail!("it has nothing that can be served: {first}"),
             }
         }
-        let ty = component.component_type();
-        let imports = ty.imports(component.engine()).map(|(name, _)| name.to_owned()).collect();
-        Ok(Description { kind, imports, listing, functions, notes })
+        description.notes.extend(note_on(&lacking));
+        Ok(description)
     }
 
-    pub fn link(&self, component: &Component, description: &Description) -> Result<Program> {
-        let linked = self.resolve_imports(component)?;
+    async fn describe_component(
+        &self,
+        component: &Component,
+        linked: &Arc<Linked>,
+        wasm: &[u8],
+    ) -> Result<Description> {
+        let scope = self.sandbox.ungranted_scope();
+        let call = self.new_call(&scope);
+        if let Some(guest) = world::Guest::of(component, linked)? {
+            let listed = scope.within_deadline(pin!(world::describe(&guest, &call))).await;
+            let blame = |fault| anyhow!("while describing itself it {fault}; report that to its author");
+            return Ok(Description::new(Kind::Toolcell, listed.map_err(blame)?));
+        }
+        let mut functions = Vec::new();
+        let plain = Description::new(Kind::Plain, plain::describe(component, wasm, &mut functions));
+        if !functions.is_empty() {
+            return Ok(Description { functions, ..plain });
+        }
+        let is_command = command::Guest::of(component, linked).is_some();
+        if let Some(handler) = http_server::Handler::of(component, linked) {
+            match http_server::describe(&handler, &call).await {
+                Ok((endpoint, listed)) => {
+                    return Ok(Description { endpoint: Some(endpoint), ..Description::new(Kind::HttpServer, listed) });
+                }
+                // Some toolchains make every component a command as well.
+                Err(why) => {
+                    ensure!(is_command, "it handles HTTP and speaks no MCP ({why}); serve it with an HTTP host")
+                }
+            }
+        }
+        Ok(if is_command { Description::new(Kind::Command, (command::describe(), Vec::new())) } else { plain })
+    }
+
+    pub fn link(&self, code: &Code, description: &Description) -> Result<Program> {
+        let component = match code {
+            Code::Component(component) => component,
+            Code::Module(module) => {
+                return Ok(Program::Command(command::Guest::of_module(self.linkers.module(module, &self.sandbox)?.0)));
+            }
+        };
+        let (linked, _) = self.linkers.component(component)?;
         let program = match description.kind {
             Kind::Toolcell => world::Guest::of(component, &linked)?.map(Program::Toolcell),
             Kind::Plain => plain::Guest::of(component, &linked, &description.functions).map(Program::Plain),
             Kind::Command => command::Guest::of(component, &linked).map(Program::Command),
+            Kind::HttpServer => (http_server::Handler::of(component, &linked).zip(description.endpoint.clone()))
+                .map(|(handler, endpoint)| Program::HttpServer(http_server::Guest { handler, endpoint })),
         };
         program.ok_or_else(|| anyhow!("a described function is missing"))
     }
+}
 
-    fn resolve_imports(&self, component: &Component) -> Result<Arc<Linked>> {
-        self.linker.instantiate_pre(component).map(Linked::new).map_err(|error| {
-            let why = crate::text::line(&format!("{error:#}"), 400);
-            anyhow!("it needs an import that toolcell lacks ({why}); compose it with a component that provides it")
-        })
-    }
+fn describe_module(module: &Module) -> Result<Description> {
+    let is_entry = |export| matches!(export, ExternType::Func(ty) if ty.params().len() + ty.results().len() == 0);
+    ensure!(
+        module.get_export("_start").is_some_and(is_entry),
+        "its `_start` is no function without parameters and results; build it as a WASI command"
+    );
+    let imports = module.imports().take(MAX_IMPORTS).map(|import| module_import_name(&import)).collect();
+    Ok(Description { imports, ..Description::new(Kind::Command, (command::describe(), Vec::new())) })
+}
+
+fn note_on(lacking: &Lacking) -> Option<String> {
+    let (named, more) = lacking.split_at(lacking.len().min(MAX_LACKING));
+    let more = if more.is_empty() { String::new() } else { format!(", and {} more", more.len()) };
+    let note = format!("toolcell lacks these imports, so a call that uses one fails: {}{more}", named.join(", "));
+    (!lacking.is_empty()).then_some(note)
 }

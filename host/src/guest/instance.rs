@@ -18,6 +18,7 @@ const MAX_KEPT: usize = 64 << 20;
 
 pub(super) type Cell = sandbox::Cell<McpImports>;
 pub(super) type Store = wasmtime::Store<State<McpImports>>;
+pub(super) type LinkedModule = wasmtime::InstancePre<State<McpImports>>;
 
 thread_local! {
     static STANDBY: RefCell<Standby> = const { RefCell::new(Standby::Unattended) };
@@ -92,7 +93,8 @@ fn replace_standby(new: Standby) -> Option<Standby> {
 pub(super) struct ActiveCell<'a> {
     /// This is taken on drop.
     cell: Option<Cell>,
-    linked: &'a Arc<Linked>,
+    /// A core module has none. Its instance is cheap to make, and is never made ahead.
+    linked: Option<&'a Arc<Linked>>,
     instance: Option<Instance>,
     _ticking: Ticking<'a>,
 }
@@ -110,19 +112,28 @@ impl<'a> ActiveCell<'a> {
             }
         };
         cell.store().data_mut().imports = McpImports::new(call.context.clone(), call.answers.clone());
-        Ok(Self { cell: Some(cell), linked, instance, _ticking: call.sandbox.keep_time() })
+        Ok(Self { cell: Some(cell), linked: Some(linked), instance, _ticking: call.sandbox.keep_time() })
+    }
+
+    pub(super) fn for_module(call: &GuestCall<'a>) -> Self {
+        // The kept cell goes first, so that the new one gets its warm slot in the pool.
+        drop(replace_standby(Standby::Empty));
+        let cell = Cell::new(call.sandbox.engine(), call.scope);
+        Self { cell: Some(cell), linked: None, instance: None, _ticking: call.sandbox.keep_time() }
     }
 
     pub(super) fn cell(&mut self) -> &mut Cell {
         self.cell.as_mut().expect("the cell is there until this is dropped")
     }
 
+    /// Gives the same instance each time.
     pub(super) async fn instantiate(&mut self) -> wasmtime::Result<(&mut Store, Instance)> {
-        let linked = self.linked;
+        let linked = self.linked.expect("only a component is instantiated here");
         let instance = match self.instance {
             Some(instance) => instance,
             None => linked.pre.instantiate_async(self.cell().store()).await?,
         };
+        self.instance = Some(instance);
         Ok((self.cell().store(), instance))
     }
 
@@ -138,7 +149,7 @@ impl Drop for ActiveCell<'_> {
         let is_small = cell.memory_size() <= MAX_KEPT;
         cell.release();
         if is_small {
-            let linked = self.linked.may_start_ahead.load(Relaxed).then(|| self.linked.clone());
+            let linked = self.linked.filter(|linked| linked.may_start_ahead.load(Relaxed)).cloned();
             replace_standby(Standby::Finished(cell, linked));
         }
     }

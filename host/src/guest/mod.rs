@@ -1,14 +1,19 @@
-//! One face over each kind of file: toolcell's [`world`], [`plain`] WIT, and a WASI [`command`].
+//! One face over each kind of file: toolcell's [`world`], [`plain`] WIT, a WASI [`command`], and an [`http_server`].
 //!
 //! [`GuestHost`] tells which kind a file is, and [`Program`] hands each call to the module of that kind.
 
 mod call;
-mod command;
+mod code;
+pub mod command;
 mod context;
 mod description;
 mod host;
+pub mod http_server;
 mod instance;
+mod level;
+mod linking;
 mod listing;
+mod logging;
 mod outcome;
 pub mod plain;
 mod program;
@@ -18,6 +23,7 @@ mod vetting;
 mod world;
 
 pub use call::{GuestCall, GuestError, Input, Pairs};
+pub use code::Code;
 pub use context::{Answers, CallContext};
 pub use description::{Description, Kind};
 pub use host::GuestHost;

@@ -1,11 +1,14 @@
 //! A compiled file, linked and ready to be called.
 
-use super::{Failure, GuestCall, GuestError, Input, RoundOutcome, Tool, command, plain, world};
+use super::{
+    Entry, Failure, GuestCall, GuestError, Input, RoundOutcome, Tool, command, http_server, plain, text_of, world,
+};
 
 pub enum Program {
     Toolcell(world::Guest),
     Plain(plain::Guest),
     Command(command::Guest),
+    HttpServer(http_server::Guest),
 }
 
 impl Program {
@@ -21,17 +24,20 @@ impl Program {
             Self::Toolcell(guest) => guest.call_tool(call, tool, arguments).await,
             Self::Plain(guest) => Box::pin(guest.call_tool(call, tool, arguments)).await.map(RoundOutcome::Complete),
             Self::Command(guest) => Box::pin(guest.call_tool(call, tool, arguments)).await.map(RoundOutcome::Complete),
+            Self::HttpServer(guest) => Box::pin(guest.call_tool(call, tool, arguments)).await,
         }
     }
 
-    /// Gets a prompt, reads a resource or completes an argument. `name` is the author's name for the item.
+    /// Gets a prompt, reads a resource or completes an argument. `entry` is the item as its author lists it.
     pub async fn call_other(
         &self,
         call: &GuestCall<'_>,
-        name: &str,
+        entry: &Entry,
         input: &Input,
     ) -> Result<RoundOutcome, GuestError> {
+        let name = text_of(entry, "name");
         Ok(match (self, input) {
+            (Self::HttpServer(guest), _) => guest.call_other(call, entry, input).await?,
             (Self::Toolcell(guest), Input::Prompt(arguments)) => guest.get_prompt(call, name, arguments).await?,
             (Self::Toolcell(guest), Input::Resource { uri, variables }) => {
                 guest.read_resource(call, name, uri, variables).await?

@@ -140,7 +140,7 @@ impl Invoker {
         let work = async {
             match input {
                 Input::Tool(json) => program.call_tool(&call, &component.tools[item.index], json.get()).await,
-                other => Box::pin(program.call_other(&call, item.name(), other)).await,
+                other => Box::pin(program.call_other(&call, item.entry(), other)).await,
             }
         };
         scope.within_deadline(pin!(work)).await.map_err(|error| match error {

@@ -12,7 +12,8 @@ const KEPT: usize = 8 * ABRIDGED;
 
 /// A large text with the middle of each long string left out.
 ///
-/// It has the same shape and is as valid, and serde_json has little left to read.
+/// It has the same shape and is as valid, and serde_json has little left to read. Without this, the benchmark's echo
+/// of 4 MiB full of escapes takes two fifths longer.
 pub fn abridged(json: &str) -> Cow<'_, str> {
     if json.len() <= crate::runtime::lane::LARGE {
         return json.into();

@@ -2,7 +2,8 @@
 //!
 //! Page faults would take most of a large call's time. Huge pages for everything would double an idle server's
 //! memory, so mimalloc is built to turn them off. Even so the kernel must clear each page, so the last two large
-//! blocks are kept for the next call, until [`trim`].
+//! blocks are kept for the next call, until [`trim`]. On mimalloc alone, the benchmark's echo of 40 MiB takes half as
+//! long again.
 
 #![expect(unsafe_code, reason = "an allocator")]
 

@@ -1,7 +1,8 @@
 //! The store that one call's instance lives in, with the call's limits on it.
 
+use super::preview1::Process;
 use super::state::Capabilities;
-use super::{CallScope, CommandLine, Fault, Printed, State};
+use super::{CallScope, CommandLine, Fault, Printed, Scratch, ScratchPath, State};
 use crate::config::Limits;
 use crate::runtime::lane;
 use std::sync::Arc;
@@ -54,18 +55,34 @@ impl<T: Default + Send> Cell<T> {
         self.store.data_mut().capabilities.command_line = Some(command_line);
     }
 
+    /// Does the same for a core module.
+    pub fn set_module_command_line(&mut self, mut command_line: CommandLine) {
+        let capabilities = &mut self.store.data_mut().capabilities;
+        capabilities.process = Some(Box::new(Process::new(capabilities.scope(), &mut command_line)));
+        self.set_command_line(command_line);
+    }
+
+    /// The files count against the same limits as those that the guest writes.
+    pub async fn put_files(&mut self, scratch: &Arc<Scratch>, files: Vec<(ScratchPath, Vec<u8>)>) -> Result<(), Fault> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        scratch.put(files, &mut self.store.data_mut().capabilities.wasi().0.files).await
+    }
+
     /// All that a command wrote to stdout.
     pub fn take_stdout(&mut self) -> Printed {
         self.store.data().capabilities.wasi.as_ref().map(|wasi| wasi.stdout.take()).unwrap_or_default()
     }
 
-    pub fn stderr_tail(&self) -> String {
-        self.store.data().capabilities.wasi.as_ref().map(|wasi| wasi.stderr.tail()).unwrap_or_default()
+    /// As much of the end of stderr as has been kept.
+    pub fn stderr(&self) -> String {
+        self.store.data().capabilities.wasi.as_ref().map(|wasi| wasi.stderr.last(usize::MAX)).unwrap_or_default()
     }
 
     /// Names the reason why a guest did not return.
     pub fn fault(&mut self, error: &wasmtime::Error) -> Fault {
-        let stderr = self.stderr_tail();
+        let stderr = self.stderr();
         Fault::classify(error, self.store.data_mut().capabilities.scope().limits(), &stderr)
     }
 
@@ -75,6 +92,7 @@ impl<T: Default + Send> Cell<T> {
         *imports = T::default();
         capabilities.table = Default::default();
         capabilities.command_line = None;
+        capabilities.process = None;
         capabilities.memory.shrink(usize::MAX);
         if let Some(wasi) = capabilities.wasi.take() {
             capabilities.scope().access.keep_printed(wasi.stdout.tail(), wasi.stderr.tail());

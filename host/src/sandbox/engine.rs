@@ -7,7 +7,7 @@ use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAlloc
 pub(super) const MAX_INSTANCES: u32 = 256;
 pub(super) const MAX_MEMORIES: u32 = 8;
 pub(super) const MAX_TABLES: u32 = 32;
-pub(super) const MAX_TABLE_ELEMENTS: usize = 100_000;
+pub(super) const MAX_TABLE_ELEMENTS: usize = 10_000_000;
 
 /// Dirty pages up to this much are reset by copying, which is cheaper than faulting them in again.
 const KEEP_RESIDENT: usize = 2 << 20;
@@ -24,10 +24,7 @@ pub fn engine(calls: usize) -> anyhow::Result<Engine> {
         .epoch_interruption(true)
         .wasm_backtrace_details(WasmBacktraceDetails::Disable)
         .wasm_backtrace_max_frames(32.try_into().ok())
-        .native_unwind_info(cfg!(windows))
-        .wasm_gc(false)
-        .wasm_memory64(false)
-        .wasm_threads(false);
+        .native_unwind_info(cfg!(windows));
     // The compiler's process inherits the limit, so it comes to the same settings.
     if let Some(limit) = system::address_space_limit().filter(|limit| (*limit as u64) < AMPLE_ADDRESS_SPACE) {
         tracing::warn!("calls will be slower, as `ulimit -v` leaves no address space for a pool of instances");
@@ -59,8 +56,8 @@ fn pool(calls: usize) -> PoolingAllocationConfig {
         .max_tables_per_component(MAX_TABLES)
         .max_tables_per_module(MAX_TABLES)
         .table_elements(MAX_TABLE_ELEMENTS)
-        .max_core_instance_size(4 << 20)
-        .max_component_instance_size(16 << 20)
+        .max_core_instance_size(64 << 20)
+        .max_component_instance_size(64 << 20)
         .max_unused_warm_slots(WARM_SLOTS)
         .linear_memory_keep_resident(KEEP_RESIDENT)
         .table_keep_resident(KEEP_RESIDENT / 4)

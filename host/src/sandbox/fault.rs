@@ -77,6 +77,8 @@ impl Fault {
             Self::new(FaultKind::Exit, format_args!("exited with status {} instead of returning", exit.0))
         } else if let Some(trap) = error.downcast_ref::<Trap>() {
             Self::of_trap(*trap, stderr)
+        } else if error.is::<wasmtime::GcHeapOutOfMemory<()>>() {
+            Self::limit(FaultKind::Memory, "needed more memory than", limits.memory, "memory")
         // Wasmtime keeps the types of the next two errors private.
         } else if cause.contains("fuel allocated for hostcalls") {
             Self::too_much_output(limits)

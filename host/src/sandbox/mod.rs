@@ -1,10 +1,11 @@
 //! Where guests run: one fresh instance for each call, with limits and only what was granted.
 //!
 //! Each capability has a module with a `link` function: [`files`], [`http`], [`keyvalue`], [`sockets`] and
-//! [`variables`]. [`Sandbox::linker`] calls them all.
+//! [`variables`]. [`Sandbox::linker`] calls them all. A core module reaches the same code through [`preview1`].
 
 mod access_log;
 mod cell;
+mod command_line;
 mod engine;
 mod fault;
 mod files;
@@ -13,6 +14,7 @@ mod keyvalue;
 mod memory;
 mod output;
 mod policy;
+mod preview1;
 mod scope;
 mod sockets;
 mod state;
@@ -21,13 +23,15 @@ mod variables;
 
 pub use access_log::{Denial, Remedy, Usage};
 pub use cell::Cell;
+pub use command_line::CommandLine;
 pub use engine::engine;
 pub use fault::{Fault, FaultKind};
+pub use files::{Mount, Scratch, ScratchPath, sweep_scratch_folders};
 pub use memory::{MemoryAccount, Reservation};
 pub use output::Printed;
 pub use policy::Policy;
 pub use scope::CallScope;
-pub use state::{CommandLine, State};
+pub use state::State;
 pub use ticker::Ticking;
 
 use crate::config::{ComponentName, Limits, Settings, Store};
@@ -115,6 +119,12 @@ impl Sandbox {
         http::link(&mut linker)?;
         sockets::link(&mut linker)?;
         linker.allow_shadowing(false);
+        Ok(linker)
+    }
+
+    pub fn module_linker<T: Send + 'static>(&self) -> wasmtime::Result<wasmtime::Linker<State<T>>> {
+        let mut linker = wasmtime::Linker::new(&self.engine);
+        preview1::link(&mut linker)?;
         Ok(linker)
     }
 }

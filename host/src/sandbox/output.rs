@@ -18,7 +18,7 @@ const WRITE_PERMIT: usize = 64 * 1024;
 #[derive(Default)]
 pub struct Printed {
     pub bytes: Vec<u8>,
-    /// Pays for the bytes where all of them are kept. Without it only the end of the stream is.
+    /// Pays for the bytes, unless they are only the few for the log.
     pub memory: Option<Reservation>,
 }
 
@@ -29,52 +29,56 @@ pub(super) struct Capture(Arc<Mutex<Stream>>);
 struct Stream {
     scope: Arc<CallScope>,
     kept: Printed,
+    /// This much of the end of the stream is kept.
+    room: usize,
     written: usize,
 }
 
 impl Capture {
-    pub(super) fn whole(scope: &Arc<CallScope>) -> Self {
-        Self::new(scope, Printed { bytes: Vec::new(), memory: Some(scope.memory.empty_reservation()) })
+    pub(super) fn for_result(scope: &Arc<CallScope>, room: usize) -> Self {
+        Self::new(scope, Printed { bytes: Vec::new(), memory: Some(scope.memory.empty_reservation()) }, room)
     }
 
-    pub(super) fn tail_only(scope: &Arc<CallScope>) -> Self {
-        Self::new(scope, Printed::default())
+    pub(super) fn for_log(scope: &Arc<CallScope>) -> Self {
+        Self::new(scope, Printed::default(), TAIL)
     }
 
-    fn new(scope: &Arc<CallScope>, kept: Printed) -> Self {
-        Self(Arc::new(Mutex::new(Stream { scope: scope.clone(), kept, written: 0 })))
+    fn new(scope: &Arc<CallScope>, kept: Printed, room: usize) -> Self {
+        Self(Arc::new(Mutex::new(Stream { scope: scope.clone(), kept, room, written: 0 })))
     }
 
     pub(super) fn take(&self) -> Printed {
         std::mem::take(&mut self.0.lock().kept)
     }
 
+    /// The end of the stream, short enough for the log.
     pub(super) fn tail(&self) -> String {
+        self.last(TAIL)
+    }
+
+    /// At most `length` bytes from the end of the stream.
+    pub(super) fn last(&self, length: usize) -> String {
         let stream = self.0.lock();
         let bytes = &stream.kept.bytes;
-        let tail = &bytes[bytes.len().saturating_sub(TAIL)..];
+        let tail = &bytes[bytes.len().saturating_sub(length.min(stream.room))..];
         let ellipsis = if stream.written > tail.len() && !tail.is_empty() { "..." } else { "" };
         format!("{ellipsis}{}", String::from_utf8_lossy(tail).trim_end())
     }
 
-    fn push(&self, bytes: &[u8]) -> Result<(), Fault> {
-        let Stream { scope, kept, written } = &mut *self.0.lock();
+    pub(super) fn push(&self, bytes: &[u8]) -> Result<(), Fault> {
+        let Stream { scope, kept, room, written } = &mut *self.0.lock();
         *written += bytes.len();
         if *written > scope.limits().max_output.0 {
             return Err(Fault::too_much_output(scope.limits()));
         }
-        match &mut kept.memory {
-            Some(memory) => {
-                memory.grow(bytes.len())?;
-                kept.bytes.extend_from_slice(bytes);
-            }
-            None => {
-                if kept.bytes.len() > 2 * TAIL {
-                    kept.bytes.drain(..kept.bytes.len() - TAIL);
-                }
-                kept.bytes.extend_from_slice(&bytes[bytes.len().saturating_sub(TAIL)..]);
-            }
+        if kept.bytes.len() / 2 > *room {
+            kept.bytes.drain(..kept.bytes.len() - *room);
         }
+        let bytes = &bytes[bytes.len().saturating_sub(*room)..];
+        if let Some(memory) = &mut kept.memory {
+            memory.grow((kept.bytes.len() + bytes.len()).saturating_sub(memory.bytes()))?;
+        }
+        kept.bytes.extend_from_slice(bytes);
         Ok(())
     }
 }

@@ -3,7 +3,8 @@
 use super::files::FileQuota;
 use super::http::Sender;
 use super::output::Capture;
-use super::{CallScope, Remedy, Reservation};
+use super::preview1::Process;
+use super::{CallScope, CommandLine, Fault, Mount, Remedy, Reservation};
 use std::sync::Arc;
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::p2::pipe::MemoryInputPipe;
@@ -12,6 +13,8 @@ use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 /// Random bytes are made on the executor's thread, so one request for them must be short.
 const MAX_RANDOM: u64 = 1 << 20;
+/// This much of the end of a command's stderr goes into its result.
+const MAX_STDERR: usize = 64 * 1024;
 /// Each of a call's handles can be a header map of this size.
 const MAX_HEADERS: usize = 32 * 1024;
 
@@ -21,18 +24,14 @@ pub struct State<T> {
     pub(super) capabilities: Capabilities,
 }
 
-/// How a WASI command is started. Its stdout is its result, and not only something to log.
-pub struct CommandLine {
-    pub args: Vec<String>,
-    pub stdin: Vec<u8>,
-}
-
 /// Implements the interfaces of each capability.
 pub(super) struct Capabilities {
     scope: Arc<CallScope>,
     /// Whether the guest has called any capability.
     pub(super) is_used: bool,
     pub(super) command_line: Option<CommandLine>,
+    /// Only a core module has one.
+    pub(super) process: Option<Box<Process>>,
     /// Pays for the guest's memories and tables.
     pub(super) memory: Reservation,
     pub(super) table: ResourceTable,
@@ -45,15 +44,23 @@ pub(super) struct Wasi {
     pub(super) stdout: Capture,
     pub(super) stderr: Capture,
     pub(super) files: FileQuota,
+    pub(super) mounts: Vec<Mount>,
     http_context: WasiHttpCtx,
     sender: Sender,
+}
+
+impl<T> State<T> {
+    /// Adds to what the guest has printed on stderr.
+    pub fn print_to_stderr(&mut self, text: &str) -> Result<(), Fault> {
+        self.capabilities.wasi().0.stderr.push(text.as_bytes())
+    }
 }
 
 impl Capabilities {
     pub(super) fn new(scope: Arc<CallScope>, memory: Reservation) -> Self {
         let mut table = ResourceTable::new();
         table.set_max_capacity(scope.limits().max_handles.0);
-        Self { scope, is_used: false, command_line: None, memory, table, wasi: None }
+        Self { scope, is_used: false, command_line: None, process: None, memory, table, wasi: None }
     }
 
     /// Every capability starts here, which is how [`Self::is_used`] stays true.
@@ -75,15 +82,19 @@ impl Capabilities {
 
 impl Wasi {
     fn new(scope: &Arc<CallScope>, command_line: Option<CommandLine>) -> Box<Self> {
-        let stdout = if command_line.is_some() { Capture::whole(scope) } else { Capture::tail_only(scope) };
-        let stderr = Capture::tail_only(scope);
+        let settings = &scope.policy.settings;
         let mut context = WasiCtx::builder();
+        let (stdout, stderr, mounts) = match command_line {
+            Some(CommandLine { args, stdin, mounts }) => {
+                context.args(&args).stdin(MemoryInputPipe::new(stdin));
+                settings.command.workdir.as_ref().map(|workdir| context.initial_cwd(&workdir.guest));
+                (Capture::for_result(scope, usize::MAX), Capture::for_result(scope, MAX_STDERR), mounts)
+            }
+            None => (Capture::for_log(scope), Capture::for_log(scope), Mount::all_granted(settings)),
+        };
         context.stdout(stdout.clone()).stderr(stderr.clone()).max_random_size(MAX_RANDOM);
-        if let Some(CommandLine { args, stdin }) = command_line {
-            context.args(&args).stdin(MemoryInputPipe::new(stdin));
-        }
-        for (name, value) in &scope.policy.settings.env {
-            context.env(name, value.expose());
+        for (name, value) in settings.variables() {
+            context.env(name, value);
         }
         let mut http_context = WasiHttpCtx::new();
         http_context.set_field_size_limit(MAX_HEADERS);
@@ -92,6 +103,7 @@ impl Wasi {
             stdout,
             stderr,
             files: FileQuota::new(scope.clone()),
+            mounts,
             http_context,
             sender: Sender::new(scope.clone()),
         })

@@ -39,7 +39,7 @@ pub(super) fn run(Args { words, options }: Args) -> Result<()> {
     };
     let called =
         options.with_client(target.first().map(String::as_str), async |client| call(client, tool, arguments).await);
-    let result = match called.map_err(anyhow::Error::downcast::<ErrorData>) {
+    let mut result = match called.map_err(anyhow::Error::downcast::<ErrorData>) {
         Ok(result) => result,
         Err(Ok(error)) if options.json => {
             return terminal::print_json(&json!({ "error": error })).and(Err(Reported.into()));
@@ -53,10 +53,12 @@ pub(super) fn run(Args { words, options }: Args) -> Result<()> {
     } else if is_error {
         terminal::say(format_args!("{0}the tool failed:{0:#} {1}", terminal::BAD, text::block(&as_text(&result))));
     } else {
+        let remarks = take_remarks(&mut result);
         let (mut stdout, text) = (std::io::stdout(), as_text(&result));
         // A file or a pipe gets the tool's very bytes.
         let text = if stdout.is_terminal() { text::block(&text) } else { text };
         write!(stdout, "{text}{}", if text.ends_with('\n') { "" } else { "\n" })?;
+        remarks.iter().for_each(|remark| terminal::say(text::block(remark["text"].as_str().unwrap_or_default())));
     }
     ensure!(!is_error, Reported);
     Ok(())
@@ -94,11 +96,24 @@ fn resolve<'a>(wanted: &str, names: &[&'a str]) -> Result<&'a str> {
     }
 }
 
+/// The blocks with what a command wrote to stderr, which must not get into a pipe along with its output.
+fn take_remarks(result: &mut Value) -> Vec<Value> {
+    let blocks = result.get_mut("content").and_then(Value::as_array_mut);
+    let is_remark = |block: &mut Value| block["_meta"]["toolcell/stream"] == "stderr";
+    blocks.map(|blocks| blocks.extract_if(.., is_remark).collect()).unwrap_or_default()
+}
+
 fn as_text(result: &Value) -> String {
     let block = |block: &Value| match block["text"].as_str().or(block["resource"]["text"].as_str()) {
         Some(text) => text.to_owned(),
         None => {
-            let facts = [&block["type"], &block["mimeType"], &block["uri"], &block["resource"]["uri"]];
+            let facts = [
+                &block["type"],
+                &block["mimeType"],
+                &block["uri"],
+                &block["resource"]["mimeType"],
+                &block["resource"]["uri"],
+            ];
             format!("[{}; --json shows it]", facts.into_iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "))
         }
     };

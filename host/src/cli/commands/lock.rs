@@ -6,6 +6,7 @@ use crate::cli::args::Settings;
 use crate::cli::error::UsageError;
 use crate::cli::{pin_changes, terminal, wiring};
 use crate::config::{Config, Inputs, lock_path};
+use crate::guest::command;
 use crate::runtime::Supervisor;
 use crate::text;
 use anyhow::{Context, Result, bail, ensure};
@@ -71,7 +72,12 @@ async fn survey(args: &Args, mut lock: Lock) -> Result<Lock> {
         let build = builder.build(file, &config.settings(name).limits).await;
         let build = build.with_context(|| format!("nothing was changed, as {} cannot be pinned", shown(file)))?;
         let same = lock.components.remove(name.as_str()).filter(|pin| pin.digest == build.digest);
-        lock.components.insert(name.to_string(), Pin::of(&build, same.and_then(|pin| pin.source)));
+        let pin = match same {
+            // The file is the one that was reviewed. Only toolcell's own words for it have changed since.
+            Some(pin) if args.check && command::is_earlier_listing(&pin.listing) => pin,
+            same => Pin::of(&build, same.and_then(|pin| pin.source)),
+        };
+        lock.components.insert(name.to_string(), pin);
     }
     Ok(lock)
 }

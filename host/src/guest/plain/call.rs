@@ -68,7 +68,7 @@ impl Guest {
 }
 
 /// Decoding is also the check against the schema, which was made from the same types.
-pub(in crate::guest) async fn decode_arguments(
+async fn decode_arguments(
     call: &GuestCall<'_>,
     tool: &Tool,
     function: &Function,

@@ -12,7 +12,6 @@ mod typed;
 mod types;
 
 pub use call::Guest;
-pub(super) use call::decode_arguments;
 pub use encode::Json;
 pub(super) use exports::describe;
 pub use types::{Argument, Function, Integer, Type};

@@ -11,6 +11,6 @@ mod generated {
 
 pub(super) use generated::Server;
 pub use generated::exports::toolcell::mcp::completion::Reference;
-pub(super) use generated::exports::toolcell::mcp::{completion, prompts, resources, tools};
+pub(in crate::guest) use generated::exports::toolcell::mcp::{completion, prompts, resources, tools};
 pub use generated::toolcell::mcp::call::Level;
-pub(super) use generated::toolcell::mcp::{call, changes, types};
+pub(in crate::guest) use generated::toolcell::mcp::{call, changes, types};

@@ -21,7 +21,7 @@ impl McpImports {
         Self { context, answers, is_used: false }
     }
 
-    fn tell(&self, notice: impl FnOnce(&dyn CallContext)) -> Result<()> {
+    pub(in crate::guest) fn tell(&self, notice: impl FnOnce(&dyn CallContext)) -> Result<()> {
         self.context.as_deref().map(notice);
         Ok(())
     }

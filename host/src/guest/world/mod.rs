@@ -1,6 +1,6 @@
 //! Guests that export the interfaces of `toolcell:mcp`.
 
-mod bindings;
+pub(super) mod bindings;
 mod exports;
 mod imports;
 mod listing;
@@ -11,3 +11,4 @@ pub use bindings::{Level, Reference};
 pub(super) use exports::Guest;
 pub(super) use imports::{McpImports, link};
 pub(super) use listing::describe;
+pub(super) use reader::Reader;

@@ -19,7 +19,7 @@ const MAX_SUGGESTIONS: usize = 100;
 const HOST_MEMBERS: [&str; 4] = ["resultType", "inputRequests", "requestState", "cacheScope"];
 
 /// Counts one result against `max-output`, and what it makes of it against the call's memory.
-pub(super) struct Reader<'a> {
+pub(in crate::guest) struct Reader<'a> {
     limits: &'a Limits,
     memory: Reservation,
     bytes: usize,
@@ -31,12 +31,12 @@ pub(super) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// `returned_bytes` is the size of the value that it is about to be given.
-    pub(super) fn new(scope: &'a CallScope, returned_bytes: usize) -> Result<Self, Fault> {
+    pub(in crate::guest) fn new(scope: &'a CallScope, returned_bytes: usize) -> Result<Self, Fault> {
         let memory = scope.memory.reserve(returned_bytes)?;
         Ok(Self { limits: scope.limits(), memory, bytes: 0, blocks: 0, parsed_bytes: 0, saw_json: false })
     }
 
-    pub(super) fn tool(mut self, outcome: tools::ToolOutcome) -> Result<RoundOutcome, Fault> {
+    pub(in crate::guest) fn tool(mut self, outcome: tools::ToolOutcome) -> Result<RoundOutcome, Fault> {
         let (content, members, structured) = match outcome {
             tools::ToolOutcome::InputRequired(round) => return self.input_required(round),
             tools::ToolOutcome::Json(json) => {
@@ -82,7 +82,7 @@ impl<'a> Reader<'a> {
         Ok(result)
     }
 
-    pub(super) fn resource(mut self, outcome: resources::ResourceOutcome) -> Result<RoundOutcome, Fault> {
+    pub(in crate::guest) fn resource(mut self, outcome: resources::ResourceOutcome) -> Result<RoundOutcome, Fault> {
         let members = match outcome {
             resources::ResourceOutcome::InputRequired(round) => return self.input_required(round),
             resources::ResourceOutcome::Failed(failure) => return self.failure(failure),
@@ -96,7 +96,7 @@ impl<'a> Reader<'a> {
         self.complete(members, McpType::ResourceResult).map(RoundOutcome::Complete)
     }
 
-    pub(super) fn prompt(mut self, outcome: prompts::PromptOutcome) -> Result<RoundOutcome, Fault> {
+    pub(in crate::guest) fn prompt(mut self, outcome: prompts::PromptOutcome) -> Result<RoundOutcome, Fault> {
         let members = match outcome {
             prompts::PromptOutcome::InputRequired(round) => return self.input_required(round),
             prompts::PromptOutcome::Failed(failure) => return self.failure(failure),
@@ -117,7 +117,7 @@ impl<'a> Reader<'a> {
         self.complete(members, McpType::PromptResult).map(RoundOutcome::Complete)
     }
 
-    pub(super) fn suggestions(
+    pub(in crate::guest) fn suggestions(
         mut self,
         outcome: Result<completion::Suggestions, types::Failure>,
     ) -> Result<RoundOutcome, Fault> {
@@ -183,7 +183,7 @@ impl<'a> Reader<'a> {
         Ok(wrap(params))
     }
 
-    fn failure(mut self, failure: types::Failure) -> Result<RoundOutcome, Fault> {
+    pub(in crate::guest) fn failure(mut self, failure: types::Failure) -> Result<RoundOutcome, Fault> {
         let shown = |message: &str| text::line(message, 2000);
         Ok(RoundOutcome::Failed(match failure {
             types::Failure::NotFound => Failure::NotFound,

@@ -8,7 +8,7 @@ use crate::jsonrpc::{self, Id};
 use crate::mcp::connection::Change;
 use crate::mcp::request::params::MAX_URI;
 use crate::mcp::request::{Received, Request};
-use crate::mcp::revisions::{Client, level_name, lower};
+use crate::mcp::revisions::{Client, lower};
 use crate::mcp::rounds::{adapt_to_client, ask_in_session};
 use crate::runtime::RateLimiter;
 use futures_util::FutureExt;
@@ -131,7 +131,7 @@ impl CallContext for ClientPeer {
             let is_shallow = Extent::of(json.as_bytes()).depth <= json::MAX_DEPTH;
             let data = is_shallow.then(|| json::parse(json).ok()).flatten().unwrap_or_else(|| Value::from(json));
             let logger = self.component.policy.name.as_str();
-            self.send("notifications/message", &json!({ "level": level_name(level), "logger": logger, "data": data }));
+            self.send("notifications/message", &json!({ "level": level.name(), "logger": logger, "data": data }));
         }
     }
 

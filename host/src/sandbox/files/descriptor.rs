@@ -2,6 +2,7 @@
 
 use super::open::{How, open};
 use super::quota::{FileQuota, MeteredStream};
+use super::scratch_folder::names_scratch_folder;
 use crate::sandbox::Remedy;
 use crate::sandbox::state::Capabilities;
 use crate::text;
@@ -19,6 +20,11 @@ fn reborrow(fd: &Fd) -> Fd {
     Resource::new_borrow(fd.rep())
 }
 
+/// Every operation on a path comes here, by way of `stat_at` or `check_writable` if not directly.
+fn check_name(path: &str) -> FsResult<()> {
+    if names_scratch_folder(path) { Err(ErrorCode::Access.into()) } else { Ok(()) }
+}
+
 impl types::Host for Capabilities {
     fn convert_error_code(&mut self, error: FsError) -> wasmtime::Result<ErrorCode> {
         error.downcast()
@@ -31,7 +37,7 @@ impl types::Host for Capabilities {
 
 impl Capabilities {
     /// Wasmtime's own implementation.
-    fn filesystem(&mut self) -> WasiFilesystemCtxView<'_> {
+    pub(super) fn filesystem(&mut self) -> WasiFilesystemCtxView<'_> {
         let (wasi, table) = self.wasi();
         WasiFilesystemCtxView { ctx: wasi.context.filesystem(), table }
     }
@@ -50,6 +56,7 @@ impl Capabilities {
     }
 
     fn check_writable(&mut self, fd: &Fd, path: &str) -> FsResult<()> {
+        check_name(path)?;
         match self.table.get(fd)? {
             Descriptor::Dir(dir) if dir.perms.write_not_permitted() => {
                 let request = format!("changing `{}` in a read-only folder", text::name(path));
@@ -82,9 +89,17 @@ impl Capabilities {
     }
 
     /// Pays for `bytes` at `offset`, and for the hole before them: a hole costs whoever copies the file.
-    async fn pay(&mut self, fd: &Fd, offset: u64, bytes: usize) -> FsResult<()> {
-        let hole = offset.saturating_sub(self.stat(reborrow(fd)).await?.size);
+    fn pay(&mut self, fd: &Fd, offset: u64, bytes: usize) -> FsResult<()> {
+        let hole = if offset == 0 { 0 } else { offset.saturating_sub(self.size(fd)?) };
         self.quota().writes.spend(hole.saturating_add(bytes as u64)).map_err(FsError::trap)
+    }
+
+    /// `fstat` of an open file does not wait, so this needs no other thread.
+    pub(in crate::sandbox) fn size(&self, fd: &Fd) -> FsResult<u64> {
+        match self.table.get(fd)? {
+            Descriptor::File(file) => Ok(file.file.metadata()?.len()),
+            Descriptor::Dir(_) => Err(ErrorCode::BadDescriptor.into()),
+        }
     }
 
     fn meter(&mut self, stream: Resource<DynOutputStream>) -> FsResult<Resource<DynOutputStream>> {
@@ -112,11 +127,8 @@ impl HostDescriptor for Capabilities {
         fn set_times(access: NewTimestamp, change: NewTimestamp) -> FsResult<()>;
         fn read(length: u64, offset: u64) -> FsResult<(Vec<u8>, bool)>;
         fn stat() -> FsResult<DescriptorStat>;
-        fn stat_at(flags: PathFlags, path: String) -> FsResult<DescriptorStat>;
-        fn readlink_at(path: String) -> FsResult<String>;
         fn is_same_object(other: Fd) -> wasmtime::Result<bool>;
         fn metadata_hash() -> FsResult<MetadataHashValue>;
-        fn metadata_hash_at(flags: PathFlags, path: String) -> FsResult<MetadataHashValue>;
     }
 
     fn drop(&mut self, fd: Fd) -> wasmtime::Result<()> {
@@ -128,8 +140,23 @@ impl HostDescriptor for Capabilities {
     }
 
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
-        let stream = self.filesystem().read_directory(fd).await?;
-        self.charge_entries(stream)
+        let entries = self.read_entries(fd).await?;
+        Ok(Resource::new_own(self.table.push(entries)?.rep()))
+    }
+
+    async fn stat_at(&mut self, fd: Fd, follow: PathFlags, path: String) -> FsResult<DescriptorStat> {
+        check_name(&path)?;
+        self.filesystem().stat_at(fd, follow, path).await
+    }
+
+    async fn metadata_hash_at(&mut self, fd: Fd, follow: PathFlags, path: String) -> FsResult<MetadataHashValue> {
+        check_name(&path)?;
+        self.filesystem().metadata_hash_at(fd, follow, path).await
+    }
+
+    async fn readlink_at(&mut self, fd: Fd, path: String) -> FsResult<String> {
+        check_name(&path)?;
+        self.filesystem().readlink_at(fd, path).await
     }
 
     async fn set_times_at(
@@ -177,21 +204,17 @@ impl HostDescriptor for Capabilities {
     }
 
     async fn write(&mut self, fd: Fd, bytes: Vec<u8>, offset: u64) -> FsResult<u64> {
-        self.pay(&fd, offset, bytes.len()).await?;
+        self.pay(&fd, offset, bytes.len())?;
         self.filesystem().write(fd, bytes, offset).await
     }
 
     async fn set_size(&mut self, fd: Fd, size: u64) -> FsResult<()> {
-        self.pay(&fd, size, 0).await?;
+        self.pay(&fd, size, 0)?;
         self.filesystem().set_size(fd, size).await
     }
 
     fn write_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynOutputStream>> {
-        // The interface leaves no way to wait here, and `fstat` of an open file does not.
-        if let (Descriptor::File(file), 1..) = (self.table.get(&fd)?, offset) {
-            let hole = offset.saturating_sub(file.file.metadata()?.len());
-            self.quota().writes.spend(hole).map_err(FsError::trap)?;
-        }
+        self.pay(&fd, offset, 0)?;
         let stream = self.filesystem().write_via_stream(fd, offset)?;
         self.meter(stream)
     }

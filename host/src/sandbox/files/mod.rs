@@ -1,12 +1,20 @@
-//! Granted folders. Wasmtime keeps a guest inside them; this adds the bounds that it lacks.
+//! Granted folders, and a command's scratch folder. Wasmtime keeps a guest inside them; this adds the bounds that it lacks.
 
 mod descriptor;
 mod entries;
+mod listing;
+mod mounts;
 mod open;
 mod preopens;
 mod quota;
+mod scratch;
+mod scratch_folder;
 
+pub(super) use entries::ChargedEntries;
+pub use mounts::Mount;
 pub(super) use quota::FileQuota;
+pub use scratch::{Scratch, ScratchPath};
+pub use scratch_folder::sweep_scratch_folders;
 
 use super::State;
 use super::state::Capabilities;

@@ -43,7 +43,16 @@ pub(in crate::sandbox) trait Backend: Send + Sync {
     async fn get(&self, bucket: Bucket, key: String) -> Result<Option<Vec<u8>>, StoreError>;
     /// `None` deletes.
     async fn put(&self, bucket: Bucket, key: String, value: Option<Vec<u8>>) -> Result<(), StoreError>;
-    async fn increment(&self, bucket: Bucket, key: String, delta: i64) -> Result<u64, StoreError>;
+    /// Unless `is_signed`, a negative number is no counter.
+    async fn increment(&self, bucket: Bucket, key: String, delta: i64, is_signed: bool) -> Result<i64, StoreError>;
+    /// Stores the value if the entry is still as it was `seen`, and says whether it was.
+    async fn swap(
+        &self,
+        bucket: Bucket,
+        key: String,
+        seen: Option<Vec<u8>>,
+        value: Vec<u8>,
+    ) -> Result<bool, StoreError>;
     /// One page, in order.
     async fn keys(&self, bucket: Bucket, skip: u32) -> Result<Vec<String>, StoreError>;
 }

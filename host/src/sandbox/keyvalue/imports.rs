@@ -1,22 +1,22 @@
-//! The functions that a guest calls.
+//! The functions of `wasi:keyvalue@0.2.0-draft`.
 
 use super::backend::{Backend, Bucket, KEYS_PER_PAGE, MAX_KEY, MAX_VALUE, StoreError};
 use crate::sandbox::state::Capabilities;
 use crate::sandbox::{Remedy, State};
-use bindings::wasi::keyvalue::{atomics, store};
+use bindings::wasi::keyvalue::{atomics, batch, store};
 use wasmtime::component::{HasSelf, Linker, Resource};
 
-mod bindings {
+pub(super) mod bindings {
     wasmtime::component::bindgen!({
         path: "wit",
-        world: "wasi:keyvalue/imports@0.2.0-draft",
+        world: "wasi:keyvalue/imports-with-batch@0.2.0-draft",
         imports: { default: async | trappable },
         with: { "wasi:keyvalue/store.bucket": crate::sandbox::keyvalue::backend::Bucket },
     });
 }
 
-pub(in crate::sandbox) fn link<T: Send + 'static>(linker: &mut Linker<State<T>>) -> wasmtime::Result<()> {
-    bindings::Imports::add_to_linker::<_, HasSelf<Capabilities>>(linker, |state| &mut state.capabilities)
+pub(super) fn link<T: Send + 'static>(linker: &mut Linker<State<T>>) -> wasmtime::Result<()> {
+    bindings::ImportsWithBatch::add_to_linker::<_, HasSelf<Capabilities>>(linker, |state| &mut state.capabilities)
 }
 
 impl From<StoreError> for store::Error {
@@ -28,20 +28,60 @@ impl From<StoreError> for store::Error {
     }
 }
 
-type Answer<T> = wasmtime::Result<Result<T, store::Error>>;
+pub(super) type Answer<T> = wasmtime::Result<Result<T, store::Error>>;
 
 impl Capabilities {
-    async fn on_key<'a, T, F: Future<Output = Result<T, StoreError>>>(
+    pub(super) fn bucket(&self, bucket: &Resource<Bucket>) -> wasmtime::Result<Bucket> {
+        Ok(self.table.get(bucket)?.clone())
+    }
+
+    pub(super) async fn on_key<'a, T, F: Future<Output = Result<T, StoreError>>>(
         &'a mut self,
-        bucket: &Resource<Bucket>,
+        bucket: Bucket,
         key: String,
         operation: impl FnOnce(&'a dyn Backend, Bucket, String) -> F,
-    ) -> Answer<T> {
-        let bucket = self.table.get(bucket)?.clone();
+    ) -> Result<T, store::Error> {
         if key.len() > MAX_KEY {
-            return Ok(Err(StoreError::TooLong.into()));
+            return Err(StoreError::TooLong.into());
         }
-        Ok(operation(&*self.scope().policy.store, bucket, key).await.map_err(Into::into))
+        Ok(operation(&*self.scope().policy.store, bucket, key).await?)
+    }
+
+    /// A short list can name one large value many times, so each copy is paid for.
+    pub(super) async fn get_each(
+        &mut self,
+        bucket: &Resource<Bucket>,
+        keys: Vec<String>,
+    ) -> Answer<Vec<(String, Option<Vec<u8>>)>> {
+        let mut memory = self.scope().memory.empty_reservation();
+        let mut entries = Vec::new();
+        for key in keys {
+            let value = match self.on_key(self.bucket(bucket)?, key.clone(), Backend::get).await {
+                Ok(value) => value,
+                Err(error) => return Ok(Err(error)),
+            };
+            memory.grow(2 * size_of::<String>() + key.len() + value.as_ref().map_or(0, Vec::len))?;
+            entries.push((key, value));
+        }
+        Ok(Ok(entries))
+    }
+
+    /// `None` deletes. It stops at the first failure.
+    async fn put_each(
+        &mut self,
+        bucket: &Resource<Bucket>,
+        entries: impl IntoIterator<Item = (String, Option<Vec<u8>>)>,
+    ) -> Answer<()> {
+        for (key, value) in entries {
+            if value.as_ref().is_some_and(|value| value.len() > MAX_VALUE.0) {
+                return Ok(Err(StoreError::TooLong.into()));
+            }
+            let put = self.on_key(self.bucket(bucket)?, key, |backend, bucket, key| backend.put(bucket, key, value));
+            if let Err(error) = put.await {
+                return Ok(Err(error));
+            }
+        }
+        Ok(Ok(()))
     }
 }
 
@@ -66,18 +106,15 @@ impl store::Host for Capabilities {
 
 impl store::HostBucket for Capabilities {
     async fn get(&mut self, bucket: Resource<Bucket>, key: String) -> Answer<Option<Vec<u8>>> {
-        self.on_key(&bucket, key, Backend::get).await
+        Ok(self.on_key(self.bucket(&bucket)?, key, Backend::get).await)
     }
 
     async fn set(&mut self, bucket: Resource<Bucket>, key: String, value: Vec<u8>) -> Answer<()> {
-        if value.len() > MAX_VALUE.0 {
-            return Ok(Err(StoreError::TooLong.into()));
-        }
-        self.on_key(&bucket, key, |backend, bucket, key| backend.put(bucket, key, Some(value))).await
+        self.put_each(&bucket, [(key, Some(value))]).await
     }
 
     async fn delete(&mut self, bucket: Resource<Bucket>, key: String) -> Answer<()> {
-        self.on_key(&bucket, key, |backend, bucket, key| backend.put(bucket, key, None)).await
+        self.put_each(&bucket, [(key, None)]).await
     }
 
     async fn exists(&mut self, bucket: Resource<Bucket>, key: String) -> Answer<bool> {
@@ -86,7 +123,8 @@ impl store::HostBucket for Capabilities {
 
     async fn list_keys(&mut self, bucket: Resource<Bucket>, cursor: Option<u64>) -> Answer<store::KeyResponse> {
         let skip = cursor.unwrap_or(0).try_into().unwrap_or(u32::MAX);
-        let keys = self.on_key(&bucket, String::new(), |backend, bucket, _| backend.keys(bucket, skip)).await?;
+        let keys =
+            self.on_key(self.bucket(&bucket)?, String::new(), |backend, bucket, _| backend.keys(bucket, skip)).await;
         let next = |keys: &[String]| (keys.len() as u64 == KEYS_PER_PAGE).then(|| u64::from(skip) + KEYS_PER_PAGE);
         Ok(keys.map(|keys| store::KeyResponse { cursor: next(&keys), keys }))
     }
@@ -100,6 +138,27 @@ impl atomics::Host for Capabilities {
     async fn increment(&mut self, bucket: Resource<Bucket>, key: String, delta: u64) -> Answer<u64> {
         // Redis counts in signed integers, and both stores must behave alike.
         let Ok(delta) = delta.try_into() else { return Ok(Err(StoreError::NoCounter.into())) };
-        self.on_key(&bucket, key, |backend, bucket, key| backend.increment(bucket, key, delta)).await
+        let bucket = self.bucket(&bucket)?;
+        let count = self.on_key(bucket, key, |backend, bucket, key| backend.increment(bucket, key, delta, false));
+        Ok(count.await.map(i64::unsigned_abs))
+    }
+}
+
+impl batch::Host for Capabilities {
+    async fn get_many(
+        &mut self,
+        bucket: Resource<Bucket>,
+        keys: Vec<String>,
+    ) -> Answer<Vec<Option<(String, Vec<u8>)>>> {
+        let entries = self.get_each(&bucket, keys).await?;
+        Ok(entries.map(|entries| entries.into_iter().map(|(key, value)| Some((key, value?))).collect()))
+    }
+
+    async fn set_many(&mut self, bucket: Resource<Bucket>, entries: Vec<(String, Vec<u8>)>) -> Answer<()> {
+        self.put_each(&bucket, entries.into_iter().map(|(key, value)| (key, Some(value)))).await
+    }
+
+    async fn delete_many(&mut self, bucket: Resource<Bucket>, keys: Vec<String>) -> Answer<()> {
+        self.put_each(&bucket, keys.into_iter().map(|key| (key, None))).await
     }
 }

@@ -16,7 +16,7 @@ use std::time::Duration;
 const PATIENCE: Duration = Duration::from_secs(3);
 
 /// One script changes an entry, its index and the usage together. It answers `full`, `no counter`,
-/// or the counter's new value as text, since Lua's numbers would round it.
+/// `changed`, or the counter's new value as text, since Lua's numbers would round it.
 static CHANGE: LazyLock<Script> = LazyLock::new(|| {
     Script::new(
         r"
@@ -26,8 +26,9 @@ static CHANGE: LazyLock<Script> = LazyLock::new(|| {
         local function store(text)
             if text then redis.call('HSET', values, key, text) else redis.call('HDEL', values, key) end
         end
+        if action == 'swap' and old ~= (ARGV[6] or false) then return 'changed' end
         if action == 'increment' then
-            if old and string.sub(old, 1, 1) == '-' then return 'no counter' end
+            if old and string.sub(old, 1, 1) == '-' and not ARGV[6] then return 'no counter' end
             if type(redis.pcall('HINCRBY', values, key, value)) == 'table' then return 'no counter' end
             value = redis.call('HGET', values, key)
         elseif action == 'delete' then
@@ -66,9 +67,17 @@ impl Redis {
         Ok(self.connection.lock().clone().ok_or_else(|| anyhow::anyhow!("not connected"))?)
     }
 
-    async fn change(&self, bucket: &Bucket, action: &str, key: &str, value: &[u8]) -> Result<String, StoreError> {
+    /// `detail` is the value that a swap expects, or for an increment any sign that the counter may be negative.
+    async fn change(
+        &self,
+        bucket: &Bucket,
+        action: &str,
+        key: &str,
+        value: &[u8],
+        detail: Option<&[u8]>,
+    ) -> Result<String, StoreError> {
         let mut call = CHANGE.key(&names(bucket));
-        call.arg(action).arg(key).arg(value).arg(bucket.overhead(key)).arg(bucket.quota);
+        call.arg(action).arg(key).arg(value).arg(bucket.overhead(key)).arg(bucket.quota).arg(detail);
         let answer: String = call.invoke_async(&mut self.connection()?).await?;
         if answer == "full" { Err(StoreError::Full(bucket.quota)) } else { Ok(answer) }
     }
@@ -103,14 +112,24 @@ impl Backend for Redis {
 
     async fn put(&self, bucket: Bucket, key: String, value: Option<Vec<u8>>) -> Result<(), StoreError> {
         let action = if value.is_some() { "set" } else { "delete" };
-        self.change(&bucket, action, &key, &value.unwrap_or_default()).await.map(drop)
+        self.change(&bucket, action, &key, &value.unwrap_or_default(), None).await.map(drop)
     }
 
-    async fn increment(&self, bucket: Bucket, key: String, delta: i64) -> Result<u64, StoreError> {
-        self.change(&bucket, "increment", &key, delta.to_string().as_bytes())
+    async fn increment(&self, bucket: Bucket, key: String, delta: i64, is_signed: bool) -> Result<i64, StoreError> {
+        self.change(&bucket, "increment", &key, delta.to_string().as_bytes(), is_signed.then_some(b"signed"))
             .await?
             .parse()
             .map_err(|_| StoreError::NoCounter)
+    }
+
+    async fn swap(
+        &self,
+        bucket: Bucket,
+        key: String,
+        seen: Option<Vec<u8>>,
+        value: Vec<u8>,
+    ) -> Result<bool, StoreError> {
+        Ok(self.change(&bucket, "swap", &key, &value, seen.as_deref()).await? != "changed")
     }
 
     async fn keys(&self, bucket: Bucket, skip: u32) -> Result<Vec<String>, StoreError> {

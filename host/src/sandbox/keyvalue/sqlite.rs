@@ -141,17 +141,34 @@ impl Backend for Sqlite {
         .await
     }
 
-    async fn increment(&self, bucket: Bucket, key: String, delta: i64) -> Result<u64, StoreError> {
+    async fn increment(&self, bucket: Bucket, key: String, delta: i64, is_signed: bool) -> Result<i64, StoreError> {
         self.with(move |connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let old = get(&transaction, &bucket, &key)?;
             let count = old.as_deref().map_or(Some(0), |text| str::from_utf8(text).ok()?.parse::<i64>().ok());
             let count = count
-                .filter(|count| *count >= 0)
+                .filter(|count| is_signed || *count >= 0)
                 .and_then(|count| count.checked_add(delta))
                 .ok_or(StoreError::NoCounter)?;
             replace(transaction, &bucket, &key, old.as_deref(), Some(count.to_string().as_bytes()))?;
-            Ok(count.unsigned_abs())
+            Ok(count)
+        })
+        .await
+    }
+
+    async fn swap(
+        &self,
+        bucket: Bucket,
+        key: String,
+        seen: Option<Vec<u8>>,
+        value: Vec<u8>,
+    ) -> Result<bool, StoreError> {
+        self.with(move |connection| {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            if get(&transaction, &bucket, &key)? != seen {
+                return Ok(false);
+            }
+            replace(transaction, &bucket, &key, seen.as_deref(), Some(&value)).map(|()| true)
         })
         .await
     }
