@@ -3,6 +3,7 @@
 mod harness;
 
 mod suite {
+    mod about;
     mod cache;
     mod callers;
     mod claims;
@@ -35,6 +36,7 @@ mod suite {
     mod replicas;
     mod schemas;
     mod scratch;
+    mod sdks;
     mod sizes;
     mod stdio;
 }

@@ -5,7 +5,7 @@
 pub mod mcp {
     wit_bindgen::generate!({
         path: "wit",
-        world: "server",
+        world: "full-server",
         pub_export_macro: true,
         export_macro_name: "export_server",
         additional_derives: [PartialEq],
@@ -17,5 +17,5 @@ pub(crate) mod keyvalue {
     wit_bindgen::generate!({ path: "wit", world: "wasi:keyvalue/imports@0.2.0-draft", generate_all });
 }
 
-pub(crate) use mcp::exports::toolcell::mcp::{completion, prompts, resources, tools};
+pub(crate) use mcp::exports::toolcell::mcp::{about, completion, prompts, resource_lists, resources, tools};
 pub(crate) use mcp::toolcell::mcp::types;

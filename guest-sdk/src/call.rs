@@ -24,3 +24,13 @@ pub fn log(level: Level, data: impl Serialize) {
 pub fn meta() -> Map<String, Value> {
     serde_json::from_str(&host::meta()).unwrap_or_default()
 }
+
+/// The name under which the operator knows the caller, or `None` for an anonymous one.
+pub fn caller() -> Option<String> {
+    host::caller()
+}
+
+/// The time until the call is stopped.
+pub fn time_left() -> std::time::Duration {
+    std::time::Duration::from_secs_f64(host::time_left())
+}

@@ -6,8 +6,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Why a tool, a resource or a prompt stopped early.
 ///
 /// Anything that implements `Display` converts into it, so `?` works on every error. That is also
-/// why it cannot implement `Display` itself; use [`Error::message`]. It converts into a
-/// `Box<dyn std::error::Error>`, and a question that it stands for is still asked.
+/// why it cannot implement `Display` itself; use [`Error::message`]. It converts into an
+/// `anyhow::Error` or a `Box<dyn std::error::Error>`, and a question that it stands for is still asked.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error(pub(crate) Kind);
 
@@ -55,6 +55,12 @@ impl<E: fmt::Display> From<E> for Error {
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.message())
+    }
+}
+
+impl From<Error> for anyhow::Error {
+    fn from(error: Error) -> Self {
+        Self::msg(error.message().to_owned())
     }
 }
 

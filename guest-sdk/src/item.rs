@@ -1,8 +1,8 @@
 //! The table that `export!` builds, and the exported interfaces on top of it.
 
-use crate::bindings::{completion, prompts, resources, tools, types};
+use crate::bindings::{about, completion, prompts, resource_lists, resources, tools, types};
 use crate::error::Kind;
-use crate::{Completing, Content, Contents, Error, Message, Result, ToolResult, ask, host};
+use crate::{Completing, Content, Contents, Error, Message, Need, Result, ToolResult, ask, host};
 use std::fmt::Display;
 use std::marker::PhantomData;
 use std::str::FromStr;
@@ -40,9 +40,19 @@ pub type Texts = [(String, String)];
 #[derive(Clone, Copy)]
 #[allow(missing_docs, reason = "the fields are named for what they hold")]
 pub enum Handler {
-    Tool { schemas: fn() -> (String, Option<String>), call: fn(String) -> Result<ToolResult> },
-    Resource { uri: &'static str, mime_type: Option<&'static str>, read: fn(&str, &Texts) -> Result<Vec<Contents>> },
-    Prompt { get: fn(&Texts) -> Result<Vec<Message>> },
+    Tool {
+        schemas: fn() -> (String, Option<String>),
+        call: fn(String) -> Result<ToolResult>,
+    },
+    Resource {
+        uri: &'static str,
+        mime_type: Option<&'static str>,
+        read: fn(&str, &Texts) -> Result<Vec<Contents>>,
+        list: Option<fn() -> Result<Vec<String>>>,
+    },
+    Prompt {
+        get: fn(&Texts) -> Result<Vec<Message>>,
+    },
 }
 
 /// Reads the text parameter `name`, if it is there.
@@ -61,6 +71,16 @@ pub fn required<T: FromStr<Err: Display>>(texts: &Texts, name: &str) -> Result<T
 pub trait Items {
     /// In the order of `export!`.
     const ALL: &'static [Item];
+
+    /// Words for the model.
+    fn instructions() -> Option<String> {
+        None
+    }
+
+    /// What the component asks the operator for.
+    fn needs() -> Vec<Need> {
+        Vec::new()
+    }
 }
 
 /// Implements the exported interfaces for the items of `I`.
@@ -144,6 +164,34 @@ impl<I: Items> resources::Guest for Server<I> {
             Ok(contents) => Complete(resources::ResourceResult { contents, extra: None }),
             Err(error) => failure(error).map_or_else(|| InputRequired(ask::take_round()), Failed),
         }
+    }
+}
+
+impl<I: Items> resource_lists::Guest for Server<I> {
+    fn list_matching(name: String) -> Result<Vec<resources::ResourceInfo>, types::Failure> {
+        let found = Self::handlers(&name).find_map(|handler| match handler {
+            Handler::Resource { mime_type, list, .. } => Some((mime_type, list?)),
+            _ => None,
+        });
+        let (mime_type, list) = found.ok_or(types::Failure::NotFound)?;
+        let entry = |uri: String| resources::ResourceInfo {
+            name: uri.clone(),
+            uri,
+            description: None,
+            mime_type: mime_type.map(Into::into),
+            extra: None,
+        };
+        let uris = list().map_err(|error| types::Failure::Internal(error.message().into()))?;
+        Ok(uris.into_iter().map(entry).collect())
+    }
+}
+
+impl<I: Items> about::Guest for Server<I> {
+    fn describe() -> String {
+        let listed = Self::items().filter(|item| matches!(item.handler, Handler::Resource { list: Some(_), .. }));
+        let lists: Vec<_> = listed.map(|item| item.name).collect();
+        let needs: Vec<_> = I::needs().into_iter().map(|need| need.0).collect();
+        serde_json::json!({ "instructions": I::instructions(), "needs": needs, "lists": lists }).to_string()
     }
 }
 

@@ -59,12 +59,12 @@ impl Bare {
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
         let call = ["progress", "log", "answer", "state", "can-ask", "meta", "panic"];
         for (interface, functions) in [("call", &call[..]), ("changes", &["list-changed", "resource-updated"])] {
-            let mut instance = linker.instance(&format!("toolcell:mcp/{interface}@1.0.0"))?;
+            let mut instance = linker.instance(&format!("toolcell:mcp/{interface}@1.1.0"))?;
             for function in functions {
                 instance.func_new(function, |_, _, _, _| unreachable!("an echo does not call the host"))?;
             }
         }
-        let tools = component.get_export_index(None, "toolcell:mcp/tools@1.0.0");
+        let tools = component.get_export_index(None, "toolcell:mcp/tools@1.1.0");
         let export = component.get_export_index(tools.as_ref(), "call-tool").unwrap();
         Ok(Self { pre: linker.instantiate_pre(&component)?, export })
     }

@@ -8,6 +8,7 @@ mod in_process;
 mod load;
 mod report;
 mod scale;
+mod sdks;
 mod server;
 mod speed;
 mod stdio;
@@ -21,11 +22,12 @@ use toolcell::runtime::allocator;
 #[global_allocator]
 static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
-const SECTIONS: [(&str, fn()); 10] = [
+const SECTIONS: [(&str, fn()); 11] = [
     ("core", in_process::core),
     ("commands", commands::commands),
     ("stdio", speed::stdio),
     ("http", speed::http),
+    ("sdks", sdks::sdks),
     ("large", speed::large),
     ("growth", scale::growth),
     ("tools", scale::tools),

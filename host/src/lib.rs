@@ -5,6 +5,7 @@
 //! Imports point one way, down this list. `scripts/check-imports` holds the code to that.
 //!
 //! - [`cli`]: arguments, wiring, and what a person reads.
+//! - [`project`]: an author's source, from its template to a component.
 //! - [`front`]: bytes to messages, who is calling, backpressure.
 //! - [`mcp`]: methods, revisions and the forms that input rounds take.
 //! - [`invoke`]: one call, from the caller's rights to its audit record.
@@ -23,6 +24,7 @@ pub mod json;
 pub mod jsonrpc;
 pub mod mcp;
 pub mod outbound;
+pub mod project;
 pub mod runtime;
 pub mod sandbox;
 pub mod text;

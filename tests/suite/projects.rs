@@ -1,17 +1,16 @@
 //! From `new` through the commands that it prints to a call, and what the SDK says of misuse.
 
-use crate::harness::{Site, assert_has, program, repository, run};
+use crate::harness::{Process, Site, assert_has, program, run};
 use std::path::Path;
 use tokio::process::Command;
 
 /// A shell in `folder` that finds the binary under test.
-fn shell(site: &Site, folder: &str, script: &str) -> Command {
+pub(crate) fn shell(site: &Site, folder: &str, script: &str) -> Command {
     let bin = Path::new(env!("CARGO_BIN_EXE_toolcell")).parent().unwrap().display();
-    // Where the target is installed by other means, rustup cannot add it.
-    let rustup = format!("rustup() {{ '{}/scripts/add-target'; }}", repository().display());
     let mut command = program("bash");
-    command.args(["-ec", &format!("{rustup}\nPATH='{bin}':$PATH\n{script}")]).current_dir(site.path(folder));
-    command.env("XDG_CACHE_HOME", site.path("cache")).env_remove("CARGO_TARGET_DIR");
+    command.args(["-ec", &format!("PATH='{bin}':$PATH\n{script}")]).current_dir(site.path(folder));
+    // The tools that a build fetches are kept from test to test.
+    command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")).env_remove("CARGO_TARGET_DIR");
     command
 }
 
@@ -37,6 +36,22 @@ async fn a_python_project_builds_and_is_called() {
 #[tokio::test]
 async fn a_rust_project_builds_and_is_called_and_misuse_reads_well() {
     let site = build_and_call("rust").await;
+    site.write("my-greeter/sdk/src/lib.rs", "outdated");
+    run(&mut shell(&site, "my-greeter", "toolcell build --update-sdk")).await.succeeded();
+
+    let watching =
+        Process::spawn(&mut shell(&site, "my-greeter", "exec toolcell build --watch -o watched.wasm >/dev/null"));
+    watching.logged("Waiting for a change").await;
+    let built = || std::fs::read(site.path("my-greeter/watched.wasm")).unwrap();
+    let (source, first) = (site.read("my-greeter/src/lib.rs"), built());
+    site.write("my-greeter/src/lib.rs", "broken");
+    watching.logged_times("Waiting for a change", 2).await;
+    assert!(built() == first);
+    site.write("my-greeter/src/lib.rs", source.replace("Hello", "Howdy"));
+    watching.logged_times("Waiting for a change", 3).await;
+    assert!(built() != first);
+    drop(watching);
+
     for (source, says) in [
         ("#[tool] async fn a() {}", "async"),
         ("#[tool] fn a<T>(b: T) {}", "generic"),

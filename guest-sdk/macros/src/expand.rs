@@ -8,7 +8,7 @@ use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Error, Ident, ItemFn, Path, Result, ReturnType, Token};
+use syn::{Error, Ident, ItemFn, Meta, MetaNameValue, Result, ReturnType, Token};
 
 /// The function as it was written, and beside it the constant that `export!` lists.
 pub(crate) fn item(kind: Kind, options: TokenStream, tokens: TokenStream) -> TokenStream {
@@ -31,9 +31,27 @@ pub(crate) fn item(kind: Kind, options: TokenStream, tokens: TokenStream) -> Tok
 }
 
 pub(crate) fn export(tokens: TokenStream) -> Result<TokenStream> {
-    let mut paths = Punctuated::<Path, Token![,]>::parse_terminated.parse2(tokens)?;
-    for last in paths.iter_mut().filter_map(|path| path.segments.last_mut()) {
-        last.ident = constant(&last.ident);
+    let (mut paths, mut methods) = (Vec::new(), Vec::new());
+    for entry in Punctuated::<Meta, Token![,]>::parse_terminated.parse2(tokens)? {
+        match entry {
+            Meta::Path(mut path) => {
+                path.segments.last_mut().into_iter().for_each(|last| last.ident = constant(&last.ident));
+                paths.push(path);
+            }
+            Meta::NameValue(MetaNameValue { path, value, .. }) if path.is_ident("instructions") => {
+                methods.push(quote! {
+                    fn instructions() -> ::core::option::Option<::std::string::String> {
+                        ::core::option::Option::Some((#value).into())
+                    }
+                })
+            }
+            Meta::NameValue(MetaNameValue { path, value, .. }) if path.is_ident("needs") => {
+                methods.push(quote!(fn needs() -> ::std::vec::Vec<::toolcell_sdk::Need> { (#value).into() }));
+            }
+            other => {
+                return Err(Error::new_spanned(other, "expected a function, `instructions = ...` or `needs = [...]`"));
+            }
+        }
     }
     Ok(quote! {
         const _: () = {
@@ -41,7 +59,8 @@ pub(crate) fn export(tokens: TokenStream) -> Result<TokenStream> {
 
             struct __Component;
             impl Items for __Component {
-                const ALL: &'static [Item] = &[#paths];
+                const ALL: &'static [Item] = &[#(#paths),*];
+                #(#methods)*
             }
             type __Server = Server<__Component>;
 
@@ -165,10 +184,12 @@ fn resource_or_prompt(options: &Options, function: &ItemFn, parameters: &[Parame
         return Err(Error::new(stray.ident.span(), format!("the URI has no `{{{}}}` to fill this", stray.name())));
     }
     let mime_type = option(options.mime_type.as_ref());
+    let list = option(options.list.as_ref());
     Ok(quote! {
         __sdk::Handler::Resource {
             uri: #uri,
             mime_type: #mime_type,
+            list: #list,
             read: |__uri, __texts| __sdk::IntoContents::into_contents(#call, __uri),
         }
     })

@@ -65,6 +65,9 @@ pub fn data(options: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 /// Names the tools, resources and prompts of this component. Use it once in a crate.
+///
+/// `instructions = "..."` among them tells the model how to use them, and `needs = [...]` lists what the component
+/// asks the operator for.
 #[proc_macro]
 pub fn export(functions: TokenStream) -> TokenStream {
     expand::export(functions.into()).unwrap_or_else(syn::Error::into_compile_error).into()

@@ -18,7 +18,7 @@ impl Kind {
             Self::Tool => {
                 &["name", "title", "read_only", "destructive", "idempotent", "open_world", "input_schema", "extra"]
             }
-            Self::Resource => &["uri", "mime_type", "name", "title", "extra"],
+            Self::Resource => &["uri", "mime_type", "list", "name", "title", "extra"],
             Self::Prompt => &["name", "title", "extra"],
         }
     }
@@ -29,6 +29,7 @@ pub(crate) struct Options {
     pub(crate) name: Option<LitStr>,
     pub(crate) uri: Option<LitStr>,
     pub(crate) mime_type: Option<LitStr>,
+    pub(crate) list: Option<syn::Path>,
     pub(crate) input_schema: Option<LitStr>,
     pub(crate) extra: Map<String, Value>,
 }
@@ -53,6 +54,7 @@ impl Options {
                 "name" => options.name = Some(text()?),
                 "uri" => options.uri = Some(text()?),
                 "mime_type" => options.mime_type = Some(text()?),
+                "list" => options.list = Some(meta.value()?.parse()?),
                 "title" => drop(options.extra.insert(key, text()?.value().into())),
                 "extra" => options.extra.extend(json_object(&text()?)?),
                 "input_schema" => drop(json_object(options.input_schema.insert(text()?))?),

@@ -4,6 +4,7 @@ mod http;
 mod kv;
 
 pub(crate) use crate::bindings::mcp::toolcell::mcp::call::{answer, can_ask, log, meta, progress, state};
+pub(crate) use crate::bindings::mcp::toolcell::mcp::caller::{name as caller, time_left};
 pub(crate) use crate::bindings::mcp::toolcell::mcp::changes::{list_changed, resource_updated};
 pub(crate) use http::send;
 pub(crate) use kv::Bucket;

@@ -58,6 +58,14 @@ pub(crate) fn can_ask(_: &str) -> bool {
     true
 }
 
+pub(crate) fn caller() -> Option<String> {
+    None
+}
+
+pub(crate) fn time_left() -> f64 {
+    30.0
+}
+
 pub(crate) fn meta() -> String {
     "{}".into()
 }

@@ -16,7 +16,7 @@ use std::time::{Duration, SystemTime};
 use wasmtime::Engine;
 
 /// Raise it when the same file would be described differently.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 /// A temporary file older than this was left by a process that died.
 const ABANDONED: Duration = Duration::from_secs(3600);
 

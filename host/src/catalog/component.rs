@@ -2,7 +2,7 @@
 
 use super::Build;
 use super::template::Template;
-use crate::guest::{Entry, Kind, Listing, Tool, command, text_of};
+use crate::guest::{About, Entry, Kind, Listing, Tool, command, drop_default_dialect, text_of};
 use crate::sandbox::Policy;
 use crate::text;
 use std::sync::Arc;
@@ -25,6 +25,7 @@ pub struct Component {
     /// Empty for bare names.
     pub prefix: String,
     pub tools: Vec<Tool>,
+    pub about: About,
     prompts: Vec<Entry>,
     resources: Vec<Entry>,
     pub(super) templates: Vec<(Entry, Template)>,
@@ -39,7 +40,7 @@ pub(super) fn prefix_of<'a>(name: &'a crate::config::ComponentName, settings: &'
 impl Component {
     /// `listing` is the build's own, or the one that the lock file pins.
     pub fn new(policy: Arc<Policy>, build: Arc<Build>, listing: Listing) -> Self {
-        let Listing { mut tools, prompts, resources, templates } = listing;
+        let Listing { mut tools, prompts, resources, templates, about } = listing;
         let (settings, mut notes) = (&policy.settings, build.description.notes.clone());
         if build.description.kind == Kind::Command {
             tools = command::tools(tools, settings);
@@ -68,12 +69,14 @@ impl Component {
             }
         };
         let templates = templates.into_iter().filter_map(parse).collect();
+        tools.iter_mut().for_each(drop_default_dialect);
         let tools = tools.into_iter().filter_map(Tool::new).collect();
         Self {
             prefix: prefix_of(&policy.name, settings).to_owned(),
             policy,
             build,
             tools,
+            about,
             prompts,
             resources,
             templates,

@@ -252,6 +252,7 @@ impl Loader {
         }
 
         let mut snapshot = Snapshot::new(components, &prefixes, loading);
+        snapshot.instructions = self.config.instructions.clone();
         snapshot.problems.append(&mut problems);
         snapshot.settled = previous.settled || !snapshot.is_loading();
         let known: HashSet<_> = previous.problems.iter().collect();

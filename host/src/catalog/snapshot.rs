@@ -18,6 +18,8 @@ pub struct Snapshot {
     loading: Option<Vec<String>>,
     /// Whether every file that was there at the start has loaded or failed.
     pub settled: bool,
+    /// The operator's words for the model.
+    pub instructions: Option<String>,
     /// What is not served, and why.
     pub problems: Vec<String>,
 }
@@ -54,7 +56,7 @@ impl Snapshot {
             });
             served.collect()
         });
-        Self { components, lists, claims, loading: Some(loading), settled: false, problems }
+        Self { components, lists, claims, loading: Some(loading), settled: false, problems, instructions: None }
     }
 
     /// By listed name, URI or template, in a stable order.

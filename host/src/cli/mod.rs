@@ -4,6 +4,7 @@ mod args;
 mod client;
 mod commands;
 mod error;
+mod grants;
 mod log;
 mod pin_changes;
 mod report;
@@ -29,6 +30,8 @@ pub fn main() -> ExitCode {
     if let Some(error) = error.as_ref().filter(|error| !error.is::<Reported>() && !terminal::is_closed_pipe(error)) {
         tracing::error!("{}", crate::text::line(&format!("{error:#}"), 4000));
     }
-    spool.map(log::Spool::flush);
+    if let Some(spool) = spool {
+        spool.flush();
+    }
     error.map_or(ExitCode::SUCCESS, |error| if error.is::<UsageError>() { 2.into() } else { ExitCode::FAILURE })
 }

@@ -32,5 +32,11 @@ fn facts(pin: &Pin) -> IndexSet<String> {
         format!("{noun} {}{}", text::name(text_of(entry, "name")), text::visible_json(&members))
     };
     let entries = pin.listing.lists().into_iter().flat_map(|(noun, all)| all.iter().map(move |it| fact(noun, it)));
-    pin.imports.iter().map(|import| format!("import {}", text::line(import, 400))).chain(entries).collect()
+    let about = &pin.listing.about;
+    (pin.imports.iter().map(|import| format!("import {}", text::line(import, 400))))
+        .chain(about.instructions.iter().map(|words| format!("instructions\n{}", text::block(words))))
+        .chain(about.needs.iter().map(|need| format!("needs {need}")))
+        .chain(about.lists.iter().map(|name| format!("lists the resources of {} on request", text::name(name))))
+        .chain(entries)
+        .collect()
 }

@@ -5,7 +5,7 @@ use super::terminal::{BOLD, DIM, GOOD, WARN};
 use crate::catalog::Build;
 use crate::config::{self, ComponentName, Config, Digest};
 use crate::guest::schema::refusable;
-use crate::guest::{Kind, Listing, text_of};
+use crate::guest::{Kind, Listing, drop_default_dialect, text_of};
 use crate::text;
 use serde::Serialize;
 use std::fmt;
@@ -92,7 +92,9 @@ fn capabilities(imports: &[String], settings: &config::Settings) -> Vec<Capabili
 
 fn refusals(prefix: &str, listing: &Listing) -> Vec<String> {
     let refusal = |tool: &crate::guest::Entry| {
-        let (name, schemas) = (text_of(tool, "name"), ["inputSchema", "outputSchema"].map(|key| tool.get(key)));
+        let mut tool = tool.clone();
+        drop_default_dialect(&mut tool);
+        let (name, schemas) = (text_of(&tool, "name"), ["inputSchema", "outputSchema"].map(|key| tool.get(key)));
         let mut found: std::collections::BTreeSet<_> = schemas.into_iter().flatten().flat_map(refusable).collect();
         found.extend(name.contains('.').then_some("a dot in its name"));
         found.extend((prefix.len() + 1 + name.len() > MAX_NAME).then_some("a long name"));
@@ -111,6 +113,14 @@ impl fmt::Display for Report<'_> {
             Kind::HttpServer => "an MCP server with an HTTP handler",
         };
         writeln!(f, "{BOLD}{}{BOLD:#} is {kind}\n{}\n\n{}", self.name, self.digest, show::listing(self.listing))?;
+        let about = &self.listing.about;
+        if let Some(instructions) = &about.instructions {
+            writeln!(f, "\n{BOLD}Instructions for the model{BOLD:#}\n{}", show::indent(instructions, 2))?;
+        }
+        if !about.needs.is_empty() {
+            writeln!(f, "\n{BOLD}It asks for{BOLD:#} {DIM}(`toolcell grant {}` goes through these){DIM:#}", self.name)?;
+            about.needs.iter().try_for_each(|need| writeln!(f, "  {need}"))?;
+        }
         writeln!(
             f,
             "\n{BOLD}Capabilities{BOLD:#} {DIM}(a language's runtime often imports more than the tool uses){DIM:#}"

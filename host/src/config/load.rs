@@ -23,6 +23,8 @@ const VERSION: u32 = 1;
 struct Document {
     /// The version of this format; 1 if absent.
     version: Option<u32>,
+    /// How to use this server, for the model to read.
+    instructions: Option<String>,
     limits: LimitSettings,
     /// Settings and grants, by the name of the component's file without `.wasm`.
     components: BTreeMap<String, At<component::Section>>,
@@ -64,6 +66,7 @@ pub struct Config {
     pub limits: Limits,
     /// `None` on stdio.
     pub listener: Option<(Http, Auth)>,
+    pub instructions: Option<String>,
     pub store: Store,
     pub audit: Option<Audit>,
     pub components: BTreeMap<ComponentName, Arc<Settings>>,
@@ -106,6 +109,7 @@ impl Config {
             );
         }
         fixed.remove("components");
+        fixed.remove("instructions");
         let document: Document = source.parse()?;
 
         let fresh = Limits::default().with(&document.limits).with(&inputs.limits);
@@ -137,7 +141,9 @@ impl Config {
             }
         }
         let unlisted = Arc::new(component::Section::default().resolve(&limits, &source, &mut secret_files)?);
-        let mut config = Self { inputs, limits, listener, store, audit, components, unlisted, secret_files, fixed };
+        let instructions = document.instructions;
+        let mut config =
+            Self { inputs, limits, listener, instructions, store, audit, components, unlisted, secret_files, fixed };
         // These stay in use until a restart, so it is these that no new grant may cover.
         if let Some(running) = running {
             (config.store, config.audit) = (running.store.clone(), running.audit.clone());

@@ -17,6 +17,8 @@ pub enum Input {
         uri: String,
         variables: Pairs,
     },
+    /// The resources that match a template now.
+    ResourceList,
     Completion {
         target: Reference,
         argument: String,

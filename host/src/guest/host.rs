@@ -3,7 +3,7 @@
 use super::instance::Linked;
 use super::linking::{Lacking, Linkers, module_import_name};
 use super::schema::CheckerPool;
-use super::{Code, Description, GuestCall, Kind, Listing, Program, command, http_server, plain, world};
+use super::{Code, Description, GuestCall, Kind, Program, command, http_server, plain, world};
 use crate::sandbox::{CallScope, Sandbox};
 use anyhow::{Result, anyhow, bail, ensure};
 use std::pin::pin;
@@ -45,7 +45,7 @@ impl GuestHost {
                 (description, lacking)
             }
         };
-        if description.listing == Listing::default() {
+        if description.listing.lists().iter().all(|(_, entries)| entries.is_empty()) {
             match description.notes.as_slice() {
                 [] => bail!("it exports nothing to serve; export a function, or with the SDK call `export!`"),
                 [first, ..] => bail!("it has nothing that can be served: {first}"),

@@ -23,6 +23,7 @@ impl Linkers {
     pub(super) fn new(sandbox: &Sandbox) -> Result<Self> {
         let mut components = sandbox.linker()?;
         world::link(&mut components)?;
+        world::caller::link(&mut components)?;
         logging::link(&mut components)?;
         Ok(Self { components, modules: sandbox.module_linker()? })
     }
@@ -103,7 +104,7 @@ impl Gaps<'_> {
 /// The name under which the linker has a compatible version. An entry under the exact name would hide that one.
 fn linked_name(import: &str) -> Option<String> {
     let (interface, version) = import.split_once('@').filter(|(_, version)| !version.contains('-'))?;
-    let tracks = [("wasi:", "0.2.", "0.2.12"), ("toolcell:mcp/", "1.", "1.0.0")];
+    let tracks = [("wasi:", "0.2.", "0.2.12"), ("toolcell:mcp/", "1.", "1.1.0")];
     let (.., ours) =
         tracks.into_iter().find(|(owner, track, _)| interface.starts_with(owner) && version.starts_with(track))?;
     Some(format!("{interface}@{ours}"))

@@ -1,5 +1,6 @@
 //! The entries of MCP's four lists.
 
+use super::About;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -10,7 +11,22 @@ pub fn text_of<'a>(entry: &'a Entry, key: &str) -> &'a str {
     entry.get(key).and_then(Value::as_str).unwrap_or_default()
 }
 
-/// Everything of a component that a model reads in a list.
+/// Some clients refuse `$schema`. It stays beside `$defs`, where MCP's conformance suite looks for it.
+pub fn drop_default_dialect(tool: &mut Entry) {
+    let is_default = |dialect: &Value| {
+        dialect.as_str().is_some_and(|it| it.trim_end_matches('#') == "https://json-schema.org/draft/2020-12/schema")
+    };
+    for key in ["inputSchema", "outputSchema"] {
+        if let Some(Value::Object(schema)) = tool.get_mut(key)
+            && schema.get("$schema").is_some_and(is_default)
+            && !schema.contains_key("$defs")
+        {
+            schema.shift_remove("$schema");
+        }
+    }
+}
+
+/// Everything of a component that a model or an operator reads before any call.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Listing {
@@ -22,6 +38,8 @@ pub struct Listing {
     pub resources: Vec<Entry>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub templates: Vec<Entry>,
+    #[serde(skip_serializing_if = "About::is_empty")]
+    pub about: About,
 }
 
 impl Listing {

@@ -2,6 +2,7 @@
 //!
 //! [`GuestHost`] tells which kind a file is, and [`Program`] hands each call to the module of that kind.
 
+mod about;
 mod call;
 mod code;
 pub mod command;
@@ -22,13 +23,14 @@ mod tool;
 mod vetting;
 mod world;
 
+pub use about::{About, Need, Wanted};
 pub use call::{GuestCall, GuestError, Input, Pairs};
 pub use code::Code;
 pub use context::{Answers, CallContext};
 pub use description::{Description, Kind};
 pub use host::GuestHost;
 pub use instance::{prepare_next, tear_down_finished};
-pub use listing::{Entry, Listing, text_of};
+pub use listing::{Entry, Listing, drop_default_dialect, text_of};
 pub use outcome::{Block, Complete, Failure, InputRequired, Question, RoundOutcome, strip_protocol_meta};
 pub use program::Program;
 pub use tool::Tool;

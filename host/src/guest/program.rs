@@ -38,6 +38,7 @@ impl Program {
         let name = text_of(entry, "name");
         Ok(match (self, input) {
             (Self::HttpServer(guest), _) => guest.call_other(call, entry, input).await?,
+            (Self::Toolcell(guest), Input::ResourceList) => guest.list_matching(call, name).await?,
             (Self::Toolcell(guest), Input::Prompt(arguments)) => guest.get_prompt(call, name, arguments).await?,
             (Self::Toolcell(guest), Input::Resource { uri, variables }) => {
                 guest.read_resource(call, name, uri, variables).await?

@@ -26,7 +26,7 @@ impl Vetting {
     pub(super) fn add(&mut self, mcp_type: McpType, name: &str, entry: Result<Entry, String>) -> bool {
         match entry.and_then(|entry| self.vet(mcp_type, entry)) {
             Ok(entry) => {
-                let Listing { tools, prompts, resources, templates } = &mut self.listing;
+                let Listing { tools, prompts, resources, templates, .. } = &mut self.listing;
                 match mcp_type {
                     McpType::Tool => tools.push(entry),
                     McpType::Prompt => prompts.push(entry),

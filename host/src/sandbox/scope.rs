@@ -4,11 +4,12 @@ use super::access_log::AccessLog;
 use super::{Fault, FaultKind, MemoryAccount, Policy};
 use crate::config::Limits;
 use crate::runtime::Charge;
+use parking_lot::Mutex;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::Poll;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use tokio::task::unconstrained;
 use tokio::time::sleep;
 
@@ -19,6 +20,8 @@ pub struct CallScope {
     pub caller: Option<Arc<str>>,
     pub memory: MemoryAccount,
     pub access: AccessLog,
+    /// When the time of `timeout` began to run.
+    started: Mutex<Option<Instant>>,
 }
 
 impl CallScope {
@@ -26,11 +29,15 @@ impl CallScope {
         let limits = policy.limits();
         let budget = policy.memory.share_of_at_least(caller.as_ref(), limits.memory.0);
         let memory = MemoryAccount::new(budget, limits);
-        Arc::new(Self { policy, caller, memory, access: AccessLog::default() })
+        Arc::new(Self { policy, caller, memory, access: AccessLog::default(), started: Mutex::default() })
     }
 
     pub fn limits(&self) -> &Limits {
         self.policy.limits()
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.limits().timeout.0.saturating_sub(self.started.lock().map_or(Duration::ZERO, |start| start.elapsed()))
     }
 
     /// Gives `work` the time of `timeout`. Epochs make guest code yield, so this covers loops and waits alike.
@@ -41,7 +48,7 @@ impl CallScope {
         mut work: Pin<&mut impl Future<Output = Result<T, E>>>,
     ) -> Result<T, E> {
         let limit = self.limits().timeout;
-        let start = Instant::now();
+        let start = *self.started.lock().insert(Instant::now());
         let mut timer = None;
         let timed = poll_fn(|context| {
             if let Poll::Ready(result) = work.as_mut().poll(context) {

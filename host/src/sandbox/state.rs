@@ -50,6 +50,10 @@ pub(super) struct Wasi {
 }
 
 impl<T> State<T> {
+    pub fn scope(&mut self) -> &CallScope {
+        self.capabilities.scope()
+    }
+
     /// Adds to what the guest has printed on stderr.
     pub fn print_to_stderr(&mut self, text: &str) -> Result<(), Fault> {
         self.capabilities.wasi().0.stderr.push(text.as_bytes())

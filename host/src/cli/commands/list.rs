@@ -24,7 +24,7 @@ pub(in crate::cli) struct Args {
 pub(super) fn run(args: Args) -> Result<()> {
     let listing = args.options.with_client(args.target.as_deref(), fetch)?;
     if args.options.json {
-        let Listing { tools, prompts, resources, templates } = listing;
+        let Listing { tools, prompts, resources, templates, .. } = listing;
         terminal::print_json(
             &json!({ "tools": tools, "prompts": prompts, "resources": resources, "resourceTemplates": templates }),
         )
@@ -38,6 +38,7 @@ pub(super) fn run(args: Args) -> Result<()> {
 async fn fetch(client: &Client) -> Result<Listing> {
     let offers = client.peer_info().map(|server| server.capabilities.clone()).unwrap_or_default();
     Ok(Listing {
+        about: Default::default(),
         tools: entries(offers.tools.is_some(), client.list_all_tools()).await?,
         prompts: entries(offers.prompts.is_some(), client.list_all_prompts()).await?,
         resources: entries(offers.resources.is_some(), client.list_all_resources()).await?,

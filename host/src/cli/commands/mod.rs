@@ -1,8 +1,10 @@
 //! The command line. Each command has a file, with its own arguments in it.
 
 mod add;
+mod build;
 mod call;
 mod connect;
+mod grant;
 mod inspect;
 mod list;
 mod lock;
@@ -24,6 +26,7 @@ use clap::{CommandFactory, Parser, Subcommand};
     after_help = "\
 Examples:
   toolcell new greeter --lang rust           Start a tool of your own
+  toolcell build greeter                     Build it into ./tools
   toolcell add ghcr.io/acme/weather:1.2      Install someone else's into ./tools
   toolcell call tools greet '{\"name\":\"Ada\"}'  Try it
   toolcell serve tools                       Serve the folder over stdio
@@ -48,8 +51,12 @@ pub(super) enum Command {
     Inspect(inspect::Args),
     /// Create a project for a new tool
     New(new::Args),
+    /// Build a project, or one .py or .ts file, into a component
+    Build(build::Args),
     /// Install a component from a path, an https URL or an OCI registry
     Add(add::Args),
+    /// Review what a component asks for, and write what you accept into the config
+    Grant(grant::Args),
     /// Remove an installed component
     Remove(remove::Args),
     /// Review components, and pin them in the config's lock file
@@ -76,7 +83,9 @@ pub(super) fn run(command: Command) -> Result<()> {
         Command::Call(args) => call::run(args),
         Command::Inspect(args) => wiring::run_alone(inspect::run(args)),
         Command::New(args) => new::run(&args),
+        Command::Build(args) => build::run(&args),
         Command::Add(args) => wiring::run_alone(add::run(args)),
+        Command::Grant(args) => wiring::run_alone(grant::run(args)),
         Command::Remove(args) => remove::run(&args),
         Command::Lock(args) => wiring::run_alone(lock::run(args)),
         Command::Connect(args) => connect::run(&args),

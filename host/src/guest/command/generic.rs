@@ -33,6 +33,7 @@ pub(in crate::guest) fn describe() -> Listing {
         "stdin": { "type": ["string", "null"], "description": "Text for standard input." },
         "files": {
             "type": ["object", "null"],
+            "properties": {},
             "additionalProperties": content,
             "description": "Files to put into the call's empty scratch folder, by relative name. \
                 Each is a text, or {\"base64\": \"...\"}.",

@@ -79,7 +79,7 @@ impl Guest {
                 let (result, _memory) = parse_result(call, reply.as_deref().unwrap_or("{}"))?;
                 reader.suggestions(Ok(suggestions(&result["completion"])))
             }
-            Input::Tool(_) => Ok(RoundOutcome::Failed(crate::guest::Failure::NotFound)),
+            Input::Tool(_) | Input::ResourceList => Ok(RoundOutcome::Failed(crate::guest::Failure::NotFound)),
         }
     }
 

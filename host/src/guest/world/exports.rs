@@ -26,6 +26,8 @@ pub struct Guest {
     pub(super) list_tools: Option<ComponentExportIndex>,
     pub(super) list_resources: Option<ComponentExportIndex>,
     pub(super) list_prompts: Option<ComponentExportIndex>,
+    pub(super) describe: Option<ComponentExportIndex>,
+    list_matching: Option<ComponentExportIndex>,
     call_tool: Option<ComponentExportIndex>,
     read_resource: Option<ComponentExportIndex>,
     get_prompt: Option<ComponentExportIndex>,
@@ -47,6 +49,8 @@ impl Guest {
             list_prompts: find("prompts", "list-prompts"),
             get_prompt: find("prompts", "get-prompt"),
             complete: find("completion", "complete"),
+            describe: find("about", "describe"),
+            list_matching: find("resource-lists", "list-matching"),
             is_call_tool_checked: AtomicBool::new(false),
         };
         if guest.list_tools.or(guest.list_resources).or(guest.list_prompts).is_some() {
@@ -85,6 +89,15 @@ impl Guest {
     ) -> Result<RoundOutcome, Fault> {
         let (returned, reader) = self.run(call, typed(self.read_resource), (name, uri, variables)).await?;
         reader.resource(returned)
+    }
+
+    pub(in crate::guest) async fn list_matching(
+        &self,
+        call: &GuestCall<'_>,
+        name: &str,
+    ) -> Result<RoundOutcome, Fault> {
+        let (returned, reader) = self.run(call, typed(self.list_matching), (name,)).await?;
+        reader.resource_list(returned)
     }
 
     pub(in crate::guest) async fn get_prompt(

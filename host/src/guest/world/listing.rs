@@ -5,7 +5,7 @@ use super::bindings::{prompts, resources, tools};
 use crate::guest::instance::{ActiveCell, Store};
 use crate::guest::schema::McpType;
 use crate::guest::vetting::Vetting;
-use crate::guest::{Entry, GuestCall, Listing};
+use crate::guest::{About, Entry, GuestCall, Listing};
 use crate::json;
 use crate::sandbox::Fault;
 use serde_json::Value;
@@ -21,10 +21,16 @@ pub(in crate::guest) async fn describe(guest: &Guest, call: &GuestCall<'_>) -> R
         let tools: Vec<tools::Tool> = list(store, instance, guest.list_tools).await?;
         let prompts: Vec<prompts::Prompt> = list(store, instance, guest.list_prompts).await?;
         let resources: Vec<resources::ResourceInfo> = list(store, instance, guest.list_resources).await?;
-        Ok((tools, prompts, resources))
+        let about = match guest.describe {
+            Some(export) => {
+                instance.get_typed_func::<(), (String,)>(&mut *store, export)?.call_async(store, ()).await?.0
+            }
+            None => "{}".into(),
+        };
+        Ok((tools, prompts, resources, about))
     };
     let listed = work.await;
-    let (tools, prompts, resources) = active.finish(listed)?;
+    let (tools, prompts, resources, about) = active.finish(listed)?;
 
     let mut vetting = Vetting::default();
     for tool in tools {
@@ -39,7 +45,9 @@ pub(in crate::guest) async fn describe(guest: &Guest, call: &GuestCall<'_>) -> R
         let members = [(key, Some(resource.uri.into())), ("mimeType", resource.mime_type.map(Into::into))];
         vetting.add(mcp_type, &resource.name, entry(&resource.name, &resource.description, &resource.extra, members));
     }
-    Ok(vetting.finish())
+    let (mut listing, mut notes) = vetting.finish();
+    listing.about = About::read(&about, &mut notes);
+    Ok((listing, notes))
 }
 
 async fn list<T: Lift + Send + Sync + 'static>(

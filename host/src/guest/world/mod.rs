@@ -1,6 +1,7 @@
 //! Guests that export the interfaces of `toolcell:mcp`.
 
 pub(super) mod bindings;
+pub(super) mod caller;
 mod exports;
 mod imports;
 mod listing;

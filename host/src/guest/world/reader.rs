@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 /// What each block after the first counts for, so that empty ones are not free.
 const BLOCK_OVERHEAD: usize = 128;
+const MAX_LISTED: usize = 2000;
 const MAX_QUESTIONS: usize = 16;
 const MAX_SUGGESTIONS: usize = 100;
 /// Members of a result that the host alone sets.
@@ -94,6 +95,36 @@ impl<'a> Reader<'a> {
             }
         };
         self.complete(members, McpType::ResourceResult).map(RoundOutcome::Complete)
+    }
+
+    pub(super) fn resource_list(
+        mut self,
+        listed: Result<Vec<resources::ResourceInfo>, types::Failure>,
+    ) -> Result<RoundOutcome, Fault> {
+        let listed = match listed {
+            Ok(listed) => listed,
+            Err(failure) => return self.failure(failure),
+        };
+        let mut entries = Vec::new();
+        for resources::ResourceInfo { name, uri, description, mime_type, extra } in listed.into_iter().take(MAX_LISTED)
+        {
+            let texts =
+                [("name", Some(name)), ("uri", Some(uri)), ("description", description), ("mimeType", mime_type)];
+            self.count(texts.iter().flat_map(|(_, text)| text).map(String::len).sum())?;
+            let typed = texts.into_iter().filter_map(|(key, text)| Some((key.to_owned(), text?.into()))).collect();
+            let mut entry = self.with_extra(typed, extra)?;
+            strip_protocol_meta(&mut entry);
+            let entry = Value::Object(entry);
+            McpType::Resource.check(&entry).map_err(Fault::invalid_result)?;
+            entries.push(entry);
+        }
+        let members = object([("resources", entries.into())]);
+        Ok(RoundOutcome::Complete(Complete {
+            members,
+            size: self.bytes,
+            memory: Some(self.memory),
+            ..Complete::default()
+        }))
     }
 
     pub(in crate::guest) fn prompt(mut self, outcome: prompts::PromptOutcome) -> Result<RoundOutcome, Fault> {

@@ -60,6 +60,7 @@ records! {
     types::Embedded: contents extra;
     types::InputRequired: questions state;
     tools::ToolResult: content structured extra;
+    resources::ResourceInfo: name uri description mime_type extra;
     resources::ResourceResult: contents extra;
     prompts::PromptResult: messages extra;
     completion::Suggestions: values;

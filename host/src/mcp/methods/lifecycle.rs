@@ -1,5 +1,6 @@
 //! The methods that concern the connection itself.
 
+use super::instructions;
 use crate::guest::Level;
 use crate::jsonrpc::{self, Id};
 use crate::mcp::Session;
@@ -9,17 +10,23 @@ use crate::mcp::revisions::{Abilities, Client, Revision, lower, parse_level};
 use crate::runtime::lane::LARGE;
 use serde_json::{Map, Value, json};
 
-pub(in crate::mcp) fn discover(request: &Request) -> Handled {
+pub(in crate::mcp) async fn discover(request: &Request<'_>) -> Handled {
     let versions: Vec<_> = Revision::offered(request.exchange.is_over_http()).map(Revision::as_str).collect();
-    Ok(request.respond(json!({
+    let mut result = json!({
         "supportedVersions": versions,
         "capabilities": capabilities(),
         "ttlMs": 0,
         "cacheScope": "public",
-    })))
+    });
+    if let Some(instructions) = instructions::of(request).await {
+        result["instructions"] = instructions.into();
+        // They depend on what the caller may use.
+        result["cacheScope"] = "private".into();
+    }
+    Ok(request.respond(result))
 }
 
-pub(in crate::mcp) fn initialize(request: &Request) -> Handled {
+pub(in crate::mcp) async fn initialize(request: &Request<'_>) -> Handled {
     let wanted = params::text(request.params.protocol_version, "protocolVersion")?;
     let declared = params::optional(request.params.capabilities, "capabilities")?.unwrap_or_default();
     let mut offered = Revision::offered(request.exchange.is_over_http());
@@ -28,7 +35,8 @@ pub(in crate::mcp) fn initialize(request: &Request) -> Handled {
     let abilities = Abilities::declared(&declared, revision);
     remember(request, Client { revision, abilities, log_level: Some(Level::Info) });
     let capabilities = lower::capabilities(capabilities(), revision);
-    Ok(request.respond_with(&Map::new(), 0, |out| {
+    let members = Map::from_iter(instructions::of(request).await.map(|text| ("instructions".to_owned(), text.into())));
+    Ok(request.respond_with(&members, 0, |out| {
         out.key("protocolVersion").string(revision.as_str());
         out.key("capabilities").value(&capabilities);
         out.key("serverInfo").raw(SERVER_INFO);

@@ -1,6 +1,8 @@
 //! The handlers of MCP's methods.
 
 mod calls;
+mod current_resources;
+mod instructions;
 mod lifecycle;
 mod lists;
 mod peer;

@@ -1,6 +1,6 @@
 //! A guest that is built against the released contract, and that uses each of its imports and exports.
 
-#![expect(unsafe_code, reason = "the generated exports")]
+#![cfg_attr(target_arch = "wasm32", expect(unsafe_code, reason = "the generated exports"))]
 
 wit_bindgen::generate!({ path: "wit", world: "server" });
 

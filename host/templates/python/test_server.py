@@ -1,6 +1,6 @@
 import unittest
 
-from greeting import greet
+from server import greet
 
 
 class GreetTest(unittest.TestCase):

@@ -1,0 +1,26 @@
+"""Write MCP tools as ordinary functions. `toolcell build` makes a component of them."""
+
+from . import ask, call, kv, needs, testing
+from ._content import Audio, Image, Message, ToolError
+from ._context import Context
+from ._items import Server, instructions, prompt, resource, tool
+from ._types import Field
+
+__all__ = [
+    "Audio",
+    "Context",
+    "Field",
+    "Image",
+    "Message",
+    "Server",
+    "ToolError",
+    "ask",
+    "call",
+    "instructions",
+    "kv",
+    "needs",
+    "prompt",
+    "resource",
+    "testing",
+    "tool",
+]

@@ -1,0 +1,1 @@
+"""The half of the SDK that runs only inside a component."""

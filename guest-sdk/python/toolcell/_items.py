@@ -1,0 +1,191 @@
+"""The decorators. Each notes its function and returns it unchanged, so a test can still call it."""
+
+import json
+import re
+import typing
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, overload
+
+from ._content import Media
+from ._signature import Signature
+from ._types import Schema, shape_of
+
+F = TypeVar("F", bound=Callable[..., Any])
+#: Gives candidates for what has been typed so far.
+Completer = Callable[[str], Iterable[str]]
+
+
+class InvalidArguments(ValueError):
+    """The client's text for a parameter is none of its type."""
+
+
+@dataclass
+class Item:
+    name: str
+    signature: Signature
+    description: str | None
+    #: Further members of its entry in MCP's list.
+    extra: dict[str, Any]
+    completers: Mapping[str, Completer] = field(default_factory=dict)
+    uri: str = ""
+    mime_type: str | None = None
+    lister: Callable[[], Iterable[str]] | None = None
+    output_schema: Schema | None = None
+    #: Whether the output schema has the returned value under `result`, as it is no object.
+    wraps_output: bool = False
+
+    def call_with_texts(self, texts: Iterable[tuple[str, str]]) -> Any:
+        """The arguments of a prompt or a template all come as text, whatever their types."""
+        properties = self.signature.input.schema["properties"]
+        try:
+            arguments = {name: _from_text(text, properties.get(name, {})) for name, text in texts}
+            self.signature.input.read(arguments)
+        except (ValueError, TypeError) as error:
+            raise InvalidArguments(f"invalid arguments: {error}") from None
+        return self.signature.call(arguments)
+
+    def suggestions(self, argument: str, typed: str) -> list[str]:
+        if argument in self.completers:
+            return list(self.completers[argument](typed))
+        choices = self.signature.input.schema["properties"].get(argument, {}).get("enum", [])
+        return [str(choice) for choice in choices if str(choice).lower().startswith(typed.lower())]
+
+
+TOOLS: dict[str, Item] = {}
+RESOURCES: dict[str, Item] = {}
+PROMPTS: dict[str, Item] = {}
+ABOUT: dict[str, Any] = {"needs": []}
+
+
+def instructions(text: str) -> None:
+    """Tells the model how to use this component's tools."""
+    ABOUT["instructions"] = text
+
+
+@overload
+def tool(function: F, /) -> F: ...
+@overload
+def tool(
+    name: str | None = None,
+    *,
+    title: str | None = None,
+    description: str | None = None,
+    annotations: Mapping[str, Any] | None = None,
+) -> Callable[[F], F]: ...
+def tool(
+    name: Any = None,
+    *,
+    title: str | None = None,
+    description: str | None = None,
+    annotations: Mapping[str, Any] | None = None,
+) -> Any:
+    """Offers a plain or `async` function as a tool. `annotations` are MCP's, such as `{"readOnlyHint": True}`."""
+
+    def register(function: F) -> F:
+        item = _add(TOOLS, function, name, description, title=title, annotations=annotations)
+        returns = item.signature.returns
+        if returns not in (Any, str, None, type(None)) and not _has_media(returns):
+            schema = shape_of(returns).schema
+            item.wraps_output = schema.get("type") != "object"
+            wrapped = {"type": "object", "properties": {"result": schema}, "required": ["result"]}
+            item.output_schema = wrapped if item.wraps_output else schema
+        return function
+
+    return register(name) if callable(name) else register
+
+
+def resource(
+    uri: str,
+    *,
+    name: str | None = None,
+    title: str | None = None,
+    description: str | None = None,
+    mime_type: str | None = None,
+    list: Callable[[], Iterable[str]] | None = None,
+    complete: Mapping[str, Completer] | None = None,
+) -> Callable[[F], F]:
+    """Offers what a function returns at a URI. Each `{variable}` is a parameter. `list` gives the URIs there are.
+
+    The function returns `None` if there is no such resource.
+    """
+    if not isinstance(uri, str):
+        raise TypeError('a resource needs a URI, like @resource("notes://{id}")')
+
+    def register(function: F) -> F:
+        item = _add(RESOURCES, function, name, description, title=title)
+        # FastMCP writes `{path*}` for a variable that may hold slashes.
+        item.uri = re.sub(r"\{(\w+)\*\}", r"{+\1}", uri)
+        item.mime_type, item.completers, item.lister = mime_type, complete or {}, list
+        variables = re.findall(r"\w+", " ".join(re.findall(r"\{(.*?)\}", uri)))
+        for missing in sorted(set(item.signature.input.schema["required"]) - set(variables)):
+            raise TypeError(f"the URI has no `{{{missing}}}`; add it, or give that parameter a default")
+        return function
+
+    return register
+
+
+@overload
+def prompt(function: F, /) -> F: ...
+@overload
+def prompt(
+    name: str | None = None,
+    *,
+    title: str | None = None,
+    description: str | None = None,
+    complete: Mapping[str, Completer] | None = None,
+) -> Callable[[F], F]: ...
+def prompt(
+    name: Any = None,
+    *,
+    title: str | None = None,
+    description: str | None = None,
+    complete: Mapping[str, Completer] | None = None,
+) -> Any:
+    """Offers a function that returns a text, a `Message`, or a list of them."""
+
+    def register(function: F) -> F:
+        _add(PROMPTS, function, name, description, title=title).completers = complete or {}
+        return function
+
+    return register(name) if callable(name) else register
+
+
+class Server:
+    """Takes the place of `FastMCP`, so that a port changes only its imports. The component's file gives the name."""
+
+    tool = staticmethod(tool)
+    resource = staticmethod(resource)
+    prompt = staticmethod(prompt)
+
+    def __init__(self, name: str | None = None, instructions: str | None = None) -> None:
+        self.name = name
+        if instructions:
+            ABOUT["instructions"] = instructions
+
+    def run(self, *_: object, **__: object) -> None:
+        raise SystemExit("Build this file with `toolcell build`, and serve the result with `toolcell serve`.")
+
+
+def _add(items: dict[str, Item], function: Any, name: Any, description: str | None, **extra: Any) -> Item:
+    name = name if isinstance(name, str) else function.__name__
+    earlier = items.get(name)
+    # A test may import a module twice, which defines the same function again.
+    if earlier and earlier.signature.function.__qualname__ != function.__qualname__:
+        raise ValueError(f"two functions are offered as {name!r}; give one another `name`")
+    signature = Signature(function)
+    extra = {key: value for key, value in extra.items() if value is not None}
+    items[name] = Item(name, signature, description or signature.description, extra)
+    return items[name]
+
+
+def _has_media(hint: Any) -> bool:
+    return isinstance(hint, type) and issubclass(hint, Media) or any(map(_has_media, typing.get_args(hint)))
+
+
+def _from_text(text: str, schema: Schema) -> Any:
+    cases = schema.get("anyOf", [schema])
+    value = text if any("string" in case.get("type", "string") for case in cases) else json.loads(text)
+    if value not in schema.get("enum", [value]):
+        raise ValueError(f"{text!r} is none of {schema['enum']}")
+    return value

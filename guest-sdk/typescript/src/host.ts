@@ -1,0 +1,86 @@
+// What the SDK needs of the host. In a component that is toolcell, and anywhere else a stand-in.
+
+export type Json = Record<string, unknown>;
+export type Level = "debug" | "info" | "notice" | "warning" | "error" | "critical" | "alert" | "emergency";
+
+export interface Host {
+  progress(done: number, total?: number, message?: string): void;
+  log(level: Level, data: unknown): void;
+  resourceUpdated(uri: string): void;
+  meta(): Json;
+  caller(): string | undefined;
+  timeLeft(): number;
+  answer(key: string): Json | undefined;
+  canAsk(kind: string): boolean;
+  get(bucket: string, key: string): Uint8Array | undefined;
+  put(bucket: string, key: string, value: Uint8Array | undefined): void;
+  keys(bucket: string): string[];
+  increment(bucket: string, key: string, delta: number): number;
+}
+
+/** It keeps what it is told, for a test to look at. */
+export class StandIn implements Host {
+  progresses: [number, number?, string?][] = [];
+  logs: [Level, unknown][] = [];
+  updated: string[] = [];
+  /** The client's results, by the keys of their questions. */
+  answers: Record<string, Json> = {};
+  requestMeta: Json = {};
+  callerName?: string;
+  #buckets = new Map<string, Map<string, Uint8Array>>();
+
+  progress(done: number, total?: number, message?: string): void {
+    this.progresses.push([done, total, message]);
+  }
+
+  log(level: Level, data: unknown): void {
+    this.logs.push([level, data]);
+  }
+
+  resourceUpdated(uri: string): void {
+    this.updated.push(uri);
+  }
+
+  meta(): Json {
+    return this.requestMeta;
+  }
+
+  answer(key: string): Json | undefined {
+    return this.answers[key];
+  }
+
+  caller(): string | undefined {
+    return this.callerName;
+  }
+
+  timeLeft(): number {
+    return 30;
+  }
+
+  canAsk(): boolean {
+    return true;
+  }
+
+  get(bucket: string, key: string): Uint8Array | undefined {
+    return this.#buckets.get(bucket)?.get(key);
+  }
+
+  put(bucket: string, key: string, value: Uint8Array | undefined): void {
+    const entries = this.#buckets.get(bucket) ?? new Map();
+    this.#buckets.set(bucket, entries);
+    if (value) entries.set(key, value);
+    else entries.delete(key);
+  }
+
+  keys(bucket: string): string[] {
+    return [...(this.#buckets.get(bucket)?.keys() ?? [])].sort();
+  }
+
+  increment(bucket: string, key: string, delta: number): number {
+    const count = Number(new TextDecoder().decode(this.get(bucket, key))) + delta;
+    this.put(bucket, key, new TextEncoder().encode(String(count)));
+    return count;
+  }
+}
+
+export const current: { host: Host } = { host: new StandIn() };

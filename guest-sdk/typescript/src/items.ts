@@ -1,0 +1,81 @@
+// Each of these notes its handler and returns it unchanged, so a test can still call it.
+
+import type { Message, Result } from "./content.ts";
+import type { Json } from "./host.ts";
+import { type Infer, jsonSchemaOf, type Schema } from "./schema.ts";
+
+type Awaitable<T> = T | Promise<T>;
+type NoArguments = Record<never, never>;
+
+interface About {
+  title?: string;
+  description?: string;
+}
+
+interface Completed {
+  /** For each argument or variable, the candidates for what has been typed so far. An enum needs none. */
+  complete?: Record<string, (typed: string) => Awaitable<Iterable<string>>>;
+}
+
+export interface Item extends About, Completed {
+  handler: (args: never) => unknown;
+  input?: Schema;
+  inputSchema: Json;
+  outputSchema?: Json;
+  annotations?: Json;
+  uri?: string;
+  mimeType?: string;
+  /** Gives the URIs that match a template at the time of a request. */
+  list?: () => Awaitable<Iterable<string>>;
+}
+
+export const TOOLS = new Map<string, Item>();
+export const RESOURCES = new Map<string, Item>();
+export const PROMPTS = new Map<string, Item>();
+export const ABOUT: { instructions?: string; needs: Json[] } = { needs: [] };
+
+/** Tells the model how to use this component's tools. */
+export function instructions(text: string): void {
+  ABOUT.instructions = text;
+}
+
+/** Offers a tool. It returns a text, data, or a whole result. With `output`, its data must fit that schema. */
+export function tool<
+  const I extends Schema = NoArguments,
+  const O extends Schema | undefined = undefined,
+  R extends Awaitable<O extends Schema ? Infer<O> | Result : unknown> = never,
+>(
+  name: string,
+  options: About & { input?: I; output?: O; annotations?: Json },
+  handler: (args: Infer<I>) => R,
+): (args: Infer<I>) => R {
+  add(TOOLS, name, { ...options, handler, outputSchema: options.output && jsonSchemaOf(options.output, "output") });
+  return handler;
+}
+
+/** Offers a text, bytes or data at a URI. The handler gets each `{variable}` in it, and returns nothing for none. */
+export function resource<R>(
+  name: string,
+  options: About & Completed & { uri: string } & Pick<Item, "mimeType" | "list">,
+  handler: (variables: Record<string, string>) => R,
+): (variables: Record<string, string>) => R {
+  add(RESOURCES, name, { ...options, handler });
+  return handler;
+}
+
+/** Offers a prompt. Its arguments come as text, so their schemas must take text. */
+export function prompt<
+  const I extends Schema = NoArguments,
+  R extends Awaitable<string | Message[] | { messages: Message[] }> = never,
+>(name: string, options: About & Completed & { input?: I }, handler: (args: Infer<I>) => R): (args: Infer<I>) => R {
+  add(PROMPTS, name, { ...options, handler });
+  return handler;
+}
+
+function add(items: Map<string, Item>, name: string, item: Omit<Item, "inputSchema">): void {
+  if (items.has(name)) throw new Error(`two handlers are offered as "${name}"; rename one`);
+  for (const key of ["inputSchema", "argsSchema"]) {
+    if (key in item) throw new TypeError(`"${name}" has \`${key}\`; call it \`input\``);
+  }
+  items.set(name, { ...item, inputSchema: jsonSchemaOf(item.input ?? {}, "input") });
+}

@@ -1,0 +1,31 @@
+// What a component asks the operator for. Call these at the top of a module.
+//
+// They grant nothing: `toolcell grant` shows each with its reason, and the operator decides.
+
+import { ABOUT } from "./items.ts";
+
+/** HTTP requests to an origin, such as `https://api.example.com`. */
+export function origin(origin: string, reason: string): void {
+  ABOUT.needs.push({ kind: "origin", origin, reason });
+}
+
+/** An environment variable, whose value the component can read. */
+export function variable(name: string, reason: string): void {
+  ABOUT.needs.push({ kind: "variable", name, reason });
+}
+
+/** The host sends the operator's `variable` to `origin`, as a bearer token unless a header is given. */
+export function secret(
+  origin: string,
+  variable: string,
+  reason: string,
+  as?: { header: string; prefix?: string },
+): void {
+  const { header, prefix = "" } = as ?? { header: "Authorization", prefix: "Bearer " };
+  ABOUT.needs.push({ kind: "secret", origin, variable, header, prefix, reason });
+}
+
+/** The key-value store. */
+export function store(reason: string): void {
+  ABOUT.needs.push({ kind: "store", reason });
+}

@@ -1,0 +1,53 @@
+//! The Python and TypeScript SDKs, beside FastMCP and beside guests that use no SDK.
+
+use crate::report::{at_most, in_turns, table};
+use crate::repository;
+use crate::server::Tools;
+use crate::stdio::Piped;
+use std::process::Command;
+
+const FASTMCP: &str = "fastmcp==4.2.11";
+
+fn succeed(command: &mut Command) {
+    assert!(command.current_dir(repository()).status().unwrap().success(), "{command:?} failed");
+}
+
+/// The very file that toolcell builds, with another import.
+fn fastmcp() -> Command {
+    let python = repository().join("target/programs/fastmcp/bin/python");
+    if !python.exists() {
+        succeed(Command::new("python3").args(["-m", "venv", "target/programs/fastmcp"]));
+    }
+    succeed(Command::new(&python).args(["-m", "pip", "install", "-q", "--disable-pip-version-check", FASTMCP]));
+    let source = std::fs::read_to_string(repository().join("tests/programs/python/echo.py")).unwrap();
+    let ported =
+        source.replace("from toolcell import tool", "import fastmcp\nmcp = fastmcp.FastMCP()\ntool = mcp.tool");
+    let mut command = Command::new(python);
+    command.arg("-c").arg(ported + "mcp.run(show_banner=False, log_level='ERROR')");
+    command
+}
+
+pub(crate) fn sdks() {
+    let path = format!("{}:{}", repository().join("target/programs/bin").display(), std::env::var("PATH").unwrap());
+    for (source, name) in [("python/echo.py", "python-echo"), ("typescript/echo.ts", "typescript-echo")] {
+        let files = [format!("tests/programs/{source}"), "-o".into(), format!("target/fixtures/guests/{name}.wasm")];
+        succeed(Command::new(env!("CARGO_BIN_EXE_toolcell")).arg("build").args(files).env("PATH", &path));
+    }
+    let guests = [
+        ("Python SDK", "python-echo"),
+        ("Python, no SDK", "stats"),
+        ("TypeScript SDK", "typescript-echo"),
+        ("JavaScript, no SDK", "words"),
+    ];
+    let folders = guests.map(|(name, guest)| (name, Tools::with_echo(guest, "")));
+    let commands = folders.iter().map(|(name, tools)| (*name, tools.stdio())).chain([("FastMCP", fastmcp())]);
+    let mut servers: Vec<_> = commands.map(|(name, command)| (name, Piped::start(command))).collect();
+    let turns = in_turns(&mut servers, |(_, piped)| piped.small(1));
+    table(
+        "an echo on stdio, one at a time",
+        servers.iter().map(|(name, piped)| (*name, piped.server.peak_mb())),
+        &turns,
+    );
+    at_most("Python SDK, p50 against FastMCP", turns[0].p50 / turns[4].p50, 0.4);
+    at_most("TypeScript SDK, p50 against no SDK", turns[2].p50 / turns[3].p50, 1.3);
+}

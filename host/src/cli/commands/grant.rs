@@ -1,0 +1,88 @@
+//! `toolcell grant`.
+
+use crate::catalog::lock::replace_file;
+use crate::catalog::{scan, shown};
+use crate::cli::args::{Settings, ToolsFolder};
+use crate::cli::error::UsageError;
+use crate::cli::grants::Grants;
+use crate::cli::{terminal, wiring};
+use crate::config::{ComponentName, Config, Inputs, read_text};
+use crate::guest::{Need, Wanted};
+use crate::runtime::Supervisor;
+use anyhow::{Context, Result, bail};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  toolcell grant weather --config toolcell.toml
+  toolcell grant notes --config toolcell.toml --yes --folder /notes=./my-notes")]
+pub(in crate::cli) struct Args {
+    /// The component's name
+    name: String,
+    /// Accept all that it asks for
+    #[arg(long, short)]
+    yes: bool,
+    /// The folder to give it for a path that it asks for
+    #[arg(long = "folder", value_name = "PATH=FOLDER")]
+    folders: Vec<String>,
+    #[command(flatten)]
+    tools: ToolsFolder,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+pub(super) async fn run(args: Args) -> Result<()> {
+    let Some(path) = args.settings.file.path() else {
+        bail!(UsageError("grants go into the config, so pass --config FILE; it need not exist yet".into()));
+    };
+    let name = ComponentName::from_key(&args.name);
+    let existing = Some(path.clone()).filter(|path| path.exists());
+    let config = Config::load(Inputs { file: existing.clone(), limits_only: true, ..args.settings.inputs(&[]) })?;
+    let file = scan(std::slice::from_ref(&args.tools.dir))?.files.remove(&name);
+    let file = file
+        .with_context(|| format!("there is no `{name}` in {}; name its folder with --dir", shown(&args.tools.dir)))?;
+    let progress = terminal::progress(format!("Compiling {}", shown(&file)), None);
+    let build = wiring::builder(&config, &Supervisor::default())?.build(&file, &config.settings(&name).limits).await?;
+    drop(progress);
+
+    let mut grants = Grants::open(&existing.as_deref().map(read_text).transpose()?.unwrap_or_default(), &name)?;
+    let mut accepted = 0;
+    for need in &build.description.listing.about.needs {
+        if !grants.covers(&need.wanted) && terminal::confirm(&format!("`{name}` asks for {need}. Grant it?"), args.yes)?
+        {
+            grants.add(&need.wanted, folder_for(need, &args)?.as_deref())?;
+            terminal::say(format_args!("Granted {need}"));
+            if let Wanted::Variable { name: variable } | Wanted::Secret { variable, .. } = &need.wanted {
+                terminal::say(format_args!("  Set {variable} where toolcell runs, or it will not start."));
+            }
+            accepted += 1;
+        }
+    }
+    if accepted == 0 {
+        return terminal::print(format_args!("Nothing more was granted to `{name}`."));
+    }
+    write_keeping_mode(&path, &grants.to_string()).with_context(|| format!("cannot write {}", shown(&path)))?;
+    terminal::print(format_args!("Wrote {}", shown(&path)))
+}
+
+/// Only the operator can say which folder of the host is meant.
+fn folder_for(need: &Need, args: &Args) -> Result<Option<PathBuf>> {
+    let Wanted::Folder { path, .. } = &need.wanted else { return Ok(None) };
+    let given = args.folders.iter().find_map(|pair| pair.strip_prefix(path)?.strip_prefix('=')).map(String::from);
+    let typed = given.or_else(|| (!args.yes).then(|| terminal::ask("Which folder?")).flatten());
+    let typed = typed.with_context(|| format!("nothing was changed; name a folder with --folder {path}=FOLDER"))?;
+    let folder = Path::new(typed.trim()).canonicalize().ok().filter(|folder| folder.is_dir());
+    folder.with_context(|| format!("nothing was changed, as `{}` is no folder", typed.trim())).map(Some)
+}
+
+/// A config may be a link, and may be private because of what it holds.
+fn write_keeping_mode(path: &Path, text: &str) -> Result<()> {
+    let Ok(real) = path.canonicalize() else { return replace_file(path, text.as_bytes()) };
+    let draft = tempfile::NamedTempFile::new_in(real.parent().context("it has no folder")?)?;
+    std::fs::write(&draft, text)?;
+    draft.as_file().set_permissions(real.metadata()?.permissions())?;
+    draft.as_file().sync_all()?;
+    draft.persist(real)?;
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! Adds grants to the text of a config, and keeps its comments and its layout.
+
+use crate::config::ComponentName;
+use crate::guest::Wanted;
+use anyhow::{Context, Result};
+use serde_json::{Value as Json, json};
+use std::fmt;
+use std::path::Path;
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
+
+pub(super) struct Grants {
+    document: DocumentMut,
+    /// The key of the component's section, as the operator spelt it.
+    key: String,
+}
+
+impl Grants {
+    pub(super) fn open(text: &str, name: &ComponentName) -> Result<Self> {
+        let document: DocumentMut = text.parse()?;
+        let keys = document.get("components").and_then(Item::as_table_like).into_iter().flat_map(TableLike::iter);
+        let key = keys.map(|(key, _)| key).find(|key| ComponentName::from_key(key) == *name).unwrap_or(name.as_str());
+        Ok(Self { key: key.to_owned(), document })
+    }
+
+    pub(super) fn covers(&self, wanted: &Wanted) -> bool {
+        let config: Json = toml::from_str(&self.to_string()).unwrap_or_default();
+        let section = &config["components"][&self.key];
+        let has = |list: &str, members: Json| {
+            let is_same = |entry: &Json| {
+                members.as_object().into_iter().flatten().all(|(key, value)| entry.get(key).unwrap_or(entry) == value)
+            };
+            section[list].as_array().into_iter().flatten().any(is_same)
+        };
+        match wanted {
+            Wanted::Origin { origin } => has("http", json!({ "origin": origin })),
+            Wanted::Variable { name } => section["env"].get(name).is_some(),
+            Wanted::Secret { origin, header, .. } => has("secrets", json!({ "origin": origin, "header": header })),
+            Wanted::Folder { path, .. } => has("fs", json!({ "guest": path })),
+            Wanted::Store => section["keyvalue"] == true || section["keyvalue"].is_object(),
+        }
+    }
+
+    /// `folder` is the host's folder, if one is wanted.
+    pub(super) fn add(&mut self, wanted: &Wanted, folder: Option<&Path>) -> Result<()> {
+        match wanted {
+            Wanted::Origin { origin } => self.push("http", origin.into()),
+            Wanted::Variable { name } => {
+                let env = self.section()?.entry("env").or_insert(Item::Value(InlineTable::new().into()));
+                let value = InlineTable::from_iter([("from-env", name)]);
+                env.as_table_like_mut().context("`env` is no table")?.insert(name, Item::Value(value.into()));
+                Ok(())
+            }
+            Wanted::Secret { origin, header, prefix, variable } => {
+                // A secret is refused unless its origin is granted.
+                let reach = Wanted::Origin { origin: origin.clone() };
+                if !self.covers(&reach) {
+                    self.add(&reach, None)?;
+                }
+                let members = [("origin", origin), ("header", header), ("prefix", prefix), ("from-env", variable)];
+                self.push(
+                    "secrets",
+                    InlineTable::from_iter(members.into_iter().filter(|(_, text)| !text.is_empty())).into(),
+                )
+            }
+            Wanted::Folder { path, write } => {
+                let host = folder.and_then(Path::to_str).context("the folder's path is not UTF-8")?;
+                let members: [(_, Value); 3] =
+                    [("host", host.into()), ("guest", path.into()), ("write", (*write).into())];
+                self.push("fs", InlineTable::from_iter(members).into())
+            }
+            Wanted::Store => {
+                self.section()?.insert("keyvalue", toml_edit::value(true));
+                Ok(())
+            }
+        }
+    }
+
+    fn push(&mut self, list: &str, entry: Value) -> Result<()> {
+        match (self.section()?.entry(list).or_insert(Item::Value(Array::new().into())), entry) {
+            (Item::ArrayOfTables(tables), Value::InlineTable(entry)) => tables.push(entry.into_table()),
+            (Item::ArrayOfTables(tables), origin) => tables.push(Table::from_iter([("origin", origin)])),
+            (item, entry) => item.as_array_mut().with_context(|| format!("`{list}` is no array"))?.push(entry),
+        }
+        Ok(())
+    }
+
+    fn section(&mut self) -> Result<&mut dyn TableLike> {
+        let mut implicit = Table::new();
+        implicit.set_implicit(true);
+        let components = self.document.entry("components").or_insert(implicit.into());
+        let empty =
+            if components.is_inline_table() { Item::Value(InlineTable::new().into()) } else { Table::new().into() };
+        let components = components.as_table_like_mut().context("`components` is no table")?;
+        components.entry(&self.key).or_insert(empty).as_table_like_mut().context("the component's section is no table")
+    }
+}
+
+impl fmt::Display for Grants {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.document.fmt(f)
+    }
+}

@@ -1,0 +1,11 @@
+//! `toolcell:mcp/caller`.
+
+use super::imports::McpImports;
+use crate::sandbox::State;
+use wasmtime::component::Linker;
+
+pub(in crate::guest) fn link(linker: &mut Linker<State<McpImports>>) -> wasmtime::Result<()> {
+    let mut interface = linker.instance("toolcell:mcp/caller@1.1.0")?;
+    interface.func_wrap("name", |mut store, ()| Ok((store.data_mut().scope().caller.as_deref().map(String::from),)))?;
+    interface.func_wrap("time-left", |mut store, ()| Ok((store.data_mut().scope().time_left().as_secs_f64(),)))
+}

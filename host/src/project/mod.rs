@@ -1,0 +1,22 @@
+//! An author's source: `toolcell new` starts one, and `toolcell build` makes a component of it.
+
+mod cargo;
+mod embedded;
+mod program;
+mod script_builder;
+mod source;
+mod template;
+
+pub use source::{Language, Source};
+pub use template::{create, update_sdk};
+
+use anyhow::Result;
+
+/// Gives the component's bytes. The toolchain's own messages go straight to stderr.
+pub fn build(source: &Source) -> Result<Vec<u8>> {
+    match source.language {
+        Language::Rust => cargo::build(&source.path),
+        Language::Python => script_builder::python(&source.path),
+        Language::Ts => script_builder::typescript(&source.path),
+    }
+}

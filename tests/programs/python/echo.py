@@ -1,0 +1,7 @@
+from toolcell import tool
+
+
+@tool
+def echo(text: str) -> str:
+    """Gives the text back."""
+    return text
