@@ -196,10 +196,11 @@ async fn calls_cancelled_at_any_point_leave_nothing_behind() {
 async fn a_component_that_hangs_cannot_hold_every_slot() {
     let site =
         Site::with(&["echo", "faulty"]).config("limits = { max-calls = 4, timeout = '10m', queue-timeout = '10m' }");
-    let server = site.stdio().await;
+    let server = site.http().await;
     for _ in 0..20 {
         server.begin("tools/call", json!({ "name": "faulty_fail", "arguments": { "how": "sleep" } })).await;
     }
+    until("all to have arrived", async || server.get("/metrics").await.1.contains("toolcell_calls_queued 17")).await;
     server.assert_serves().await;
 }
 
