@@ -74,7 +74,7 @@ async fn everyday_python_works_in_a_call() {
     let (_site, server) = serve_everyday("python/everyday.py", &["httpx", "async", "requests", "urllib"]).await;
     assert_eq!(
         server.call("library", json!({})).await.structured()["result"],
-        json!(["17:30", "e982a0", "b", "1/2", "given"])
+        json!(["17:30", "e982a0", "b", "1/2", "given", "6.0.3"])
     );
     assert_eq!(server.call("fail", json!({ "how": "purpose" })).await.tool_error(), "on purpose");
     let tools = server.tools().await;

@@ -52,6 +52,7 @@ def postpone(order: Order, days: Annotated[int, Field(ge=1)] = 1) -> Order:
 
 @mcp.tool()
 def library() -> list[str]:
+    import importlib.metadata
     import zoneinfo
 
     import yaml
@@ -64,6 +65,7 @@ def library() -> list[str]:
         yaml.safe_load("a: [b]")["a"][0],
         str(fractions.Fraction(2, 4)),
         os.environ["GIVEN"],
+        importlib.metadata.version("PyYAML"),
     ]
 
 

@@ -7,11 +7,14 @@ would fail, and so would a package that reads a data file of its own.
 import builtins
 import io
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Sequence
 from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.metadata import Distribution, DistributionFinder
 from importlib.util import spec_from_file_location
+from pathlib import Path
 from typing import IO, Any
 
 # These parts of the standard library cannot work in a sandbox, or are large and serve only Python's own development.
@@ -41,7 +44,25 @@ def serve() -> None:
         setattr(owner, name, replacement)
 
 
+class _Distribution(Distribution):
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+
+    def read_text(self, filename: str) -> str | None:
+        data = _kept(f"{self.folder}/{filename}")
+        return None if data is None else data.decode()
+
+    def locate_file(self, path: str | os.PathLike[str]) -> Path:
+        return Path(self.folder).parent / path
+
+
 class _Finder:
+    def find_distributions(self, context: DistributionFinder.Context) -> list[Distribution]:
+        """Packages look up their versions and their plug-ins here."""
+        folders = [os.path.dirname(file) for file in _FILES if file.endswith(".dist-info/METADATA")]
+        wanted = context.name and re.sub(r"[-_.]+", "_", context.name).lower()
+        return [_Distribution(it) for it in folders if not wanted or Path(it).name.lower().startswith(f"{wanted}-")]
+
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
         stems = [os.path.normpath(os.path.join(folder, name.rpartition(".")[2])) for folder in path or sys.path]
         for stem in stems:
