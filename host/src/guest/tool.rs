@@ -1,7 +1,7 @@
 //! A tool's schemas, enforced on what goes in and what comes out.
 
 use super::schema::{self, CheckError, MirroredArgument, Schema};
-use super::{Complete, Entry, GuestCall, GuestError, text_of};
+use super::{Entry, GuestCall, GuestError, RoundOutcome, text_of};
 use crate::json::{self, Extent};
 use crate::runtime::lane;
 use crate::sandbox::{Fault, Reservation};
@@ -93,7 +93,8 @@ impl Tool {
     }
 
     /// Holds a guest to the output schema that it listed.
-    pub(super) async fn check_result(&self, call: &GuestCall<'_>, result: &Complete) -> Result<(), Fault> {
+    pub(super) async fn check_outcome(&self, call: &GuestCall<'_>, outcome: &RoundOutcome) -> Result<(), Fault> {
+        let RoundOutcome::Complete(result) = outcome else { return Ok(()) };
         let Some(schema) = self.output.as_ref().filter(|_| !result.is_error()) else { return Ok(()) };
         let missing = || Fault::invalid_result("the tool has an output schema, and gave no structured content");
         let json = result.structured.as_ref().ok_or_else(missing)?.get();

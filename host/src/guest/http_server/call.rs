@@ -39,9 +39,7 @@ impl Guest {
             (Ok(result), reader) => reader.tool(ToolOutcome::Json(result)),
             (Err(error), reader) => reader.failure(Failure::Json(error)),
         }?;
-        if let RoundOutcome::Complete(result) = &outcome {
-            tool.check_result(call, result).await?;
-        }
+        tool.check_outcome(call, &outcome).await?;
         Ok(outcome)
     }
 

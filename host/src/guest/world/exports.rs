@@ -74,9 +74,7 @@ impl Guest {
         let find = |store: &mut Store, instance| self.find_call_tool(store, instance);
         let (returned, reader) = self.run(call, find, (tool.name(), &*arguments.json)).await?;
         let outcome = reader.tool(returned)?;
-        if let RoundOutcome::Complete(result) = &outcome {
-            tool.check_result(call, result).await?;
-        }
+        tool.check_outcome(call, &outcome).await?;
         Ok(outcome)
     }
 
