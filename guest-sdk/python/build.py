@@ -84,8 +84,13 @@ def install(dependencies: list[str], cache: Path) -> Path:
         listed.write_text(requirements, encoding="utf-8")
         pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "install", "--no-compile"]
         uv = ["uv", "pip", "install", "--python", sys.executable]
-        command: list[str | Path] = [*(uv if shutil.which("uv") else pip), "-q", "--target", target, "-r", listed]
-        if subprocess.run(command, check=False).returncode:
+        has_uv = shutil.which("uv")
+        command: list[str | Path] = [*(uv if has_uv else pip), "-q", "--target", target, "-r", listed]
+        # Only pure wheels fit a platform that no package is built for. Failing that, this machine's wheels do, without
+        # their native parts, and then a package that needs those can be refused by name.
+        pure = ["--only-binary=:all:", *(["--python-platform=wasm32-pyodide2024"] if has_uv else ["--platform=any"])]
+        is_pure = subprocess.run([*command, *pure], check=False, capture_output=True).returncode == 0
+        if not is_pure and subprocess.run(command, check=False).returncode:
             sys.exit("the dependencies cannot be installed; correct the one that is named above")
         if not folder.exists():
             target.rename(folder)

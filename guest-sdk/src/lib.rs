@@ -64,5 +64,5 @@ pub mod __private {
     pub use crate::prompt::IntoMessages;
     pub use crate::resource::IntoContents;
     pub use crate::schema::input_schema;
-    pub use crate::tool::{Infallible, Returns, Structures, Yields};
+    pub use crate::tool::{Infallible, Record, Records, Returns, Structures, Yields};
 }

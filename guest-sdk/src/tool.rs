@@ -19,6 +19,10 @@ impl ToolResult {
         Self(tools::ToolResult { content, structured: None, is_error: false, extra: None })
     }
 
+    fn of_json(json: String) -> Self {
+        Self(tools::ToolResult { content: Vec::new(), structured: Some(json), is_error: false, extra: None })
+    }
+
     /// Sets `structuredContent`.
     pub fn structured(mut self, value: Value) -> Self {
         self.0.structured = Some(value.to_string());
@@ -92,7 +96,25 @@ impl<T: Unstructured> Yields<T> {
     }
 }
 
-/// The fallback for a value that becomes structured content.
+/// A struct that is always a JSON object. `#[data]` implements it.
+pub trait Record {}
+
+/// The first fallback, for a [`Record`].
+pub trait Records<T: Serialize + JsonSchema>: Sized {
+    /// The output schema.
+    fn schema(self) -> Option<String> {
+        Some(schema::output_schema::<T>())
+    }
+
+    /// The value as structured content.
+    fn encode(self, value: T) -> Result<ToolResult> {
+        Ok(ToolResult::of_json(serde_json::to_string(&value)?))
+    }
+}
+
+impl<T: Record + Serialize + JsonSchema> Records<T> for Yields<T> {}
+
+/// The last fallback, for any other value that becomes structured content.
 pub trait Structures<T>: Sized {
     /// The output schema.
     fn schema(self) -> Option<String>
@@ -107,13 +129,11 @@ pub trait Structures<T>: Sized {
     where
         T: Structured,
     {
-        let mut result = ToolResult::new([]);
-        result.0.structured = Some(value.into_json()?);
-        Ok(result)
+        value.into_json().map(ToolResult::of_json)
     }
 }
 
-impl<T> Structures<T> for Yields<T> {}
+impl<T> Structures<T> for &Yields<T> {}
 
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
@@ -139,11 +159,10 @@ impl<T: Serialize + JsonSchema> Structured for T {
     }
 
     fn into_json(self) -> Result<String> {
-        Ok(if schema::is_object::<T>() {
-            serde_json::to_string(&self)?
-        } else {
-            serde_json::to_string(&Wrapped { result: self })?
-        })
+        // What is no object now is none by its schema either, so the schema need not be asked.
+        let json = serde_json::to_string(&self)?;
+        let is_bare = json.starts_with('{') && schema::is_object::<T>();
+        Ok(if is_bare { json } else { format!(r#"{{"result":{json}}}"#) })
     }
 }
 

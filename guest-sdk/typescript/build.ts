@@ -3,7 +3,7 @@
 // Usage: build.ts SOURCE OUTPUT CACHE
 
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { isBuiltin, SourceMap } from "node:module";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
@@ -11,6 +11,14 @@ import { build, type OnResolveResult, type Plugin } from "esbuild";
 
 const SDK = import.meta.dirname;
 const ENTRIES = ["tool.ts", "index.ts", "src/index.ts", "server.ts", "tool.js", "index.js", "src/index.js"];
+/** What stands in for those of Node's modules that can work in the sandbox. */
+const NODE_MODULES: Record<string, string> = {
+  buffer: "node_modules/buffer/index.js",
+  fs: "src/guest/node/fs.ts",
+  "fs/promises": "src/guest/node/fs-promises.ts",
+  path: "node_modules/path-browserify/index.js",
+  "path/posix": "node_modules/path-browserify/index.js",
+};
 const [source, output, cache] = process.argv.slice(2);
 const temporary = mkdtempSync(join(tmpdir(), "toolcell-build-"));
 process.on("exit", () => rmSync(temporary, { recursive: true }));
@@ -61,7 +69,9 @@ function resolver(isProject: boolean): Plugin {
             bundler.resolve(path, { kind, importer, resolveDir: from, pluginData: true });
           if (!(await find(resolveDir)).errors?.length) return undefined;
           if (isBuiltin(path)) {
-            const instead = "use fetch, crypto.subtle, process.env or kv from toolcell";
+            const standIn = NODE_MODULES[path.replace(/^node:/, "")];
+            if (standIn) return { path: join(SDK, standIn), sideEffects: false };
+            const instead = "use node:fs, node:path, fetch, crypto.subtle, process.env or kv from toolcell";
             return kind === "import-statement"
               ? { errors: [{ text: `the sandbox has no ${path}; ${instead}` }] }
               : undefined;
@@ -84,11 +94,12 @@ async function bundle(entry: string, isProject: boolean): Promise<string> {
   const quoted = (path: string): string => JSON.stringify(resolve(SDK, path));
   const contents = `
     import ${quoted("src/guest/globals.ts")};
+    import ${quoted("src/guest/regexp.ts")};
     import "unorm";
     import ${quoted(resolve(entry))};
-    import { checkOffer } from ${quoted("src/guest/exports.ts")};
+    import { prepare } from ${quoted("src/guest/exports.ts")};
     export { tools, resources, resourceLists, prompts, completion, about } from ${quoted("src/guest/exports.ts")};
-    checkOffer();`;
+    await prepare();`;
   await build({
     stdin: { contents, resolveDir: SDK },
     outfile,
@@ -97,11 +108,54 @@ async function bundle(entry: string, isProject: boolean): Promise<string> {
     target: "es2023",
     platform: "browser",
     conditions: ["worker"],
+    inject: [join(SDK, "src/guest/node/buffer.ts")],
+    // Each literal that may hold a Unicode property becomes a call, which regexp.ts then sees.
+    supported: { "regexp-sticky-and-unicode-flags": false },
     sourcemap: "external",
     logLevel: "error",
     plugins: [resolver(isProject)],
   }).catch(() => process.exit(1));
+  const code = readFileSync(outfile, "utf8");
+  const found: Record<string, object> = { places: ownPlaces(outfile), properties: unicodeProperties(code) };
+  const literal = (_: string, name: string): string => JSON.stringify(JSON.stringify(found[name]));
+  writeFileSync(outfile, code.replace(/"@toolcell-(places|properties)@"/g, literal));
   return outfile;
+}
+
+/** The place in the author's own files of each line in the bundle that has one, for the stacks in the log. */
+function ownPlaces(file: string): Record<number, string> {
+  const map = new SourceMap(JSON.parse(readFileSync(`${file}.map`, "utf8")));
+  const places: Record<number, string> = {};
+  for (const [index, line] of readFileSync(file, "utf8").split("\n").entries()) {
+    const entry = map.findEntry(index, line.length);
+    if (!("originalSource" in entry) || entry.generatedLine !== index) continue;
+    const path = resolve(dirname(file), entry.originalSource);
+    if (path.startsWith(SDK) || path.includes("node_modules")) continue;
+    places[index + 1] = `${relative(".", path)}:${entry.originalLine + 1}`;
+  }
+  return places;
+}
+
+/** Asks this Node which characters each `\p{...}` in the code stands for. */
+function unicodeProperties(code: string): Record<string, string> {
+  const properties: Record<string, string> = {};
+  const point = (number: number): string => `\\u{${number.toString(16)}}`;
+  for (const name of new Set(code.match(/\\[pP]\{[\w=]+\}/g))) {
+    let property: RegExp;
+    try {
+      property = new RegExp(name, "u");
+    } catch {
+      // It only looks like a property, as in a comment.
+      continue;
+    }
+    properties[name] = "";
+    for (let number = 0, start = -1; number <= 0x110000; number++) {
+      const isIn = number < 0x110000 && property.test(String.fromCodePoint(number));
+      if (isIn && start < 0) start = number;
+      if (!isIn && start >= 0) [properties[name], start] = [`${properties[name]}${point(start)}-${point(number - 1)}`, -1];
+    }
+  }
+  return properties;
 }
 
 /** Gives each place in the bundle as the one in the author's file. */
@@ -139,5 +193,7 @@ if (isProject && existsSync(join(source, "wit")) && /export const tools\b/.test(
   // A project that implements the contract by hand brings its own copy of it.
   componentize(entry, join(source, "wit"), "tool-server");
 } else {
-  componentize(await bundle(entry, isProject), join(SDK, "wit"), "guest");
+  const file = await bundle(entry, isProject);
+  const usesFiles = readFileSync(file, "utf8").includes('"wasi:filesystem/preopens@');
+  componentize(file, join(SDK, "wit"), usesFiles ? "guest-with-files" : "guest");
 }

@@ -38,6 +38,20 @@ async fn grant_writes_what_is_accepted_and_a_declaration_alone_grants_nothing() 
 }
 
 #[tokio::test]
+async fn grant_widens_a_folder_that_is_only_read_and_repeats_no_origin() {
+    let site = Site::with(&["needy"]).env("TOOLCELL_CONFIG", "toolcell.toml").config(
+        "[components.needy]
+         fs = [{ host = 'tools', guest = '/notes/' }]
+         http = ['https://*.Example.com:443']",
+    );
+    site.write("notes/a", "");
+    site.run(&["grant", "needy", "--yes", "--folder", "/notes=notes"]).await.succeeded();
+    let written: toml::Value = toml::from_str(&site.read("toolcell.toml")).unwrap();
+    let list = |key: &str| written["components"]["needy"][key].as_array().unwrap();
+    assert_eq!((list("http").len(), list("fs").len(), list("fs")[0]["write"].as_bool()), (1, 1, Some(true)));
+}
+
+#[tokio::test]
 async fn instructions_are_attributed_and_pinned() {
     let site = Site::with(&["needy"]).config("instructions = 'Be brief.'").env("TOOLCELL_CONFIG", "toolcell.toml");
     let expected =

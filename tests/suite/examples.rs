@@ -1,18 +1,23 @@
 //! The examples, with the config that `examples/serve` uses.
 
+use super::projects::shell;
 use super::questions::{accept, answer};
 use crate::harness::upstream::{Upstream, ok};
-use crate::harness::{Site, assert_has, repository};
+use crate::harness::{Site, assert_has, repository, run};
 use serde_json::json;
 
 #[tokio::test]
 async fn the_examples_work_with_their_grants() {
     let web = Upstream::start(|_| ok("A page.")).await;
     let config = std::fs::read_to_string(repository().join("examples/toolcell.toml")).unwrap();
-    let site = Site::with(&["faulty", "fetch", "files", "notes", "words", "stats"]);
+    let site = Site::with(&["faulty", "fetch", "files", "notes"]);
     let site = site.config(&config.replace("../target", "target").replace("https://example.com", &web.origin));
     site.write("data/hello.txt", "Hello.");
     site.write("target/out/other", "");
+    for source in ["python/stats.py", "typescript/words.ts"] {
+        let source = repository().join("examples").join(source);
+        run(&mut shell(&site, "", &format!("toolcell build '{}'", source.display()))).await.succeeded();
+    }
     let server = site.stdio().await;
 
     assert_has(server.call("fetch_get", json!({ "url": web.url("/") })).await.text(), "A page.");
@@ -30,5 +35,5 @@ async fn the_examples_work_with_their_grants() {
 
     let counted = server.call("words_count", json!({ "text": "b a ü a" })).await;
     assert_eq!(counted.structured(), &json!({ "words": 4, "commonest": ["a", "b", "ü"] }));
-    assert_eq!(server.call("stats_describe", json!({ "numbers": [1, 2, 6] })).await.structured()["median"], 2);
+    assert_eq!(server.call("stats_describe", json!({ "numbers": [1, 2, 6] })).await.structured()["median"].as_f64(), Some(2.0));
 }

@@ -23,7 +23,8 @@ async fn serve_everyday(source: &str, clients: &[&str]) -> (Site, Server) {
     ));
     let source = repository().join("tests/programs").join(source);
     run(&mut shell(&site, "", &format!("toolcell build '{}'", source.display()))).await.succeeded();
-    site.run(&["grant", "everyday", "--yes", "--config", "toolcell.toml"]).await.succeeded();
+    std::fs::create_dir_all(site.path("data")).unwrap();
+    site.run(&["grant", "everyday", "--yes", "--config", "toolcell.toml", "--folder", "/data=data"]).await.succeeded();
     let server = site.stdio().await;
     assert_has(&server.request("server/discover", json!({})).await.result()["instructions"], "> Ask first.");
 
@@ -88,8 +89,13 @@ async fn everyday_python_works_in_a_call() {
 
 #[tokio::test]
 async fn everyday_typescript_works_in_a_call() {
-    let (_site, server) = serve_everyday("typescript/everyday.ts", &["fetch"]).await;
-    assert_eq!(server.call("library", json!({})).await.structured()["result"], json!(["e%u0301", "given"]));
+    let (site, server) = serve_everyday("typescript/everyday.ts", &["fetch"]).await;
+    assert_eq!(server.call("library", json!({})).await.structured()["result"], json!(["e%u0301", "given", "Grüße-", "w6k="]));
+    let files = json!({ "listed": ["a", "moved", "a/b"], "end": "é!", "size": 200_001, "isLeft": false });
+    assert_eq!(server.call("files", json!({ "name": "c.txt" })).await.structured(), &files);
+    assert_eq!(site.read("data/moved").len(), 200_001);
+    assert_has(server.call("files", json!({ "name": "../../../toolcell.toml" })).await.tool_error(), "ENOENT");
+    server.process.logged("everyday.ts:").await;
     assert_has(server.call("fail", json!({ "how": "refined" })).await.tool_error(), "`how`: not that");
 }
 
@@ -107,7 +113,8 @@ async fn a_failed_build_shows_the_authors_own_error_and_keeps_the_last_good_file
         ("broken.py", "import os\nKEY = os.environ['KEY']\n", ["broken.py:2", "read it in a function"]),
         ("broken.ts", "import { tool } from 'toolcell';\nlet = = 1;\n", ["broken.ts:2", "Unexpected"]),
         ("broken.ts", "import 'toolcell';\n\nthrow new Error('too early');\n", ["broken.ts:3", "too early"]),
-        ("broken.ts", "import fs from 'node:fs';\nfs.rmSync('a');\n", ["broken.ts:1", "has no node:fs"]),
+        ("broken.ts", "import net from 'node:net';\nnet.connect(1);\n", ["broken.ts:1", "has no node:net"]),
+        ("broken.ts", "import fs from 'node:fs';\nfs.rmSync('a');\n", ["broken.ts:2", "use it in a handler"]),
     ] {
         site.write(file, source);
         let said = run(&mut shell(&site, "", &format!("toolcell build {file}"))).await.failed();
@@ -129,4 +136,30 @@ async fn projects_of_the_released_templates_still_build() {
         run(&mut shell(&site, "", &format!("{copy} && toolcell build {project}"))).await.succeeded();
         assert!(site.path(&format!("tools/{project}.wasm")).metadata().unwrap().len() > 1 << 20);
     }
+}
+
+#[tokio::test]
+async fn a_python_package_with_hashed_requirements_builds_with_uv() {
+    let site = Site::with(&[]);
+    site.write("shop/pyproject.toml", "[tool.toolcell]\nentry = 'src/shop/server.py'");
+    site.write("shop/requirements.txt", "-r base.txt\r\n");
+    site.write("shop/base.txt", "# Pinned.\nsix==1.17.0 \\\n    --hash=sha256:00\n");
+    site.write("shop/src/shop/__init__.py", "");
+    site.write("shop/src/shop/stock.py", "import six\nVERSION = six.__version__\n");
+    let server = "from dataclasses import dataclass\nfrom toolcell import Field, tool\nfrom .stock import VERSION\n\
+        @dataclass\nclass Order:\n    count: int = Field(default=2, ge=1)\n\
+        @tool\ndef order(order: Order) -> str:\n    return f'{order.count} {VERSION}'\n";
+    site.write("shop/src/shop/server.py", server);
+    let uv = repository().join("target/programs/python/bin/uv");
+    let build = format!("mkdir bin && ln -s '{}' bin && PATH=$PWD/bin:$PATH toolcell build shop", uv.display());
+    run(shell(&site, "", &build).env("XDG_CACHE_HOME", site.path("own-cache"))).await.succeeded();
+    assert_eq!(site.stdio().await.call("shop_order", json!({ "order": {} })).await.text(), "2 1.17.0");
+}
+
+#[tokio::test]
+async fn the_sdks_own_tests_pass() {
+    let python = "PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=guest-sdk/python target/programs/python/bin/python";
+    let node = "node --experimental-strip-types --test tests/programs/typescript/stand-in.test.ts";
+    let both = format!("cd '{}' && {python} tests/programs/python/test_sdk.py && {node}", repository().display());
+    run(&mut shell(&Site::with(&[]), "", &both)).await.succeeded();
 }

@@ -139,7 +139,7 @@ fn tool(options: &Options, function: &ItemFn, parameters: &[Parameter]) -> Token
     let encode = quote_spanned!(returns.span()=> #probe.yields().encode(#probe.result(__returned)?));
     quote! {{
         #[allow(unused_imports, reason = "which fallback applies depends on the return type")]
-        use __sdk::{Infallible as _, Structures as _};
+        use __sdk::{Infallible as _, Records as _, Structures as _};
 
         const fn __takes<T: __sdk::Argument>() {}
         #(#checks)*
@@ -204,4 +204,18 @@ fn listed(parameter: &Parameter) -> TokenStream {
 
 fn option(value: Option<impl ToTokens>) -> TokenStream {
     value.map_or(quote!(::core::option::Option::None), |value| quote!(::core::option::Option::Some(#value)))
+}
+
+/// Marks a struct that is an object whatever its value, so that no call has to build its schema to find that out.
+pub(crate) fn record(item: syn::ItemStruct) -> Option<TokenStream> {
+    const RESHAPING: [&str; 4] = ["flatten", "transparent", "into", "with"];
+    let reshapes = |attribute: &syn::Attribute| match &attribute.meta {
+        syn::Meta::List(list) => RESHAPING.iter().any(|word| list.tokens.to_string().contains(word)),
+        _ => false,
+    };
+    let mut attributes = item.attrs.iter().chain(item.fields.iter().flat_map(|field| &field.attrs));
+    let is_plain = matches!(item.fields, syn::Fields::Named(_)) && !attributes.any(reshapes);
+    let name = &item.ident;
+    let (parameters, arguments, bounds) = item.generics.split_for_impl();
+    is_plain.then(|| quote!(impl #parameters ::toolcell_sdk::__private::Record for #name #arguments #bounds {}))
 }

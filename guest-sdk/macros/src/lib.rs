@@ -59,9 +59,10 @@ pub fn prompt(options: TokenStream, function: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn data(options: TokenStream, item: TokenStream) -> TokenStream {
     syn::parse_macro_input!(options as syn::parse::Nothing);
+    let record = syn::parse(item.clone()).ok().and_then(expand::record);
     let item = proc_macro2::TokenStream::from(item);
     let derives = expand::derives();
-    quote!(#[derive(::toolcell_sdk::serde::Serialize)] #derives #item).into()
+    quote!(#[derive(::toolcell_sdk::serde::Serialize)] #derives #item #record).into()
 }
 
 /// Names the tools, resources and prompts of this component. Use it once in a crate.

@@ -25,6 +25,11 @@ export function secret(
   ABOUT.needs.push({ kind: "secret", origin, variable, header, prefix, reason });
 }
 
+/** A folder of the operator's choice, at this absolute path. */
+export function folder(path: string, reason: string, { write = false }: { write?: boolean } = {}): void {
+  ABOUT.needs.push({ kind: "folder", path, write, reason });
+}
+
 /** The key-value store. */
 export function store(reason: string): void {
   ABOUT.needs.push({ kind: "store", reason });

@@ -1,9 +1,9 @@
 //! Adds grants to the text of a config, and keeps its comments and its layout.
 
-use crate::config::ComponentName;
+use crate::config::{ComponentName, Origin};
 use crate::guest::Wanted;
 use anyhow::{Context, Result};
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 use std::fmt;
 use std::path::Path;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
@@ -25,17 +25,21 @@ impl Grants {
     pub(super) fn covers(&self, wanted: &Wanted) -> bool {
         let config: Json = toml::from_str(&self.to_string()).unwrap_or_default();
         let section = &config["components"][&self.key];
-        let has = |list: &str, members: Json| {
-            let is_same = |entry: &Json| {
-                members.as_object().into_iter().flatten().all(|(key, value)| entry.get(key).unwrap_or(entry) == value)
-            };
-            section[list].as_array().into_iter().flatten().any(is_same)
+        let entries = |list: &str| section[list].as_array().into_iter().flatten();
+        let reaches = |entry: &Json, origin: &str| {
+            let granted = entry.get("origin").unwrap_or(entry).as_str().unwrap_or_default();
+            let both = granted.parse::<Origin>().ok().zip(origin.parse::<Origin>().ok());
+            both.is_some_and(|(granted, wanted)| granted == wanted || (!wanted.is_wildcard() && granted.covers(&wanted)))
         };
         match wanted {
-            Wanted::Origin { origin } => has("http", json!({ "origin": origin })),
+            Wanted::Origin { origin } => entries("http").any(|entry| reaches(entry, origin)),
             Wanted::Variable { name } => section["env"].get(name).is_some(),
-            Wanted::Secret { origin, header, .. } => has("secrets", json!({ "origin": origin, "header": header })),
-            Wanted::Folder { path, .. } => has("fs", json!({ "guest": path })),
+            Wanted::Secret { origin, header, .. } => entries("secrets").any(|entry| {
+                reaches(entry, origin) && entry["header"].as_str().is_some_and(|set| set.eq_ignore_ascii_case(header))
+            }),
+            Wanted::Folder { path, write } => {
+                entries("fs").any(|entry| is_at(entry["guest"].as_str(), path) && (!write || entry["write"] == true))
+            }
             Wanted::Store => section["keyvalue"] == true || section["keyvalue"].is_object(),
         }
     }
@@ -66,6 +70,14 @@ impl Grants {
                 let host = folder.and_then(Path::to_str).context("the folder's path is not UTF-8")?;
                 let members: [(_, Value); 3] =
                     [("host", host.into()), ("guest", path.into()), ("write", (*write).into())];
+                // This replaces a grant that only reads, since a path can have one folder.
+                match self.section()?.get_mut("fs") {
+                    Some(Item::ArrayOfTables(tables)) => tables.retain(|table| !is_at(guest_of(table), path)),
+                    Some(Item::Value(Value::Array(values))) => {
+                        values.retain(|value| !value.as_inline_table().is_some_and(|table| is_at(guest_of(table), path)));
+                    }
+                    _ => {}
+                }
                 self.push("fs", InlineTable::from_iter(members).into())
             }
             Wanted::Store => {
@@ -93,6 +105,14 @@ impl Grants {
         let components = components.as_table_like_mut().context("`components` is no table")?;
         components.entry(&self.key).or_insert(empty).as_table_like_mut().context("the component's section is no table")
     }
+}
+
+fn guest_of(folder: &dyn TableLike) -> Option<&str> {
+    folder.get("guest")?.as_str()
+}
+
+fn is_at(guest: Option<&str>, path: &str) -> bool {
+    guest.is_some_and(|guest| guest.trim_matches('/') == path.trim_matches('/'))
 }
 
 impl fmt::Display for Grants {

@@ -1,10 +1,14 @@
 // Everyday TypeScript, written as it would be for the official SDK.
 
+import { existsSync } from "node:fs";
+import fs from "node:fs/promises";
+import path from "node:path";
 import { ask, call, image, instructions, kv, needs, prompt, resource, tool } from "toolcell";
 import { z } from "zod";
 
 instructions("Ask first.");
 needs.store("Notes");
+needs.folder("/data", "Files", { write: true });
 const notes = new kv.Bucket<{ city: string }>();
 const Order = z.object({ size: z.enum(["s", "l"]), due: z.iso.date() });
 
@@ -14,7 +18,26 @@ tool(
   ({ order, days }) => ({ ...order, due: new Date(Date.parse(order.due) + days * 864e5).toISOString().slice(0, 10) }),
 );
 
-tool("library", { output: z.array(z.string()) }, () => [escape("é".normalize("NFD")), process.env.GIVEN ?? ""]);
+tool("library", { output: z.array(z.string()) }, () => [
+  escape("é".normalize("NFD")),
+  process.env.GIVEN ?? "",
+  "Grüße, 世界 42!".replace(/[^\p{L}\s]/gu, "").replace(/\P{Script=Latin}+/gu, "-"),
+  Buffer.from("é").toString("base64"),
+]);
+
+tool("files", { input: { name: z.string() } }, async ({ name }) => {
+  const file = path.join("/data/a/b", name);
+  await fs.mkdir("/data/a/b", { recursive: true });
+  await fs.writeFile(file, "é".repeat(100_000));
+  await fs.appendFile(file, new Uint8Array([33]));
+  // This opens more files than a call may hold at once.
+  for (let time = 0; time < 600; time++) await fs.readdir("/data/a");
+  await fs.rename(file, "/data/moved");
+  const listed = await fs.readdir("/data", { recursive: true });
+  await fs.rm("/data/a", { recursive: true });
+  const end = (await fs.readFile("/data/moved", "utf8")).slice(-2);
+  return { listed, end, size: (await fs.stat("/data/moved")).size, isLeft: existsSync("/data/a") };
+});
 
 tool("wait", {}, async () => {
   const order: number[] = [];

@@ -5,6 +5,7 @@ import type { Message } from "../content.ts";
 import { current, type Json } from "../host.ts";
 import { ABOUT, type Item, PROMPTS, RESOURCES, TOOLS } from "../items.ts";
 import { InvalidArguments, read } from "../schema.ts";
+import { PLACES } from "./built.ts";
 import { state } from "./globals.ts";
 import { toolcell } from "./host.ts";
 
@@ -40,8 +41,13 @@ async function run(
 /** Gives what the client is told, and leaves the stack for the log. */
 function report(error: unknown): string {
   if (error instanceof InvalidArguments) return error.message;
-  console.error(error instanceof Error ? `${error}\n${error.stack}` : error);
+  console.error(error instanceof Error ? `${error}\n${unbundled(error.stack ?? "")}` : error);
   return String(error);
+}
+
+function unbundled(stack: string): string {
+  const places = JSON.parse(PLACES);
+  return stack.replace(/[^\s@(]*bundle\.js:(\d+):\d+/g, (place, line) => places[line] ?? place);
 }
 
 function failed(error: unknown): Outcome {
@@ -174,7 +180,15 @@ export const completion = {
   },
 };
 
-/** Runs once the tool's own modules have. */
-export function checkOffer(): void {
+/** Runs in the build, once the tool's own modules have. */
+export async function prepare(): Promise<void> {
   if (!(TOOLS.size + RESOURCES.size + PROMPTS.size)) throw new Error('nothing is offered; call `tool` from "toolcell"');
+  // The engine compiles a function when it first runs. What runs here is not compiled again in every call.
+  const input = { text: { "~standard": { validate: (value: unknown) => ({ value }) } } };
+  for (const handler of [(): string => "", (): Json => ({})]) {
+    TOOLS.set("", { input, inputSchema: {}, handler });
+    await tools.callTool("", "{}");
+  }
+  TOOLS.delete("");
+  state.isCalled = false;
 }

@@ -40,6 +40,7 @@ async function fetchFollowing(input: RequestInfo | URL, init: RequestInit = {}):
 Object.assign(globalThis, {
   fetch: fetchFollowing,
   process: {
+    cwd: (): string => "/",
     get env(): Record<string, string> {
       if (state.isCalled) variables ??= Object.fromEntries(getAll());
       return variables ?? {};

@@ -1,4 +1,4 @@
-// The component's imports, as jco binds them, and the one package that the builder adds.
+// The component's imports, as jco binds them.
 
 declare module "toolcell:mcp/call@1.1.0" {
   export function progress(done: number, total?: number, message?: string): void;
@@ -33,4 +33,29 @@ declare module "wasi:keyvalue/atomics@0.2.0-draft" {
 
 declare module "wasi:config/store@0.2.0-draft" {
   export function getAll(): [string, string][];
+}
+
+declare module "wasi:filesystem/preopens@0.2.0" {
+  export interface Stat {
+    type: string;
+    size: bigint;
+    dataModificationTimestamp?: { seconds: bigint; nanoseconds: number };
+  }
+  export interface Entries {
+    readDirectoryEntry(): { type: string; name: string } | undefined;
+  }
+  export type Flags = Record<string, boolean>;
+  export interface Descriptor {
+    read(length: bigint, offset: bigint): [Uint8Array, boolean];
+    write(buffer: Uint8Array, offset: bigint): bigint;
+    readDirectory(): Entries;
+    createDirectoryAt(path: string): void;
+    stat(): Stat;
+    statAt(pathFlags: Flags, path: string): Stat;
+    openAt(pathFlags: Flags, path: string, openFlags: Flags, flags: Flags): Descriptor;
+    removeDirectoryAt(path: string): void;
+    renameAt(path: string, folder: Descriptor, newPath: string): void;
+    unlinkFileAt(path: string): void;
+  }
+  export function getDirectories(): [Descriptor, string][];
 }

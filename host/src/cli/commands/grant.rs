@@ -62,7 +62,9 @@ pub(super) async fn run(args: Args) -> Result<()> {
     if accepted == 0 {
         return terminal::print(format_args!("Nothing more was granted to `{name}`."));
     }
-    write_keeping_mode(&path, &grants.to_string()).with_context(|| format!("cannot write {}", shown(&path)))?;
+    // A config that is a link stays one.
+    let real = path.canonicalize().unwrap_or_else(|_| path.clone());
+    replace_file(&real, grants.to_string().as_bytes()).with_context(|| format!("cannot write {}", shown(&path)))?;
     terminal::print(format_args!("Wrote {}", shown(&path)))
 }
 
@@ -74,15 +76,4 @@ fn folder_for(need: &Need, args: &Args) -> Result<Option<PathBuf>> {
     let typed = typed.with_context(|| format!("nothing was changed; name a folder with --folder {path}=FOLDER"))?;
     let folder = Path::new(typed.trim()).canonicalize().ok().filter(|folder| folder.is_dir());
     folder.with_context(|| format!("nothing was changed, as `{}` is no folder", typed.trim())).map(Some)
-}
-
-/// A config may be a link, and may be private because of what it holds.
-fn write_keeping_mode(path: &Path, text: &str) -> Result<()> {
-    let Ok(real) = path.canonicalize() else { return replace_file(path, text.as_bytes()) };
-    let draft = tempfile::NamedTempFile::new_in(real.parent().context("it has no folder")?)?;
-    std::fs::write(&draft, text)?;
-    draft.as_file().set_permissions(real.metadata()?.permissions())?;
-    draft.as_file().sync_all()?;
-    draft.persist(real)?;
-    Ok(())
 }

@@ -1,4 +1,4 @@
-// Counts words. `examples/build` makes a component of it, with `jco componentize`.
+// A guest that implements the contract by hand, with no SDK. `jco componentize` makes a component of it.
 
 const INPUT = { type: "object", properties: { text: { type: "string" } }, required: ["text"] };
 
