@@ -4,11 +4,13 @@ mod harness;
 
 mod suite {
     mod about;
+    mod balancer;
     mod cache;
     mod callers;
     mod claims;
     mod clients;
     mod commands;
+    mod company;
     mod config;
     mod content;
     mod examples;
@@ -17,6 +19,7 @@ mod suite {
     mod hostile;
     mod http;
     mod installing;
+    mod issuers;
     mod keyvalue;
     mod live;
     mod loading;
@@ -26,17 +29,21 @@ mod suite {
     mod network;
     mod observing;
     mod other_hosts;
+    mod outbound;
     mod pinning;
     mod plain;
     mod projects;
     mod properties;
     mod questions;
+    mod redis_faults;
     mod released;
     mod remote;
     mod replicas;
+    mod rotation;
     mod schemas;
     mod scratch;
     mod sdks;
     mod sizes;
     mod stdio;
+    mod traces;
 }

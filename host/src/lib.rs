@@ -12,7 +12,7 @@
 //! - [`catalog`]: files to an immutable snapshot of named tools.
 //! - [`guest`]: one face over each kind of file, and the schemas of tools.
 //! - [`sandbox`]: the engine, the cell, its limits and its capabilities.
-//! - [`outbound`], [`config`], [`jsonrpc`], [`json`], [`runtime`] and [`text`] are the leaves.
+//! - [`telemetry`], [`outbound`], [`config`], [`jsonrpc`], [`json`], [`runtime`] and [`text`] are the leaves.
 
 pub mod catalog;
 pub mod cli;
@@ -27,4 +27,5 @@ pub mod outbound;
 pub mod project;
 pub mod runtime;
 pub mod sandbox;
+pub mod telemetry;
 pub mod text;

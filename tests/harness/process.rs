@@ -97,6 +97,10 @@ impl Process {
         kill_process(Pid::from_raw(self.pid as i32).unwrap(), Signal::TERM).unwrap();
     }
 
+    pub(crate) fn hang_up(&self) {
+        kill_process(Pid::from_raw(self.pid as i32).unwrap(), Signal::HUP).unwrap();
+    }
+
     pub(crate) async fn exit(&mut self) -> ExitStatus {
         patiently("the process to exit", self.child.wait()).await.unwrap()
     }

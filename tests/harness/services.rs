@@ -1,6 +1,6 @@
-//! Real servers from Debian, each on a free loopback port.
+//! Real servers, each on a free loopback port.
 
-use super::{Process, Site, program, run, until};
+use super::{Process, Site, program, repository, run, until};
 use std::process::Stdio;
 use tokio::process::Command;
 
@@ -23,18 +23,61 @@ async fn listening(command: &mut Command, address: &str) -> Process {
 
 pub(crate) async fn redis(address: &str) -> Process {
     let (host, port) = address.split_once(':').unwrap();
-    let arguments = ["--bind", host, "--port", port, "--save", "", "--protected-mode", "no"];
-    listening(program("redis-server").args(arguments), address).await
+    let arguments =
+        ["--bind", host, "--port", port, "--save", "", "--protected-mode", "no", "--repl-diskless-sync-delay", "0"];
+    // A replica would write what its primary sends into the working directory.
+    listening(
+        program("redis-server").args(arguments).args(["--repl-diskless-load", "swapdb", "--replica-announce-ip", host]),
+        address,
+    )
+    .await
 }
 
-/// Writes `cert.pem` and `key.pem` for `address`, and `ca.pem`, which signs them.
+pub(crate) async fn ask_redis<T: redis::FromRedisValue>(address: &str, command: &[&str]) -> T {
+    let client = redis::Client::open(format!("redis://{address}")).unwrap();
+    let mut connection = client.get_multiplexed_async_connection().await.unwrap();
+    redis::cmd(command[0]).arg(&command[1..]).query_async(&mut connection).await.unwrap()
+}
+
+/// The variables with which a program resolves the names in the file `hosts`, and asks no name server.
+pub(crate) fn resolving(site: &Site, hosts: &str) -> [(&'static str, String); 3] {
+    [
+        ("LD_PRELOAD", "libnss_wrapper.so".into()),
+        ("NSS_WRAPPER_HOSTS", site.path(hosts).display().to_string()),
+        ("RES_OPTIONS", "attempts:0".into()),
+    ]
+}
+
+/// A proxy that admits the user `gate` with the password `keeper`, and alone resolves `inside.test`, to `host`.
+pub(crate) async fn tinyproxy(site: &Site, address: &str, host: &str) -> Process {
+    let (own_host, port) = address.split_once(':').unwrap();
+    let log = site.path("proxy.log");
+    site.write("proxy-hosts", format!("{host} inside.test\n"));
+    site.write("proxy.conf", format!("Listen {own_host}\nPort {port}\nBasicAuth gate keeper\nLogFile {log:?}\n"));
+    let mut command = program("tinyproxy");
+    listening(command.args(["-d", "-c"]).arg(site.path("proxy.conf")).envs(resolving(site, "proxy-hosts")), address)
+        .await
+}
+
+/// It logs each span that it gets, as JSON.
+pub(crate) async fn collector(address: &str) -> Process {
+    let mut command = program(repository().join("target/programs/python/bin/python"));
+    listening(command.arg(repository().join("tests/clients/collector.py")).arg(address), address).await
+}
+
+pub(crate) async fn oidc_provider(address: &str) -> Process {
+    listening(program("node").arg(repository().join("tests/clients/issuer.ts")).arg(address), address).await
+}
+
+/// Writes `cert.pem` and `key.pem` for `address` and `inside.test`, and `ca.pem`, which signs them.
 pub(crate) fn certify(site: &Site, address: &str) {
     let mut params = rcgen::CertificateParams::default();
     params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
     params.distinguished_name.push(rcgen::DnType::CommonName, "test authority");
     let authority = rcgen::CertifiedIssuer::self_signed(params, rcgen::KeyPair::generate().unwrap()).unwrap();
     let (key, host) = (rcgen::KeyPair::generate().unwrap(), address.split(':').next().unwrap());
-    let certificate = rcgen::CertificateParams::new([host.into()]).unwrap().signed_by(&key, &authority).unwrap();
+    let certificate = rcgen::CertificateParams::new([host.into(), "inside.test".into()]).unwrap();
+    let certificate = certificate.signed_by(&key, &authority).unwrap();
     site.write("ca.pem", authority.pem());
     site.write("cert.pem", certificate.pem());
     site.write("key.pem", key.serialize_pem());

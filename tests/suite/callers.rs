@@ -9,7 +9,7 @@ use jsonwebtoken::{EncodingKey, Header};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-const ONE: &str = "first-token-0123456789abcdef";
+pub(crate) const ONE: &str = "first-token-0123456789abcdef";
 const TWO: &str = "second-token-0123456789abcdef";
 
 pub(crate) fn with_two_callers(guests: &[&str], config: &str) -> Site {
@@ -32,7 +32,7 @@ fn behind(issuer: &Issuer, more: &str) -> Site {
         .config(&format!("[[auth.tokens]]\nname = 'one'\nfrom-env = 'ONE'\n{oauth}\n{more}"))
 }
 
-async fn status_with(server: &Server, token: &str) -> u16 {
+pub(crate) async fn status_with(server: &Server, token: &str) -> u16 {
     let client = server.connect().bearing(token);
     outcome(client.post(&client.message("tools/list", json!({})))).await.0
 }

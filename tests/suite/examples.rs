@@ -35,5 +35,8 @@ async fn the_examples_work_with_their_grants() {
 
     let counted = server.call("words_count", json!({ "text": "b a ü a" })).await;
     assert_eq!(counted.structured(), &json!({ "words": 4, "commonest": ["a", "b", "ü"] }));
-    assert_eq!(server.call("stats_describe", json!({ "numbers": [1, 2, 6] })).await.structured()["median"].as_f64(), Some(2.0));
+    assert_eq!(
+        server.call("stats_describe", json!({ "numbers": [1, 2, 6] })).await.structured()["median"].as_f64(),
+        Some(2.0)
+    );
 }

@@ -14,13 +14,13 @@ pub(crate) async fn outcome(request: RequestBuilder) -> (u16, String) {
     (response.status().as_u16(), response.text().await.unwrap())
 }
 
-async fn open(server: &Server, bytes: impl AsRef<[u8]>) -> TcpStream {
+pub(crate) async fn open(server: &Server, bytes: impl AsRef<[u8]>) -> TcpStream {
     let mut stream = TcpStream::connect(&server.address).await.unwrap();
     stream.write_all(bytes.as_ref()).await.unwrap();
     stream
 }
 
-async fn until_closed(mut stream: TcpStream) -> String {
+pub(crate) async fn until_closed(mut stream: TcpStream) -> String {
     let mut answer = Vec::new();
     let _ = patiently("the server to close the connection", stream.read_to_end(&mut answer)).await;
     String::from_utf8_lossy(&answer).into()

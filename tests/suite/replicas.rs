@@ -2,7 +2,7 @@
 
 use super::clients::{Script, exercise};
 use super::questions::{accept, answer};
-use crate::harness::{Client, Process, Server, Site, repository, services, until};
+use crate::harness::{Client, Process, Server, Site, guests, repository, services, until};
 use futures_util::future::join_all;
 use serde_json::json;
 use std::cell::Cell;
@@ -58,6 +58,23 @@ async fn an_official_client_of_each_era_is_served() {
     for script in [Script::TypeScript2, Script::TypeScript1, Script::TypeScript1] {
         exercise(script, &deployment.site, &[deployment.url()]).await;
     }
+}
+
+#[tokio::test]
+async fn a_mirrored_header_with_any_name_gets_through() {
+    let deployment = Deployment::start().await;
+    let mirrored = |name| json!({ "type": "string", "x-mcp-header": name });
+    let input = json!({ "type": "object", "properties": { "a": mirrored("user_id"), "b": mirrored("tenant.name") } });
+    deployment.site.tool("puppet", guests::puppet(json!({ "tools": [{ "input": input }] })));
+    for replica in &deployment.replicas {
+        replica.process.logged("loaded `puppet`").await;
+        until("the tool", async || replica.tool_names().await.contains(&"puppet_act".into())).await;
+    }
+    let client = deployment.client();
+    let request = client.post(&client.call_message("puppet_act", json!({ "a": "1", "b": "2" })));
+    let (status, body) =
+        super::http::outcome(request.header("mcp-param-user_id", "1").header("mcp-param-tenant.name", "2")).await;
+    assert_eq!(status, 200, "{body}");
 }
 
 #[tokio::test]

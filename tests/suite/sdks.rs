@@ -90,7 +90,10 @@ async fn everyday_python_works_in_a_call() {
 #[tokio::test]
 async fn everyday_typescript_works_in_a_call() {
     let (site, server) = serve_everyday("typescript/everyday.ts", &["fetch"]).await;
-    assert_eq!(server.call("library", json!({})).await.structured()["result"], json!(["e%u0301", "given", "Grüße-", "w6k="]));
+    assert_eq!(
+        server.call("library", json!({})).await.structured()["result"],
+        json!(["e%u0301", "given", "Grüße-", "w6k="])
+    );
     let files = json!({ "listed": ["a", "moved", "a/b"], "end": "é!", "size": 200_001, "isLeft": false });
     assert_eq!(server.call("files", json!({ "name": "c.txt" })).await.structured(), &files);
     assert_eq!(site.read("data/moved").len(), 200_001);

@@ -3,35 +3,37 @@
 use super::component::prefix_of;
 use super::lock::Lock;
 use super::scan::Stamp;
+use super::settings_files::SettingsFiles;
 use super::watcher::Watcher;
 use super::{Build, Builder, Component, Found, List, Snapshot, scan, scan_existing, shown};
-use crate::config::{ComponentName, Config, lock_path};
+use crate::config::{ComponentName, Config};
 use crate::runtime::Supervisor;
 use crate::text::counted;
 use anyhow::Result;
 use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use tokio::task::{AbortHandle, JoinSet};
-use tokio::time::Instant;
+use tokio::time::{Instant, MissedTickBehavior};
 use tokio_util::task::AbortOnDropHandle;
 
 /// Lets a burst of events pass, such as an editor's removing a file and writing it anew.
 const SETTLE: Duration = Duration::from_millis(50);
+/// Network and container mounts tell no watcher of changes that are made on their other side.
+const SLOW_POLL: Duration = Duration::from_secs(5);
 
 pub(super) struct Loader {
-    config: Config,
-    lock: Option<Lock>,
-    /// The stamps of the config and the lock file when they were last read.
-    stamps: [Option<Stamp>; 2],
+    settings: SettingsFiles,
     builder: Arc<Builder>,
     found: Found,
     tracked: BTreeMap<ComponentName, TrackedFile>,
     loads: JoinSet<Result<Build>>,
     warming: Option<AbortOnDropHandle<()>>,
+    configs: watch::Sender<Arc<Config>>,
     snapshots: watch::Sender<Arc<Snapshot>>,
+    reload: Arc<Notify>,
 }
 
 /// What is known of the file that has one name.
@@ -49,20 +51,23 @@ struct TrackedFile {
 
 impl Loader {
     /// Fails on what the operator must mend before anything is served.
-    pub(super) fn new(config: Config, builder: Arc<Builder>, snapshots: watch::Sender<Arc<Snapshot>>) -> Result<Self> {
-        let found = scan_existing(&config.inputs.tools)?;
-        let lock = config.inputs.file.as_deref().map(|file| Lock::read(&lock_path(file))).transpose()?.flatten();
-        let stamps = stamps(&config);
+    pub(super) fn new(
+        builder: Arc<Builder>,
+        configs: watch::Sender<Arc<Config>>,
+        snapshots: watch::Sender<Arc<Snapshot>>,
+        reload: Arc<Notify>,
+    ) -> Result<Self> {
+        let config = configs.borrow().clone();
         Ok(Self {
-            config,
-            lock,
-            stamps,
+            found: scan_existing(&config.inputs.tools)?,
+            settings: SettingsFiles::new(config)?,
             builder,
-            found,
             tracked: BTreeMap::new(),
             loads: JoinSet::new(),
             warming: None,
+            configs,
             snapshots,
+            reload,
         })
     }
 
@@ -85,7 +90,9 @@ impl Loader {
 
     async fn run(mut self) -> Result<()> {
         let (mut watcher, mut due) = (Watcher::new(), None);
-        self.look(&mut watcher);
+        self.look(&mut watcher, false);
+        let mut poll = tokio::time::interval_at(Instant::now() + SLOW_POLL, SLOW_POLL);
+        poll.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             self.publish();
             loop {
@@ -101,19 +108,36 @@ impl Loader {
                     () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
                         crate::runtime::failpoint::reach("loader");
                         due = None;
-                        break self.look(&mut watcher);
+                        break self.look(&mut watcher, false);
                     }
+                    _ = poll.tick(), if due.is_none() => {
+                        if self.reread_settings(false) || self.have_files_changed() {
+                            break self.look(&mut watcher, false);
+                        }
+                    }
+                    () = self.reload.notified() => break self.look(&mut watcher, true),
                 }
             }
         }
     }
 
-    fn look(&mut self, watcher: &mut Watcher) {
+    fn have_files_changed(&self) -> bool {
+        let is_as_seen = |(name, path): (&ComponentName, &PathBuf)| {
+            let seen = self.tracked.get(name).and_then(|state| state.seen.as_ref());
+            seen.is_some_and(|(_, stamp)| *stamp == Stamp::of(path))
+        };
+        scan(&self.settings.config.inputs.tools)
+            .is_ok_and(|found| found != self.found || !found.files.iter().all(is_as_seen))
+    }
+
+    fn look(&mut self, watcher: &mut Watcher, is_forced: bool) {
         // Watching starts first, so that no change falls between the two. The files found before
         // are watched for the links that they are.
         self.watch(watcher);
-        self.reread_settings();
-        match scan(&self.config.inputs.tools) {
+        if self.reread_settings(is_forced) {
+            self.watch(watcher);
+        }
+        match scan(&self.settings.config.inputs.tools) {
             Ok(found) if found.files == self.found.files => self.found = found,
             Ok(found) => {
                 self.found = found;
@@ -132,7 +156,7 @@ impl Loader {
             let (state, seen) = (self.tracked.entry(name.clone()).or_default(), Some((path.clone(), stamp)));
             if state.seen != seen {
                 let (builder, path, settings) =
-                    (self.builder.clone(), path.clone(), self.config.settings(name).clone());
+                    (self.builder.clone(), path.clone(), self.settings.config.settings(name).clone());
                 let load = self.loads.spawn(async move { builder.build(&path, &settings.limits).await });
                 state.loading.replace(load).inspect(AbortHandle::abort);
                 (state.seen, state.failure) = (seen, None);
@@ -141,51 +165,27 @@ impl Loader {
     }
 
     fn watch(&self, watcher: &mut Watcher) {
-        let settings =
-            self.config.inputs.file.iter().flat_map(|file| [file.clone(), lock_path(file)]).collect::<Vec<_>>();
+        let settings = self.settings.paths();
         let links = self.found.files.values().filter(|file| file.is_symlink());
-        watcher.watch(self.config.inputs.tools.iter().chain(&settings).chain(links).map(PathBuf::as_path));
+        watcher.watch(self.settings.config.inputs.tools.iter().chain(&settings).chain(links).map(PathBuf::as_path));
     }
 
-    /// A bad edit is reported and changes nothing.
-    fn reread_settings(&mut self) {
-        let now = stamps(&self.config);
-        let Some(file) = self.config.inputs.file.clone().filter(|_| now != self.stamps) else { return };
-        if now[0] != self.stamps[0] {
-            match self.config.reload() {
-                Ok((config, needs_restart)) => {
-                    self.config = config;
-                    tracing::info!("applied the components' settings of {}", file.display());
-                    if needs_restart {
-                        tracing::warn!(
-                            "{} changed outside [components]; restart toolcell to apply that",
-                            file.display()
-                        );
-                    }
-                }
-                Err(error) => tracing::error!("the edit of the config is not applied: {error:#}"),
-            }
+    /// Says whether anything was read anew.
+    fn reread_settings(&mut self, is_forced: bool) -> bool {
+        let reread = self.settings.reread(is_forced);
+        let config = &self.settings.config;
+        if reread.config {
+            self.builder.host.sandbox.follow(config);
+            self.configs.send_replace(config.clone());
         }
-        match Lock::read(&lock_path(&file)) {
-            // The config's grants stay in force, so its pins must too.
-            Ok(None) if !file.exists() => {}
-            Ok(None) if self.lock.take().is_some() => {
-                tracing::warn!("the lock file is gone, so nothing is pinned any more")
-            }
-            Ok(lock) => self.lock = lock,
-            Err(error) => {
-                tracing::error!("the change of the lock file is not applied: {error:#}");
-                self.lock.get_or_insert_default();
-            }
-        }
-        self.stamps = now;
-        for state in self.tracked.values_mut() {
-            state.component = None;
+        for (name, state) in self.tracked.iter_mut().filter(|_| reread.config || reread.lock) {
+            state.component.take_if(|it| reread.lock || !Arc::ptr_eq(&it.policy.settings, config.settings(name)));
             // A higher limit may let it load now.
             if state.failure.is_some() {
                 state.seen = None;
             }
         }
+        reread.config || reread.lock
     }
 
     fn finish(&mut self, ended: Result<(tokio::task::Id, Result<Build>), tokio::task::JoinError>) -> Result<()> {
@@ -217,10 +217,10 @@ impl Loader {
         let mut problems: Vec<_> = self.found.problems().collect();
         let (mut components, mut loading) = (Vec::new(), Vec::new());
         for (name, state) in &mut self.tracked {
-            let settings = self.config.settings(name);
+            let settings = self.settings.config.settings(name);
             problems.extend(state.failure.clone());
             if let (None, Some(build)) = (&state.component, &state.build) {
-                match pinned_listing(self.lock.as_ref(), name, build) {
+                match pinned_listing(self.settings.lock.as_ref(), name, build) {
                     Ok(listing) => {
                         let policy = self.builder.host.sandbox.policy(name.clone(), settings.clone());
                         let component = Component::new(policy, build.clone(), listing);
@@ -239,12 +239,14 @@ impl Loader {
             }
         }
         let names = self.found.files.keys().chain(self.found.contested.keys());
-        let prefixes: Vec<_> = names.map(|name| (name, prefix_of(name, self.config.settings(name)))).collect();
-        for name in self.config.components.keys().filter(|name| prefixes.iter().all(|(present, _)| present != name)) {
+        let prefixes: Vec<_> = names.map(|name| (name, prefix_of(name, self.settings.config.settings(name)))).collect();
+        for name in
+            self.settings.config.components.keys().filter(|name| prefixes.iter().all(|(present, _)| present != name))
+        {
             problems
                 .push(format!("the config has a section for `{name}`, and there is no {name}.wasm among the tools"));
         }
-        let tokens = self.config.listener.iter().flat_map(|(_, auth)| &auth.tokens);
+        let tokens = self.settings.config.listener.iter().flat_map(|(_, auth)| &auth.tokens);
         for (token, allow) in tokens.flat_map(|token| token.allow.iter().flatten().map(move |allow| (token, allow))) {
             if let Some(name) = allow.component.as_ref().filter(|name| !self.found.files.contains_key(name)) {
                 problems.push(format!("the token `{}` is allowed `{name}`, which is not among the tools", token.name));
@@ -252,7 +254,7 @@ impl Loader {
         }
 
         let mut snapshot = Snapshot::new(components, &prefixes, loading);
-        snapshot.instructions = self.config.instructions.clone();
+        snapshot.instructions = self.settings.config.instructions.clone();
         snapshot.problems.append(&mut problems);
         snapshot.settled = previous.settled || !snapshot.is_loading();
         let known: HashSet<_> = previous.problems.iter().collect();
@@ -271,11 +273,6 @@ impl Loader {
             .settled
             .then(|| AbortOnDropHandle::new(tokio::spawn(warm(self.builder.clone(), snapshot.components.clone()))));
     }
-}
-
-fn stamps(config: &Config) -> [Option<Stamp>; 2] {
-    let file: Option<&Path> = config.inputs.file.as_deref();
-    [file.and_then(Stamp::of), file.and_then(|file| Stamp::of(&lock_path(file)))]
 }
 
 fn pinned_listing(

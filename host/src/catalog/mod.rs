@@ -11,6 +11,7 @@ mod item;
 mod loader;
 pub mod lock;
 mod scan;
+mod settings_files;
 mod snapshot;
 mod template;
 mod validation;
@@ -26,7 +27,7 @@ use crate::config::Config;
 use crate::runtime::Supervisor;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 /// Many clients list once and wait ten seconds at most.
 const FIRST_LOAD_PATIENCE: Duration = Duration::from_secs(8);
@@ -34,7 +35,9 @@ const FIRST_LOAD_PATIENCE: Duration = Duration::from_secs(8);
 #[derive(Clone)]
 pub struct Catalog {
     pub builder: Arc<Builder>,
+    configs: watch::Receiver<Arc<Config>>,
     snapshots: watch::Receiver<Arc<Snapshot>>,
+    reload: Arc<Notify>,
 }
 
 impl Catalog {
@@ -42,8 +45,20 @@ impl Catalog {
     pub fn start(config: Config, builder: Builder, supervisor: &Supervisor) -> anyhow::Result<Self> {
         let builder = Arc::new(builder);
         let (sender, snapshots) = watch::channel(Arc::default());
-        loader::Loader::new(config, builder.clone(), sender)?.start(supervisor)?;
-        Ok(Self { builder, snapshots })
+        let (config_sender, configs) = watch::channel(Arc::new(config));
+        let reload = Arc::new(Notify::new());
+        loader::Loader::new(builder.clone(), config_sender, sender, reload.clone())?.start(supervisor)?;
+        Ok(Self { builder, configs, snapshots, reload })
+    }
+
+    /// The config in force, and each one after it.
+    pub fn configs(&self) -> watch::Receiver<Arc<Config>> {
+        self.configs.clone()
+    }
+
+    /// Has the loader read the config and the lock file again, whether or not they seem to have changed.
+    pub fn reload(&self) {
+        self.reload.notify_one();
     }
 
     pub fn now(&self) -> Arc<Snapshot> {

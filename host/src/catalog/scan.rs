@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Found {
     pub files: BTreeMap<ComponentName, PathBuf>,
     /// Names that several files come to, so that none of them is served.

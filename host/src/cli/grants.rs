@@ -29,7 +29,9 @@ impl Grants {
         let reaches = |entry: &Json, origin: &str| {
             let granted = entry.get("origin").unwrap_or(entry).as_str().unwrap_or_default();
             let both = granted.parse::<Origin>().ok().zip(origin.parse::<Origin>().ok());
-            both.is_some_and(|(granted, wanted)| granted == wanted || (!wanted.is_wildcard() && granted.covers(&wanted)))
+            both.is_some_and(|(granted, wanted)| {
+                granted == wanted || (!wanted.is_wildcard() && granted.covers(&wanted))
+            })
         };
         match wanted {
             Wanted::Origin { origin } => entries("http").any(|entry| reaches(entry, origin)),
@@ -74,7 +76,8 @@ impl Grants {
                 match self.section()?.get_mut("fs") {
                     Some(Item::ArrayOfTables(tables)) => tables.retain(|table| !is_at(guest_of(table), path)),
                     Some(Item::Value(Value::Array(values))) => {
-                        values.retain(|value| !value.as_inline_table().is_some_and(|table| is_at(guest_of(table), path)));
+                        values
+                            .retain(|value| !value.as_inline_table().is_some_and(|table| is_at(guest_of(table), path)));
                     }
                     _ => {}
                 }

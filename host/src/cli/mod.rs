@@ -9,6 +9,7 @@ mod log;
 mod pin_changes;
 mod report;
 mod show;
+mod signals;
 mod source;
 mod terminal;
 mod wiring;

@@ -1,15 +1,13 @@
 //! Where `add` gets a component from.
 
 use super::terminal;
-use crate::config::Digest;
-use crate::config::trusted_url;
-use crate::config::{Origin, Size};
-use crate::outbound::download;
+use crate::config::{Digest, Origin, Outbound, Size, trusted_url};
+use crate::outbound::{self, Proxies, download, tls};
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 use docker_credential::{CredentialRetrievalError, DockerCredential};
 use futures_util::Stream;
-use oci_client::client::{ClientConfig, ClientProtocol};
+use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol};
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference};
 use std::fmt;
@@ -54,7 +52,7 @@ impl Source {
     }
 
     /// It is read into memory, so that an interruption leaves nothing behind.
-    pub(super) async fn fetch(&self, limit: Size) -> Result<Vec<u8>> {
+    pub(super) async fn fetch(&self, limit: Size, way_out: &Outbound) -> Result<Vec<u8>> {
         match self {
             Self::File(path) => {
                 ensure!(path.metadata()?.is_file(), "it is not a file");
@@ -62,12 +60,13 @@ impl Source {
                 Ok(std::fs::read(path)?)
             }
             Self::Url(url) => {
-                let client = download::client().connect_timeout(PATIENCE).read_timeout(PATIENCE).build()?;
+                let client = outbound::client(way_out)?.redirect(download::redirects());
+                let client = client.connect_timeout(PATIENCE).read_timeout(PATIENCE).build()?;
                 let response = client.get(url.clone()).send().await.and_then(reqwest::Response::error_for_status);
                 let response = response.map_err(reqwest::Error::without_url)?;
                 receive(response.content_length(), response.bytes_stream(), limit).await
             }
-            Self::Oci(reference) => pull(reference, limit).await,
+            Self::Oci(reference) => pull(reference, limit, way_out).await,
         }
     }
 }
@@ -83,11 +82,19 @@ impl fmt::Display for Source {
     }
 }
 
-async fn pull(reference: &Reference, limit: Size) -> Result<Vec<u8>> {
+async fn pull(reference: &Reference, limit: Size, way_out: &Outbound) -> Result<Vec<u8>> {
     let registry = reference.resolve_registry();
     // As Docker does, plain HTTP for a registry on this machine and for no other.
     let is_local = format!("http://{registry}").parse::<Origin>().is_ok_and(|origin| origin.is_loopback());
+    // The library panics without them, whatever it is given.
+    ensure!(tls::machine_has_authorities(), "a registry needs the machine's CA certificates; install ca-certificates");
+    let proxies = Proxies::for_host(way_out);
+    let authority = |der: &[u8]| Certificate { encoding: CertificateEncoding::Der, data: der.to_vec() };
     let client = Client::try_from(ClientConfig {
+        http_proxy: proxies.http,
+        https_proxy: proxies.https,
+        no_proxy: Some(proxies.except),
+        extra_root_certificates: way_out.authorities.iter().map(|der| authority(der)).collect(),
         protocol: ClientProtocol::HttpsExcept(is_local.then(|| registry.to_owned()).into_iter().collect()),
         connect_timeout: Some(PATIENCE),
         read_timeout: Some(PATIENCE),

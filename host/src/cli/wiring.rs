@@ -9,6 +9,7 @@ use crate::mcp::Server;
 use crate::runtime::lane::SlowLane;
 use crate::runtime::{Supervisor, trimmer};
 use crate::sandbox::{Sandbox, sweep_scratch_folders};
+use crate::telemetry::Export;
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -23,6 +24,7 @@ const TEARDOWN: Duration = Duration::from_millis(250);
 pub(super) fn with_server<T>(config: Config, front: impl AsyncFnOnce(Arc<Server>) -> Result<T>) -> Result<T> {
     let supervisor = Supervisor::default();
     let sweep = std::thread::Builder::new().spawn(sweep_scratch_folders)?;
+    let _export = Export::start(&config.outbound);
     let limits = config.limits.clone();
     let audit = config.audit.as_ref().map(|audit| AuditLog::open(audit, &limits, &supervisor)).transpose()?;
     let keeps_metrics = config.listener.is_some();
@@ -64,6 +66,7 @@ pub(super) fn builder(config: &Config, supervisor: &Supervisor) -> Result<Builde
     let link = Some(PathBuf::from("/proc/self/exe")).filter(|link| cfg!(target_os = "linux") && link.is_symlink());
     let program = link.map_or_else(std::env::current_exe, Ok)?;
     let sandbox = Sandbox::new(&config.limits, config.store.clone(), supervisor)?;
+    sandbox.follow(config);
     let host = GuestHost::new(sandbox, CheckerPool::new(program.clone(), supervisor.clone()))?;
     Ok(Builder::new(host, program, &config.limits))
 }

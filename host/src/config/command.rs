@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value, json};
 use std::collections::BTreeMap;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct CommandSettings {
     pub workdir: Option<Folder>,
     pub success: Option<Vec<i32>>,
@@ -16,7 +16,7 @@ pub struct CommandSettings {
 }
 
 /// One way to run a command, with parameters of its own.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct TypedCommand {
     pub description: Option<String>,
     pub input_schema: Value,
@@ -55,7 +55,7 @@ enum Argument {
 }
 
 /// What is serialized is the parameter's JSON Schema.
-#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Parameter {
     /// The default is "string", unless there is an `enum` or a `flag`.

@@ -101,7 +101,7 @@ impl Default for KeyValueGrant {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct SecretHeader {
     pub origin: Origin,
     pub name: HeaderName,
@@ -111,7 +111,7 @@ pub struct SecretHeader {
 }
 
 /// What a guest may ask of the client.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct QuestionGrants {
     pub forms: bool,
     pub sampling: bool,
@@ -120,7 +120,7 @@ pub struct QuestionGrants {
 }
 
 /// Everything that the operator decided about one component. The default grants nothing.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
     pub limits: Limits,
     pub prefix: Option<String>,
@@ -215,7 +215,7 @@ impl SecretEntry {
     fn resolve(&self, grants: &[HttpGrant], source: &Source, files: &mut Vec<PathBuf>) -> Result<SecretHeader> {
         let origin = self.origin.clone();
         ensure!(!origin.is_wildcard(), "a secret goes to one origin; name it without `*`");
-        let grant = grants.iter().find(|grant| grant.origin.covers(&origin));
+        let grant = grants.iter().filter(|grant| grant.origin.covers(&origin)).max_by_key(|grant| grant.private);
         let grant = grant.with_context(|| format!("{origin} is not granted; add it to this component's `http`"))?;
         let is_private_address = match origin.host() {
             url::Host::Ipv4(address) => address.is_private(),

@@ -2,7 +2,7 @@
 
 use super::{ComponentName, Settings, Store, cache_dir, lock_path};
 use anyhow::{Result, bail};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,11 +10,12 @@ const MAX_LINKS: usize = 8;
 
 /// The files that the host trusts or keeps to itself.
 pub(super) struct Assets<'a> {
-    pub(super) secret_files: &'a [PathBuf],
+    pub(super) secret_files: &'a BTreeSet<PathBuf>,
     pub(super) audit_file: Option<&'a Path>,
     pub(super) store: &'a Store,
     pub(super) tools: &'a [PathBuf],
     pub(super) config_file: Option<&'a Path>,
+    pub(super) ca_file: Option<&'a Path>,
 }
 
 pub(super) fn check(components: &BTreeMap<ComponentName, Arc<Settings>>, assets: &Assets) -> Result<()> {
@@ -41,6 +42,7 @@ pub(super) fn check(components: &BTreeMap<ComponentName, Arc<Settings>>, assets:
     if let Some(file) = assets.config_file {
         unwritable.extend([("the config", file.to_owned()), ("the lock file", lock_path(file))]);
     }
+    unwritable.extend(assets.ca_file.map(|file| ("`ca-file`", file.to_owned())));
     unwritable.extend(std::env::current_exe().map(|program| ("toolcell itself", program)));
     let cache = cache_dir();
     unwritable.extend(cache.clone().map(|cache| ("the cache of compiled code", cache)));

@@ -29,6 +29,15 @@ pub struct Folder {
     pub(super) place: String,
 }
 
+/// Two grants differ if another folder has been put at the path in between.
+impl PartialEq for Folder {
+    fn eq(&self, other: &Self) -> bool {
+        let identity = |folder: &Self| folder.handle.try_clone().and_then(same_file::Handle::from_file).ok();
+        (&self.host, &self.guest, self.write) == (&other.host, &other.guest, other.write)
+            && identity(self).is_some_and(|this| Some(this) == identity(other))
+    }
+}
+
 impl FolderEntry {
     pub(super) fn resolve(&self, source: &Source, place: String) -> Result<Folder> {
         let path = source.resolve(&self.host);

@@ -10,6 +10,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 const MIN_SIGNING_KEY: usize = 32;
+/// Balancers reuse a connection for 60 s, and answer 502 if it is closed under them.
+const IDLE_TIMEOUT: Time = Time::seconds(75);
 
 /// Serving over HTTP.
 #[derive(Clone, Debug, Default, clap::Args, Deserialize, JsonSchema)]
@@ -40,9 +42,12 @@ pub struct HttpSettings {
     /// Bytes of large requests and replies in memory (default: 8 times the larger of max-message and max-output)
     #[arg(skip)]
     max_buffered: Option<Size>,
-    /// Time to send a request's headers, and that a connection may be idle (default 10s)
+    /// Time to send a request's headers (default 10s)
     #[arg(skip)]
     header_timeout: Option<Time>,
+    /// Time that a connection may wait between requests (default: the larger of 75s and header-timeout)
+    #[arg(skip)]
+    idle_timeout: Option<Time>,
     /// Time to send a request's body (default 30s)
     #[arg(skip)]
     body_timeout: Option<Time>,
@@ -71,6 +76,7 @@ pub struct Http {
     pub max_sessions: Count,
     pub max_buffered: Size,
     pub header_timeout: Time,
+    pub idle_timeout: Time,
     pub body_timeout: Time,
     pub send_timeout: Time,
     pub session_timeout: Time,
@@ -92,6 +98,7 @@ impl Http {
             );
             Ok(key)
         };
+        let header_timeout = file.header_timeout.unwrap_or(Time::seconds(10));
         Ok(Self {
             allowed_hosts: file.allowed_hosts.iter().chain(&flags.allowed_hosts).map(|host| host.0.clone()).collect(),
             allowed_origins: [file.allowed_origins, flags.allowed_origins.clone()].concat(),
@@ -101,7 +108,8 @@ impl Http {
             max_streams: file.max_streams.unwrap_or(Count(512)),
             max_sessions: file.max_sessions.unwrap_or(Count(4096)),
             max_buffered: file.max_buffered.unwrap_or(Size(8 * limits.max_message.max(limits.max_output).0)),
-            header_timeout: file.header_timeout.unwrap_or(Time::seconds(10)),
+            header_timeout,
+            idle_timeout: file.idle_timeout.unwrap_or(Time(header_timeout.0.max(IDLE_TIMEOUT.0))),
             body_timeout: file.body_timeout.unwrap_or(Time::seconds(30)),
             send_timeout: file.send_timeout.unwrap_or(Time::seconds(30)),
             session_timeout: file.session_timeout.unwrap_or(Time::seconds(3600)),

@@ -4,17 +4,20 @@ use super::exposure::{self, Assets};
 use super::file::{At, Source};
 use super::store::StoreSection;
 use super::{
-    Auth, ComponentName, Http, HttpSettings, LimitSettings, Limits, Settings, Store, auth, component, machine,
+    Auth, ComponentName, Http, HttpSettings, LimitSettings, Limits, Outbound, Settings, Store, auth, component,
+    machine, outbound,
 };
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// The version of the format that this release writes and reads.
 const VERSION: u32 = 1;
+/// A running server applies the edits of these, and of no others.
+const LIVE_SECTIONS: [&str; 5] = ["version", "instructions", "components", "auth", "outbound"];
 
 /// The configuration of toolcell.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -30,6 +33,7 @@ struct Document {
     components: BTreeMap<String, At<component::Section>>,
     http: HttpSettings,
     auth: auth::Section,
+    outbound: outbound::Section,
     keyvalue: Option<At<StoreSection>>,
     audit: Option<Audit>,
 }
@@ -67,27 +71,57 @@ pub struct Config {
     /// `None` on stdio.
     pub listener: Option<(Http, Auth)>,
     pub instructions: Option<String>,
+    pub outbound: Outbound,
     pub store: Store,
     pub audit: Option<Audit>,
     pub components: BTreeMap<ComponentName, Arc<Settings>>,
     unlisted: Arc<Settings>,
-    secret_files: Vec<PathBuf>,
+    /// The files that this config has read values from.
+    pub value_files: Vec<PathBuf>,
+    /// Every file that has held a secret since the start. Its value may still be good.
+    secret_files: BTreeSet<PathBuf>,
     /// The sections that only a restart applies.
     fixed: toml::Table,
 }
 
 impl Config {
     pub fn load(inputs: Inputs) -> Result<Self> {
-        Self::read(inputs, None)
+        let config = Self::read(inputs, None)?;
+        config.check_exposure()?;
+        Ok(config)
     }
 
-    /// The file as it is now, with the `[limits]` of the running server, and whether any of the
-    /// sections that need a restart differ.
-    pub fn reload(&self) -> Result<(Self, bool)> {
-        let mut fresh = Self::read(self.inputs.clone(), Some(self))?;
-        let needs_restart = fresh.fixed != self.fixed;
+    /// The files as they are now, as far as a running server can apply them, and the changed keys that it cannot.
+    pub fn reload(&self) -> Result<(Self, Vec<String>)> {
+        let mut fresh = Self::read(self.inputs.clone(), Some(&self.limits))?;
+        let mut unapplied = changed_keys(&self.fixed, &fresh.fixed);
+        match (&self.store, &fresh.store) {
+            (Store::Redis(_), Store::Redis(_)) => drop(unapplied.remove("keyvalue.url")),
+            _ => fresh.store = self.store.clone(),
+        }
+        if let (Some((running, _)), Some((http, _))) = (&self.listener, &mut fresh.listener) {
+            unapplied.extend((http.signing_key != running.signing_key).then(|| "http.signing-key".to_owned()));
+            *http = running.clone();
+        }
         fresh.fixed = self.fixed.clone();
-        Ok((fresh, needs_restart))
+        fresh.audit = self.audit.clone();
+        fresh.secret_files.extend(self.secret_files.iter().cloned());
+        fresh.check_exposure()?;
+
+        // What runs with a component's settings goes on for as long as they are the same value.
+        fresh.unlisted = self.unlisted.clone();
+        for (name, settings) in &mut fresh.components {
+            if settings == self.settings(name) {
+                *settings = self.settings(name).clone();
+            }
+        }
+        Ok((fresh, unapplied.into_iter().collect()))
+    }
+
+    /// `[outbound]` alone, for a command that needs none of the other sections' folders and secrets.
+    pub fn read_outbound(file: Option<&Path>) -> Result<Outbound> {
+        let source = file.map(Source::read).transpose()?.unwrap_or_default();
+        source.parse::<Document>()?.outbound.resolve(&source, &mut Vec::new())
     }
 
     pub fn settings(&self, name: &ComponentName) -> &Arc<Settings> {
@@ -98,7 +132,7 @@ impl Config {
         schemars::schema_for!(Document).to_value()
     }
 
-    fn read(inputs: Inputs, running: Option<&Self>) -> Result<Self> {
+    fn read(inputs: Inputs, limits_in_force: Option<&Limits>) -> Result<Self> {
         let source = inputs.file.as_deref().map(Source::read).transpose()?.unwrap_or_default();
         let mut fixed: toml::Table = source.parse()?;
         if let Some(version) =
@@ -108,13 +142,12 @@ impl Config {
                 "{source} has version {version}, and this toolcell reads version {VERSION}; upgrade toolcell"
             );
         }
-        fixed.remove("components");
-        fixed.remove("instructions");
+        fixed.retain(|section, _| !LIVE_SECTIONS.contains(&section));
         let document: Document = source.parse()?;
 
         let fresh = Limits::default().with(&document.limits).with(&inputs.limits);
         fresh.check()?;
-        let limits = running.map_or(fresh, |running| running.limits.clone());
+        let limits = limits_in_force.cloned().unwrap_or(fresh);
         let mut secret_files = Vec::new();
         let listener = match inputs.listens {
             true => Some((
@@ -126,6 +159,10 @@ impl Config {
         let store = match document.keyvalue.as_ref().filter(|_| !inputs.limits_only) {
             Some(section) => source.within(section, |section| section.resolve(&source, &mut secret_files))?,
             None => Store::Sqlite(machine::default_store()),
+        };
+        let outbound = match inputs.limits_only {
+            true => Outbound::default(),
+            false => document.outbound.resolve(&source, &mut secret_files)?,
         };
         let audit = document.audit.map(|audit| Audit { path: source.resolve(&audit.path), ..audit });
 
@@ -141,24 +178,44 @@ impl Config {
             }
         }
         let unlisted = Arc::new(component::Section::default().resolve(&limits, &source, &mut secret_files)?);
-        let instructions = document.instructions;
-        let mut config =
-            Self { inputs, limits, listener, instructions, store, audit, components, unlisted, secret_files, fixed };
-        // These stay in use until a restart, so it is these that no new grant may cover.
-        if let Some(running) = running {
-            (config.store, config.audit) = (running.store.clone(), running.audit.clone());
-            config.secret_files.extend(running.secret_files.iter().cloned());
-            config.secret_files.sort();
-            config.secret_files.dedup();
-        }
-        let assets = Assets {
-            secret_files: &config.secret_files,
-            audit_file: config.audit.as_ref().map(|audit| audit.path.as_path()),
-            store: &config.store,
-            tools: &config.inputs.tools,
-            config_file: config.inputs.file.as_deref(),
-        };
-        exposure::check(&config.components, &assets)?;
-        Ok(config)
+        Ok(Self {
+            value_files: secret_files.iter().chain(&outbound.ca_file).cloned().collect(),
+            secret_files: secret_files.into_iter().collect(),
+            instructions: document.instructions,
+            inputs,
+            limits,
+            listener,
+            outbound,
+            store,
+            audit,
+            components,
+            unlisted,
+            fixed,
+        })
     }
+
+    fn check_exposure(&self) -> Result<()> {
+        let assets = Assets {
+            secret_files: &self.secret_files,
+            audit_file: self.audit.as_ref().map(|audit| audit.path.as_path()),
+            store: &self.store,
+            tools: &self.inputs.tools,
+            config_file: self.inputs.file.as_deref(),
+            ca_file: self.outbound.ca_file.as_deref(),
+        };
+        exposure::check(&self.components, &assets)
+    }
+}
+
+/// Each `section.key` whose value differs.
+fn changed_keys(before: &toml::Table, now: &toml::Table) -> BTreeSet<String> {
+    let only_in = |one: &toml::Table, other: &toml::Table| -> Vec<String> {
+        let sections = one.iter().filter_map(|(section, keys)| Some((section, keys.as_table()?)));
+        sections
+            .flat_map(|(section, keys)| keys.iter().map(move |(key, value)| (section, key, value)))
+            .filter(|(section, key, value)| other.get(*section).and_then(|keys| keys.get(*key)) != Some(*value))
+            .map(|(section, key, _)| format!("{section}.{key}"))
+            .collect()
+    };
+    only_in(before, now).into_iter().chain(only_in(now, before)).collect()
 }

@@ -1,5 +1,6 @@
 //! The operator's file, parsed into types that the rest of the host never checks again.
 
+mod allow;
 mod auth;
 mod caller;
 mod command;
@@ -14,13 +15,16 @@ mod limits;
 mod load;
 mod machine;
 mod name;
+mod oauth;
 mod origin;
+mod outbound;
 mod secret;
 mod store;
 mod units;
 
-pub use auth::{Allow, Auth, OAuth, Token};
-pub use caller::Caller;
+pub use allow::Allow;
+pub use auth::{Auth, Token};
+pub use caller::{Caller, WiderScope};
 pub use command::{CommandSettings, Parameter, TypedCommand};
 pub use command_template::{Piece, Template};
 pub use component::{HttpGrant, KeyValueGrant, QuestionGrants, SecretHeader, Settings};
@@ -32,7 +36,9 @@ pub use limits::{LimitSettings, Limits};
 pub use load::{Audit, Config, Inputs};
 pub use machine::cache_dir;
 pub use name::ComponentName;
+pub use oauth::{OAuth, Rights};
 pub use origin::{Origin, trusted_url};
+pub use outbound::Outbound;
 pub use secret::Secret;
 pub use store::Store;
 pub use units::{Count, Rate, Size, Time};

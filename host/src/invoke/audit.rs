@@ -22,6 +22,7 @@ pub struct AuditLog {
 enum Line {
     Record(String),
     Flush(oneshot::Sender<()>),
+    Reopen,
 }
 
 /// A place in the queue, taken before the call so that a slow disk holds calls back and loses nothing.
@@ -33,12 +34,10 @@ pub(super) struct AuditPermit {
 impl AuditLog {
     /// If a write fails later, the server stops.
     pub fn open(config: &config::Audit, limits: &Limits, supervisor: &Supervisor) -> Result<Self> {
-        let mut options = std::fs::File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let path = config.path.clone();
         let failed =
-            format!("cannot write the audit file {}; check its folder, or `path` under [audit]", config.path.display());
-        let mut file = options.append(true).create(true).open(&config.path).context(failed.clone())?;
+            format!("cannot write the audit file {}; check its folder, or `path` under [audit]", path.display());
+        let mut file = open_file(&path).context(failed.clone())?;
         let (lines, mut queue) = mpsc::channel(limits.requests_in_flight());
         supervisor.thread("audit", move || {
             while let Some(line) = queue.blocking_recv() {
@@ -46,6 +45,13 @@ impl AuditLog {
                     // Each line is one write, so that the lines of several processes do not mix.
                     Line::Record(text) => file.write_all(text.as_bytes()).with_context(|| failed.clone())?,
                     Line::Flush(done) => drop(done),
+                    Line::Reopen => match open_file(&path) {
+                        Ok(reopened) => {
+                            file = reopened;
+                            tracing::info!("reopened the audit file");
+                        }
+                        Err(error) => tracing::error!("records still go to the file that was open: {failed}: {error}"),
+                    },
                 }
             }
             Ok(())
@@ -61,10 +67,23 @@ impl AuditLog {
         }
     }
 
+    /// Later records go to the file that is at the path now. It takes its turn among the records, so none is lost.
+    pub(super) async fn reopen(&self) {
+        // If the queue is closed, the file has failed and the server is stopping.
+        let _ = self.lines.send(Line::Reopen).await;
+    }
+
     /// Returns `None` if the file has failed.
     pub(super) async fn reserve(&self) -> Option<AuditPermit> {
         Some(AuditPermit { place: self.lines.clone().reserve_owned().await.ok()?, with_arguments: self.with_arguments })
     }
+}
+
+fn open_file(path: &std::path::Path) -> std::io::Result<std::fs::File> {
+    let mut options = std::fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.append(true).create(true).open(path)
 }
 
 impl AuditPermit {

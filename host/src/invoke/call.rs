@@ -7,6 +7,7 @@ use crate::guest::{Answers, CallContext, Complete, Failure, Input, Question};
 use crate::json::SharedText;
 use crate::runtime::Charge;
 use crate::sandbox::{Fault, FaultKind, Usage};
+use crate::telemetry::SpanHandle;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -22,6 +23,8 @@ pub struct CallInfo {
     /// The arguments as they were sent, for an audit trail that keeps them.
     pub arguments: Option<SharedText>,
     pub traceparent: Option<String>,
+    /// The span that stands for this call in a trace.
+    pub span: SpanHandle,
 }
 
 pub struct Call {
@@ -39,6 +42,8 @@ pub type Questions = Vec<(String, Question)>;
 pub trait Peer: CallContext {
     /// A wait, if the peer has so much left to read that no more should be made for it.
     fn backlog(&self) -> Option<BoxFuture<'_, ()>>;
+    /// The call has a slot, so it will not be turned away as busy.
+    fn admitted(&self);
     fn ask(&self, questions: Questions) -> BoxFuture<'_, Result<Asked, Unanswered>>;
 }
 
@@ -76,6 +81,8 @@ pub enum CallOutcome {
 pub enum CallError {
     /// The caller's rights do not cover the item. To that caller it must look as if there were none.
     Forbidden,
+    /// The caller could ask its issuer for these scopes, which would cover the item.
+    LacksScope(Arc<str>),
     /// The caller has exceeded this rate, and may try again after this time.
     Throttled(Rate, Duration),
     Busy(Busy),

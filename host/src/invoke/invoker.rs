@@ -70,6 +70,12 @@ impl Invoker {
         self.rates.admit(&caller.id).map_err(|(rate, wait)| CallError::Throttled(rate, wait))
     }
 
+    pub async fn reopen_audit_file(&self) {
+        if let Some(audit) = &self.audit {
+            audit.reopen().await;
+        }
+    }
+
     /// The metrics in Prometheus's text format.
     pub fn metrics(&self) -> String {
         let (running, queued) = self.admission.load();
@@ -83,13 +89,18 @@ impl Invoker {
             Some(audit) => Some(audit.reserve().await?),
             None => None,
         };
-        let scope = CallScope::new(info.item.component.policy.clone(), info.caller.id.clone());
+        let scope = CallScope::new(info.item.component.policy.clone(), info.caller.id.clone(), info.span.clone());
         Some(Record::new(info, scope, self.metrics.as_ref(), audit))
     }
 
     fn authorize(&self, info: &CallInfo) -> Result<(), CallError> {
         self.rates.admit(&info.caller.id).map_err(|(rate, wait)| CallError::Throttled(rate, wait))?;
-        if info.caller.may_use(info.item.owner(), info.item.name()) { Ok(()) } else { Err(CallError::Forbidden) }
+        let CallInfo { caller, item, .. } = info;
+        if caller.may_use(item.owner(), item.name()) {
+            return Ok(());
+        }
+        let wider = caller.scope_for(item.owner(), item.name());
+        Err(wider.map_or(CallError::Forbidden, |scope| CallError::LacksScope(scope.ask_for.clone())))
     }
 
     /// Enters the guest until it needs no more input. No slot and no cell waits for an answer.
@@ -132,6 +143,7 @@ impl Invoker {
             Fault::new(FaultKind::Host, "could not be loaded")
         })?;
         let _slot = self.admission.admit(&scope.policy, scope.caller.clone()).await.map_err(CallError::Busy)?;
+        peer.admitted();
         if let Some(backlog) = peer.backlog() {
             backlog.await;
         }

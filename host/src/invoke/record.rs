@@ -7,6 +7,7 @@ use super::{CallError, CallInfo, CallOutcome, Incident};
 use crate::guest::{Block, Failure};
 use crate::sandbox::{CallScope, Denial, FaultKind, Remedy, Usage};
 use crate::text;
+use opentelemetry::KeyValue;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -57,6 +58,7 @@ impl<'a> Record<'a> {
             log_fault(incident, &summary);
         }
         log_usage(&summary);
+        self.info.span.set(|| span_attributes(&summary));
         if let Some(metrics) = self.metrics {
             metrics.observe(&summary);
         }
@@ -96,6 +98,20 @@ fn infer_missing_folder(usage: &mut Usage, complaint: &str) {
         let remedy = Remedy::grant(r#"fs = [{ host = "...", guest = "/data" }]"#);
         usage.denials.push(Denial { request: "reading or writing files".into(), remedy });
     }
+}
+
+fn span_attributes(summary: &Summary) -> Vec<KeyValue> {
+    let Summary { info, ending, .. } = summary;
+    let mut attributes = vec![
+        KeyValue::new("toolcell.component", info.item.owner().shared().clone()),
+        KeyValue::new("toolcell.outcome", ending.as_str()),
+    ];
+    attributes.extend(info.caller.id.clone().map(|caller| KeyValue::new("toolcell.caller", caller)));
+    attributes.extend(summary.incident.map(|incident| KeyValue::new("toolcell.incident", incident.to_owned())));
+    if let Ending::Fault(kind) = ending {
+        attributes.push(KeyValue::new("toolcell.fault.kind", kind.as_str()));
+    }
+    attributes
 }
 
 fn log_fault(Incident { id, fault }: &Incident, summary: &Summary) {

@@ -40,7 +40,7 @@ impl Ending {
 
     pub(super) fn of_error(error: &CallError) -> Self {
         match error {
-            CallError::Forbidden => Self::Forbidden,
+            CallError::Forbidden | CallError::LacksScope(_) => Self::Forbidden,
             CallError::Throttled(..) => Self::Throttled,
             CallError::Busy(_) | CallError::Unrecorded => Self::Busy,
             CallError::BadArguments(_) => Self::Invalid,

@@ -16,7 +16,9 @@ pub(super) async fn handle(received: Arc<Received>) -> Reply {
     lane::before_work_on(message.params().len()).await;
     failpoint::reach(&message.method);
     let handled = match Request::parse(&received) {
-        Ok(request) => route(&request).await,
+        Ok(request) => {
+            route(&request).await.inspect_err(|refusal| request.span.fail(|| refusal.error.code.to_string()))
+        }
         Err(refusal) => Err(refusal),
     };
     handled.unwrap_or_else(|refusal| refusal.reply(Some(&message.id)))

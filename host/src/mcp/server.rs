@@ -75,6 +75,12 @@ impl Server {
         self.services.invoker.metrics()
     }
 
+    /// Reads the config and the files again, and reopens the audit file.
+    pub async fn reload(&self) {
+        self.services.catalog.reload();
+        self.services.invoker.reopen_audit_file().await;
+    }
+
     /// Parses a message. A large one is parsed away from the threads that answer requests.
     pub async fn parse(&self, bytes: Vec<u8>) -> Incoming {
         let max_depth = self.limits().max_depth.0;

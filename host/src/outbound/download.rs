@@ -8,8 +8,8 @@ use reqwest::redirect::Policy;
 const MAX_REDIRECTS: usize = 10;
 
 /// Follows no redirect from https down to http.
-pub(crate) fn client() -> reqwest::ClientBuilder {
-    let policy = Policy::custom(|attempt| {
+pub(crate) fn redirects() -> Policy {
+    Policy::custom(|attempt| {
         let is_downgrade =
             attempt.url().scheme() != "https" && attempt.previous().iter().any(|it| it.scheme() == "https");
         if attempt.previous().len() > MAX_REDIRECTS {
@@ -19,8 +19,7 @@ pub(crate) fn client() -> reqwest::ClientBuilder {
         } else {
             attempt.follow()
         }
-    });
-    reqwest::Client::builder().user_agent(concat!("toolcell/", env!("CARGO_PKG_VERSION"))).redirect(policy)
+    })
 }
 
 /// All of a body, or `None` if it passes `limit`. `progress` hears how much there is so far.

@@ -34,8 +34,9 @@ pub use scope::CallScope;
 pub use state::State;
 pub use ticker::Ticking;
 
-use crate::config::{ComponentName, Limits, Settings, Store};
+use crate::config::{ComponentName, Config, Limits, Settings, Store};
 use crate::runtime::{Budget, Supervisor};
+use crate::telemetry::SpanHandle;
 use std::sync::Arc;
 use wasmtime::Engine;
 use wasmtime::component::Linker;
@@ -76,6 +77,12 @@ impl Sandbox {
         })
     }
 
+    /// Applies the way out and the store's address. Requests that are under way end as they began.
+    pub fn follow(&self, config: &Config) {
+        self.clients.follow(&config.outbound);
+        self.store.follow(&config.store);
+    }
+
     pub fn engine(&self) -> &Engine {
         &self.engine
     }
@@ -104,7 +111,7 @@ impl Sandbox {
 
     /// A scope with the host's limits and no grant, for guest code that runs outside any call.
     pub fn ungranted_scope(&self) -> Arc<CallScope> {
-        CallScope::new(self.ungranted.clone(), None)
+        CallScope::new(self.ungranted.clone(), None, SpanHandle::default())
     }
 
     /// Every capability is linked for every guest. One that is not granted fails when it is used.

@@ -4,6 +4,7 @@ use super::access_log::AccessLog;
 use super::{Fault, FaultKind, MemoryAccount, Policy};
 use crate::config::Limits;
 use crate::runtime::Charge;
+use crate::telemetry::SpanHandle;
 use parking_lot::Mutex;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
@@ -20,16 +21,17 @@ pub struct CallScope {
     pub caller: Option<Arc<str>>,
     pub memory: MemoryAccount,
     pub access: AccessLog,
+    pub span: SpanHandle,
     /// When the time of `timeout` began to run.
     started: Mutex<Option<Instant>>,
 }
 
 impl CallScope {
-    pub fn new(policy: Arc<Policy>, caller: Option<Arc<str>>) -> Arc<Self> {
+    pub fn new(policy: Arc<Policy>, caller: Option<Arc<str>>, span: SpanHandle) -> Arc<Self> {
         let limits = policy.limits();
         let budget = policy.memory.share_of_at_least(caller.as_ref(), limits.memory.0);
         let memory = MemoryAccount::new(budget, limits);
-        Arc::new(Self { policy, caller, memory, access: AccessLog::default(), started: Mutex::default() })
+        Arc::new(Self { policy, caller, memory, access: AccessLog::default(), span, started: Mutex::default() })
     }
 
     pub fn limits(&self) -> &Limits {

@@ -6,9 +6,9 @@ use crate::cli::args::Settings;
 use crate::cli::error::UsageError;
 use crate::cli::terminal;
 use crate::cli::wiring::{self, run_alone};
-use crate::config::{LimitSettings, Limits};
+use crate::config::{Config, LimitSettings, Limits};
 use crate::front::stdio;
-use crate::text;
+use crate::{outbound, text};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rmcp::model::ProtocolVersion;
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, RunningService, serve_client_with_lifecycle};
@@ -47,7 +47,7 @@ pub(in crate::cli) struct Options {
 }
 
 enum Remote<'a> {
-    Url(&'a str, Option<&'a str>),
+    Url(&'a str, Option<&'a str>, reqwest::Client),
     Command(&'a OsString, &'a [OsString]),
 }
 
@@ -60,7 +60,12 @@ impl Options {
     ) -> Result<T> {
         let is_url = |text: &str| ["http://", "https://"].iter().any(|it| text.to_lowercase().starts_with(it));
         match (target, self.command.split_first()) {
-            (Some(url), None) if is_url(url) => run_alone(self.remotely(Remote::Url(url, self.token.as_deref()), work)),
+            (Some(url), None) if is_url(url) => {
+                let way_out = Config::read_outbound(self.settings.file.path().as_deref())?;
+                // A redirect could take the token to another server.
+                let web = outbound::client(&way_out)?.redirect(reqwest::redirect::Policy::none()).build()?;
+                run_alone(self.remotely(Remote::Url(url, self.token.as_deref(), web), work))
+            }
             (Some(path), None) => self.locally(path.into(), work),
             (None, Some((program, args))) => run_alone(self.remotely(Remote::Command(program, args), work)),
             _ => bail!(UsageError("name one server: a path, a URL, or a command after `--`".into())),
@@ -118,12 +123,12 @@ type Greeted = Result<Client, ClientInitializeError>;
 impl Remote<'_> {
     async fn connect(&self, mode: ClientLifecycleMode, child: &mut Option<Child>) -> Result<Greeted> {
         match *self {
-            Self::Url(url, token) => {
+            Self::Url(url, token, ref web) => {
                 let mut config = StreamableHttpClientTransportConfig::with_uri(url)
                     .max_sse_event_size(MAX_REPLY)
                     .max_json_response_size(MAX_REPLY);
                 config.auth_header = token.map(String::from);
-                let transport = StreamableHttpClientTransport::from_config(config);
+                let transport = StreamableHttpClientTransport::with_client(web.clone(), config);
                 Ok(serve_client_with_lifecycle(User, ShowingNotices(transport), mode).await)
             }
             Self::Command(program, args) => {

@@ -51,7 +51,8 @@ pub(super) async fn run(args: Args) -> Result<()> {
     let is_pinning = lock.as_deref().map(Lock::read).transpose()?.flatten().is_some();
     let name = ComponentName::from_key(&args.name.clone().unwrap_or_else(|| source.name()));
 
-    let bytes = source.fetch(config.limits.max_component).await.with_context(|| format!("cannot get {source}"))?;
+    let bytes = source.fetch(config.limits.max_component, &config.outbound).await;
+    let bytes = bytes.with_context(|| format!("cannot get {source}"))?;
     let digest = Digest::of(&bytes);
     if let Some(expected) = &args.digest {
         ensure!(digest == *expected, "nothing was installed: the file has the digest {digest}, and not {expected}");

@@ -2,12 +2,10 @@
 
 use crate::cli::args::Settings;
 use crate::cli::error::UsageError;
-use crate::cli::log;
-use crate::cli::wiring;
+use crate::cli::{log, signals, wiring};
 use crate::config::{Config, HttpSettings, Inputs};
 use crate::front::{http, stdio};
 use crate::mcp::Server;
-use crate::runtime::Supervisor;
 use anyhow::{Context, Result, bail};
 use std::io::IsTerminal;
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -67,7 +65,7 @@ pub(super) fn run(args: Args) -> Result<()> {
 }
 
 async fn over_stdio(server: Arc<Server>) -> Result<()> {
-    stop_on_signal(server.supervisor())?;
+    signals::listen(&server)?;
     tracing::info!("toolcell {} serves on stdio", env!("CARGO_PKG_VERSION"));
     if std::io::stdin().is_terminal() {
         tracing::warn!("waiting for an MCP client on a terminal; see `toolcell connect`, or try `toolcell call`");
@@ -89,10 +87,11 @@ fn over_http(config: Config, address: SocketAddr, allow_anonymous: bool) -> Resu
     wiring::with_server(config, async |server| {
         let listener =
             listen(address).with_context(|| format!("cannot listen on {address}; choose another with --listen"))?;
-        stop_on_signal(server.supervisor())?;
+        signals::listen(&server)?;
         let (version, who) = (env!("CARGO_PKG_VERSION"), if auth.is_on() { "with" } else { "without" });
         tracing::info!("toolcell {version} listens on http://{}/mcp {who} authentication", listener.local_addr()?);
-        http::serve(server, listener, settings, auth).await
+        http::serve(server, listener, settings).await;
+        Ok(())
     })
 }
 
@@ -118,27 +117,6 @@ fn hint_at_unused_config(inputs: &Inputs) {
     if let Some(file) = configs.find(|file| file.is_file()).as_deref().map(crate::catalog::shown) {
         tracing::warn!("{file} is not used; if you trust what it grants, pass --config {file}");
     }
-}
-
-/// The first signal lets calls finish, and a second does not.
-fn stop_on_signal(supervisor: &Supervisor) -> Result<()> {
-    #[cfg(unix)]
-    let mut next = {
-        use tokio::signal::unix::{SignalKind, signal};
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        async move || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-    };
-    #[cfg(not(unix))]
-    let next = async || drop(tokio::signal::ctrl_c().await);
-    let stopper = supervisor.clone();
-    supervisor.spawn("signals", async move {
-        next().await;
-        stopper.stop();
-        tracing::info!("stopping when the calls in flight have finished");
-        next().await;
-        std::process::exit(1);
-    });
-    Ok(())
 }
 
 fn raise_descriptor_limit() {

@@ -1,5 +1,6 @@
 //! One connection, with a bound on each way that its peer can stall.
 
+use super::activity::{Activity, HeadTimer};
 use super::origins::LocalAddress;
 use super::rejection::Rejection;
 use super::routes;
@@ -9,12 +10,12 @@ use axum::response::IntoResponse;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::rt::TokioIo;
 use std::convert::Infallible;
 use std::io::{self, IoSlice};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
@@ -24,11 +25,13 @@ use tower::Service;
 const MAX_HEADERS: usize = 64 * 1024;
 const MAX_BUFFER: usize = 256 * 1024;
 
-pub(super) async fn serve(state: Arc<HttpState>, app: axum::Router, stream: TcpStream) {
+pub(super) async fn serve(state: Arc<HttpState>, app: axum::Router, stream: TcpStream, activity: Arc<Activity>) {
     let _ = stream.set_nodelay(true);
     let local = stream.local_addr().ok().map(|address| LocalAddress(address.ip()));
-    let stream = SendTimeout { stream, patience: state.settings.send_timeout.0, stalled: None };
+    let stream =
+        WatchedStream { stream, activity: activity.clone(), patience: state.settings.send_timeout.0, stalled: None };
     let service = service_fn(|mut request: http::Request<Incoming>| {
+        activity.received_head();
         local.map(|address| request.extensions_mut().insert(address));
         routes::trim_trailing_slashes(request.uri_mut());
         // A router is always ready, so it can be called at once.
@@ -36,7 +39,7 @@ pub(super) async fn serve(state: Arc<HttpState>, app: axum::Router, stream: TcpS
     });
     let is_late = state.server.supervisor().is_stopping();
     let connection = http1::Builder::new()
-        .timer(TokioTimer::new())
+        .timer(HeadTimer(activity.clone()))
         .header_read_timeout(state.settings.header_timeout.0)
         .max_header_size(MAX_HEADERS)
         .max_buf_size(MAX_BUFFER)
@@ -64,26 +67,29 @@ pub(super) async fn turn_away(stream: TcpStream, limit: Count) {
     let _ = tokio::time::timeout(Duration::from_secs(1), connection).await;
 }
 
-/// Fails a write that has made no progress for `send-timeout`.
-struct SendTimeout {
+/// Reports each read to the [`Activity`], and fails a write that has made no progress for `send-timeout`.
+struct WatchedStream {
     stream: TcpStream,
+    activity: Arc<Activity>,
     patience: Duration,
     stalled: Option<Pin<Box<Sleep>>>,
 }
 
-impl AsyncRead for SendTimeout {
+impl AsyncRead for WatchedStream {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(cx, buffer)
+        let read = ready!(Pin::new(&mut self.stream).poll_read(cx, buffer));
+        self.activity.received_bytes();
+        Poll::Ready(read)
     }
 }
 
-impl AsyncWrite for SendTimeout {
+impl AsyncWrite for WatchedStream {
     fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
     }
 
     fn poll_write_vectored(self: Pin<&mut Self>, cx: &mut Context<'_>, parts: &[IoSlice]) -> Poll<io::Result<usize>> {
-        let Self { stream, patience, stalled } = self.get_mut();
+        let Self { stream, patience, stalled, .. } = self.get_mut();
         if let written @ Poll::Ready(_) = Pin::new(stream).poll_write_vectored(cx, parts) {
             *stalled = None;
             return written;

@@ -62,7 +62,10 @@ pub(super) async fn post(
         None if era == Era::Unknown => return Err(Rejection::Version),
         None => StatusCode::ACCEPTED.into_response(),
         Some(pending) => {
-            PendingResponse::new(&client, id, pending, lease, [body_charge, stream]).respond(drain, &accepts).await
+            let standing = &client.credential.standing;
+            let cut_off = if is_subscription { &standing.outdated } else { &standing.withdrawn };
+            let pending = PendingResponse::new(&client, id, pending, lease, [body_charge, stream]);
+            pending.respond(state, drain, &accepts, cut_off).await
         }
     };
     tokio::task::yield_now().await;
@@ -86,7 +89,7 @@ pub(super) async fn listen(client: Authenticated, headers: HeaderMap) -> Result<
     let (outbox, drain) = Outbox::open();
     let notices = client.state.server.notify(lease.session().clone(), client.caller, outbox);
     let replaced = lease.replace_stream();
-    Ok(events::stream(None, drain, async move {
+    Ok(events::stream(None, drain, &client.credential.standing.outdated, async move {
         replaced.run_until_cancelled(notices).await;
         drop((stream, lease));
         None

@@ -11,25 +11,28 @@ use futures_util::{Stream, StreamExt, stream};
 use http::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderName};
 use std::convert::Infallible;
 use std::time::Duration;
+use tokio_util::sync::CancellationToken;
 
 /// This is well under the minute after which proxies close a silent connection.
-const KEEP_ALIVE: Duration = Duration::from_secs(15);
+pub(super) const KEEP_ALIVE: Duration = Duration::from_secs(15);
 const COMMENT: Bytes = Bytes::from_static(b":\n\n");
 
 /// Sends `first`, then what comes through `drain` until `last` is ready, and then that.
 ///
-/// `last` is dropped when the client goes away. It is polled only while the client reads.
+/// `last` is dropped when the client goes away, or at `cut_off`. It is polled only while the client reads.
 pub(super) fn stream(
     first: Option<Outgoing>,
     drain: Drain,
+    cut_off: &CancellationToken,
     last: impl Future<Output = Option<Bytes>> + Send + 'static,
 ) -> Response {
     // Some proxies hold the headers back until there is a byte of the body.
     let opening = first.map_or(vec![COMMENT], |message| event(message.bytes.into()).into());
-    let rest = stream::unfold(Some((drain, Box::pin(last))), async |state| {
-        let (mut drain, mut last) = state?;
+    let rest = stream::unfold(Some((drain, cut_off.child_token(), Box::pin(last))), async |state| {
+        let (mut drain, cut_off, mut last) = state?;
         let pieces = tokio::select! {
             biased;
+            () = cut_off.cancelled() => return None,
             Some(message) = drain.next() => event(message.bytes.into()).into(),
             last = &mut last => {
                 let messages = std::iter::from_fn(|| drain.try_next()).map(|message| message.bytes.into()).chain(last);
@@ -37,7 +40,7 @@ pub(super) fn stream(
             }
             () = tokio::time::sleep(KEEP_ALIVE) => vec![COMMENT],
         };
-        Some((pieces, Some((drain, last))))
+        Some((pieces, Some((drain, cut_off, last))))
     });
     respond(stream::iter([opening]).chain(rest).flat_map(stream::iter))
 }

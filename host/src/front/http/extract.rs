@@ -1,5 +1,6 @@
 //! What handlers take from the head of a request.
 
+use super::auth::Credential;
 use super::media::{self, Accepts};
 use super::rejection::Rejection;
 use super::sessions::Lease;
@@ -16,13 +17,15 @@ use std::sync::Arc;
 pub(super) struct Authenticated {
     pub(super) state: Arc<HttpState>,
     pub(super) caller: Arc<Caller>,
+    pub(super) credential: Arc<Credential>,
 }
 
 impl FromRequestParts<Arc<HttpState>> for Authenticated {
     type Rejection = Rejection;
 
     async fn from_request_parts(parts: &mut Parts, state: &Arc<HttpState>) -> Result<Self, Rejection> {
-        Ok(Self { caller: state.authenticator.authenticate(&parts.headers).await?, state: state.clone() })
+        let credential = state.authenticator.authenticate(&parts.headers).await?;
+        Ok(Self { caller: credential.caller.clone(), credential, state: state.clone() })
     }
 }
 

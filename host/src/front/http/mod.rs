@@ -3,6 +3,7 @@
 //! [`listener`] accepts and [`connection`] bounds each connection. [`routes`] is the map of paths, and [`endpoint`]
 //! serves `/mcp`. Whatever is refused before it reaches the protocol is a [`rejection`].
 
+mod activity;
 mod auth;
 mod connection;
 mod endpoint;

@@ -34,7 +34,7 @@ pub(super) async fn check_origin_and_host(
     next: Next,
 ) -> Result<Response, Rejection> {
     let origin = allowed_origin(&state.settings, &request)?;
-    let response = match check_host(&state.settings, &request) {
+    let response = match check_host(&state, &request) {
         Err(rejection) => rejection.into_response(),
         Ok(()) if request.method() == Method::OPTIONS => preflight(&request),
         Ok(()) => next.run(request).await,
@@ -42,7 +42,7 @@ pub(super) async fn check_origin_and_host(
     Ok(add_cors_headers(origin, response))
 }
 
-fn check_host(settings: &Http, request: &Request) -> Result<(), Rejection> {
+fn check_host(state: &HttpState, request: &Request) -> Result<(), Rejection> {
     let is_own = |address: IpAddr| {
         let local = || request.extensions().get::<LocalAddress>().map(|local| local.0.to_canonical());
         address.is_loopback() || address.is_unspecified() || local() == Some(address)
@@ -50,7 +50,8 @@ fn check_host(settings: &Http, request: &Request) -> Result<(), Rejection> {
     let is_allowed = |host: &str| {
         host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| is_own(address.to_canonical()))
             || host.eq_ignore_ascii_case("localhost")
-            || settings.allowed_hosts.iter().any(|allowed| allowed.eq_ignore_ascii_case(host))
+            || state.settings.allowed_hosts.iter().any(|allowed| allowed.eq_ignore_ascii_case(host))
+            || state.authenticator.is_own_host(host)
     };
     let headers = request.headers().get_all(header::HOST).into_iter().map(|value| value.to_str().unwrap_or("?"));
     let mut hosts = headers.chain(request.uri().authority().map(|authority| authority.as_str())).map(without_port);

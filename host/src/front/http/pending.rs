@@ -7,14 +7,16 @@ use super::sessions::Lease;
 use super::state::HttpState;
 use crate::config::Caller;
 use crate::jsonrpc::{self, Error, Id, code};
-use crate::mcp::{Drain, Pending, Reply, ReplyStatus};
+use crate::mcp::{Drain, Outgoing, Pending, Reply, ReplyStatus};
 use crate::runtime::Charge;
 use crate::runtime::lane::LARGE;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use http::{StatusCode, header};
+use http::{HeaderValue, StatusCode, header};
+use std::time::Duration;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 /// A reply whose memory is paid for. There is none if the request was cancelled.
@@ -46,23 +48,28 @@ impl PendingResponse {
         Self { reply: Some(reply.boxed()), outlives_client }
     }
 
-    /// The reply alone if it comes first, or else a stream that ends with it.
-    pub(super) async fn respond(mut self, mut drain: Option<Drain>, accepts: &Accepts) -> Response {
-        let first = async { drain.as_mut()?.next().await };
-        let (first, reply) = tokio::select! {
+    /// The reply alone if it comes first, or else a stream that ends with it or at `cut_off`.
+    pub(super) async fn respond(
+        mut self,
+        state: &HttpState,
+        drain: Option<Drain>,
+        accepts: &Accepts,
+        cut_off: &CancellationToken,
+    ) -> Response {
+        let Some(mut drain) = drain else { return without_stream(state, self.wait().await, accepts) };
+        let first = tokio::select! {
             biased;
-            reply = self.wait() => (drain.as_mut().and_then(Drain::try_next), Some(reply)),
-            Some(first) = first => (Some(first), None),
-        };
-        match (first.zip(drain), reply) {
-            (None, reply) => without_stream(reply.flatten(), accepts),
-            (Some((first, drain)), Some(reply)) => events::stream(Some(first), drain, async { Some(reply?.0) }),
-            (Some((first, drain)), None) => {
-                // The call goes on in a task, so that it does not hold its slot for as long as the client reads slowly.
-                let task = AbortOnDropHandle::new(tokio::spawn(async move { self.wait().await }));
-                events::stream(Some(first), drain, async { Some(task.await.ok()??.0) })
+            reply = self.wait() => {
+                return match drain.try_next() {
+                    Some(first) => events::stream(Some(first), drain, cut_off, async { Some(reply?.0) }),
+                    None => without_stream(state, reply, accepts),
+                };
             }
-        }
+            first = reason_to_stream(&mut drain) => first,
+        };
+        // The call goes on in a task, so that it does not hold its slot for as long as the client reads slowly.
+        let task = AbortOnDropHandle::new(tokio::spawn(async move { self.wait().await }));
+        events::stream(first, drain, cut_off, async { Some(task.await.ok()??.0) })
     }
 
     async fn wait(&mut self) -> ChargedReply {
@@ -82,22 +89,40 @@ impl Drop for PendingResponse {
     }
 }
 
-fn without_stream(reply: ChargedReply, accepts: &Accepts) -> Response {
+/// Ends with the first message, or with none once the call has been silent for so long that a proxy may give up.
+///
+/// A stream's status is 200, so a call that is still queued must not start one: it may yet need its 503.
+async fn reason_to_stream(drain: &mut Drain) -> Option<Outgoing> {
+    let mut patience = events::KEEP_ALIVE;
+    loop {
+        match tokio::time::timeout(patience, drain.next()).await {
+            Ok(Some(first)) => return Some(first),
+            Ok(None) => return std::future::pending().await,
+            Err(_) if drain.is_admitted() => return None,
+            Err(_) => patience = Duration::from_secs(1),
+        }
+    }
+}
+
+fn without_stream(state: &HttpState, reply: ChargedReply, accepts: &Accepts) -> Response {
     let Some((bytes, status)) = reply else {
         return if accepts.names_events { events::only(None) } else { StatusCode::ACCEPTED.into_response() };
     };
-    let (status, retry_after) = match status {
+    let retry_after = |seconds: u64| Some((header::RETRY_AFTER, HeaderValue::from(seconds)));
+    let (status, header) = match status {
         ReplyStatus::Answered if !accepts.json => return events::only(Some(bytes)),
         ReplyStatus::Answered => (StatusCode::OK, None),
         ReplyStatus::Malformed => (StatusCode::BAD_REQUEST, None),
         ReplyStatus::NoSuchMethod => (StatusCode::NOT_FOUND, None),
-        ReplyStatus::Throttled(seconds) => (StatusCode::TOO_MANY_REQUESTS, Some(seconds)),
-        ReplyStatus::Busy => (StatusCode::SERVICE_UNAVAILABLE, Some(1)),
+        ReplyStatus::Throttled(seconds) => (StatusCode::TOO_MANY_REQUESTS, retry_after(seconds)),
+        ReplyStatus::Busy => (StatusCode::SERVICE_UNAVAILABLE, retry_after(1)),
+        ReplyStatus::LacksScope(scopes) => {
+            let challenge = state.authenticator.step_up_challenge(&scopes).parse().ok();
+            (StatusCode::FORBIDDEN, challenge.map(|challenge| (header::WWW_AUTHENTICATE, challenge)))
+        }
     };
     let mut response = json_response(status, bytes);
-    if let Some(seconds) = retry_after {
-        response.headers_mut().insert(header::RETRY_AFTER, seconds.into());
-    }
+    response.headers_mut().extend(header);
     response
 }
 

@@ -2,7 +2,7 @@
 
 use super::auth::Authenticator;
 use super::sessions::Sessions;
-use crate::config::{Auth, Http};
+use crate::config::{Config, Http};
 use crate::mcp::Server;
 use crate::runtime::Budget;
 use std::sync::Arc;
@@ -19,16 +19,14 @@ pub(super) struct HttpState {
 }
 
 impl HttpState {
-    pub(super) fn new(server: Arc<Server>, mut settings: Http, auth: Auth) -> anyhow::Result<Self> {
-        let own_host = auth.oauth.as_ref().and_then(|oauth| oauth.resource.host_str());
-        settings.allowed_hosts.extend(own_host.map(String::from));
-        Ok(Self {
+    pub(super) fn new(server: Arc<Server>, settings: Http, config: &Config) -> Self {
+        Self {
             server,
-            authenticator: Authenticator::new(auth)?,
+            authenticator: Authenticator::new(config),
             sessions: Sessions::new(&settings),
             buffered: Budget::new(settings.max_buffered.0),
             streams: Budget::new(settings.max_streams.0),
             settings,
-        })
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::runtime::Charge;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
 use tokio::sync::{Notify, mpsc};
 
 /// Above this many bytes, notices are dropped and no new work starts. Work that has started may
@@ -31,6 +31,7 @@ pub struct Drain {
 struct Backlog {
     bytes: AtomicUsize,
     drained: Notify,
+    is_admitted: AtomicBool,
 }
 
 impl Outbox {
@@ -73,6 +74,10 @@ impl Outbox {
         self.messages.closed().await;
     }
 
+    pub(in crate::mcp) fn mark_admitted(&self) {
+        self.backlog.is_admitted.store(true, Relaxed);
+    }
+
     pub(in crate::mcp) fn has_room(&self) -> bool {
         self.backlog.bytes.load(SeqCst) < FULL
     }
@@ -82,6 +87,11 @@ impl Drain {
     /// Returns `None` once every [`Outbox`] is dropped and the queue is empty.
     pub async fn next(&mut self) -> Option<Outgoing> {
         self.messages.recv().await.map(|message| self.taken(message))
+    }
+
+    /// Whether a call that sends here has got a slot.
+    pub fn is_admitted(&self) -> bool {
+        self.backlog.is_admitted.load(Relaxed)
     }
 
     pub fn try_next(&mut self) -> Option<Outgoing> {

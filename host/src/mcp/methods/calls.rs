@@ -12,6 +12,7 @@ use crate::mcp::revisions::lower;
 use crate::mcp::rounds::Binding;
 use crate::runtime::lane;
 use crate::text;
+use opentelemetry::KeyValue;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -129,12 +130,14 @@ async fn invoke(
 ) -> Handled {
     let invoker = &request.services.invoker;
     let binding = Binding { request, item: &item };
+    name_span(request, method, wanted);
     let info = CallInfo {
         item: item.clone(),
         caller: request.exchange.caller.clone(),
         method,
         arguments: request.params.arguments.or(request.params.uri).map(|json| request.message.share(json)),
         traceparent: request.traceparent().map(String::from),
+        span: request.span.handle(),
     };
     let answers = binding.resume().await;
     let call = match (input, answers) {
@@ -152,6 +155,19 @@ async fn invoke(
     }
     let uri = if let Wanted::Resource(uri) = wanted { Some(uri) } else { None };
     results::reply(&binding, uri, finished)
+}
+
+/// Only a name that exists gets here, so clients cannot fill a collector with names of their own making.
+fn name_span(request: &Request, method: &str, wanted: Wanted) {
+    let (key, name) = match wanted {
+        Wanted::Tool(name) => ("gen_ai.tool.name", name),
+        Wanted::Prompt(name) => ("gen_ai.prompt.name", name),
+        // A template's variables are arguments, so the URI stays out.
+        Wanted::Resource(_) | Wanted::Template(_) => return,
+    };
+    request.span.rename(|| format!("{method} {name}"));
+    request.span.set(|| [KeyValue::new(key, name.to_owned())]);
+    request.span.set(|| (method == "tools/call").then(|| KeyValue::new("gen_ai.operation.name", "execute_tool")));
 }
 
 async fn count_miss(request: &Request<'_>, wanted: Wanted<'_>) -> Refusal {
@@ -176,7 +192,7 @@ async fn refuse(request: &Request<'_>, wanted: Wanted<'_>, refusal: CallError) -
 fn no_such_name(request: &Request, list: List, noun: &str, name: &str) -> Error {
     let snapshot = request.services.catalog.now();
     let caller = &request.exchange.caller;
-    let visible = || snapshot.list(list).iter().filter(|(_, item)| caller.may_use(item.owner(), item.name()));
+    let visible = || snapshot.list(list).iter().filter(|(_, item)| caller.may_see(item.owner(), item.name()));
     let unprefixed = visible().find(|(_, item)| item.name() == name).map(|(key, _)| key.as_str());
     let meant = unprefixed.or_else(|| text::nearest(name, visible().map(|(key, _)| key.as_str())));
     let hint = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();

@@ -8,6 +8,7 @@ use crate::mcp::request::Request;
 use crate::mcp::request::params::MAX_URI;
 use crate::runtime::lane;
 use futures_util::{StreamExt, stream};
+use opentelemetry::trace::SpanKind;
 use serde_json::Value;
 use std::collections::HashSet;
 
@@ -40,12 +41,14 @@ pub(super) async fn list(request: &Request<'_>, snapshot: &Snapshot) -> Vec<Stri
 }
 
 async fn ask<'a>(request: &Request<'_>, template: &'a Item) -> (&'a Item, Vec<Value>) {
+    let span = request.span.child(SpanKind::Internal, || format!("resources/list {}", template.owner()));
     let info = CallInfo {
         item: template.clone(),
         caller: request.exchange.caller.clone(),
         method: "resources/list",
         arguments: None,
         traceparent: request.traceparent().map(String::from),
+        span: span.handle(),
     };
     let call =
         Call { info, input: Input::ResourceList, answers: None, peer: ClientPeer::new(request, &template.component) };

@@ -18,7 +18,7 @@ pub(super) async fn of(request: &Request<'_>) -> Option<String> {
             .into_iter()
             .flat_map(|list| (0..component.len(list)).map(move |index| component.entry(list, index)));
         entries
-            .any(|entry| request.exchange.caller.may_use(&component.policy.name, crate::guest::text_of(entry, "name")))
+            .any(|entry| request.exchange.caller.may_see(&component.policy.name, crate::guest::text_of(entry, "name")))
     };
     let mut all = snapshot.instructions.clone().unwrap_or_default();
     for component in &snapshot.components {

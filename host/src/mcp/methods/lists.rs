@@ -61,7 +61,7 @@ fn page<'a>(
     let caller = &request.exchange.caller;
     let all = items.iter().zip(entries);
     let mut visible = all
-        .filter(|((_, item), _)| caller.may_use(item.owner(), item.name()))
+        .filter(|((_, item), _)| caller.may_see(item.owner(), item.name()))
         .map(|((key, _), json)| (key, &**json))
         .peekable();
     // A cursor names the last entry sent, so it holds across replicas and changes to other entries.

@@ -94,6 +94,12 @@ impl Peer for ClientPeer {
         outbox.filter(|outbox| !outbox.has_room()).map(|outbox| outbox.room().boxed())
     }
 
+    fn admitted(&self) {
+        if let Some(outbox) = &self.request.exchange.outbox {
+            outbox.mark_admitted();
+        }
+    }
+
     fn ask(&self, mut questions: Questions) -> BoxFuture<'_, Result<Asked, Unanswered>> {
         Box::pin(async move {
             questions.iter_mut().try_for_each(|(_, question)| adapt_to_client(question, self.client))?;

@@ -31,11 +31,11 @@ pub(super) fn reply(binding: &Binding, uri: Option<&str>, finished: Finished) ->
             (explain(error, item, uri, revision).map_err(mention_denials)?, None)
         }
     };
-    if item.list == List::Tools
-        && result.is_error()
-        && let Some(denied) = denials(&finished.usage)
-    {
-        result.push_text(denied);
+    if item.list == List::Tools && result.is_error() {
+        request.span.fail(|| "tool_error".into());
+        if let Some(denied) = denials(&finished.usage) {
+            result.push_text(denied);
+        }
     }
     if uri.is_some() {
         // A retry's result depends on answers that no cache key has.
@@ -52,7 +52,7 @@ pub(super) fn reply(binding: &Binding, uri: Option<&str>, finished: Finished) ->
     Ok(reply)
 }
 
-/// The refusals that say nothing of the item, and after which the client may try again.
+/// The refusals after which the client may try again.
 pub(super) fn retryable_refusal(error: &CallError) -> Option<Refusal> {
     let unavailable = |why: String| Some(Error::new(code::UNAVAILABLE, why).into());
     match error {
@@ -61,6 +61,10 @@ pub(super) fn retryable_refusal(error: &CallError) -> Option<Refusal> {
             let why = format!("more calls than {rate}, the limit that `caller-rate` sets");
             let error = Error::new(code::TOO_MANY_REQUESTS, why).with_data(json!({ "retryAfter": seconds }));
             Some(Refusal { error, status: ReplyStatus::Throttled(seconds) })
+        }
+        CallError::LacksScope(scopes) => {
+            let error = Error::invalid_request(format!("the token lacks a scope; log in again, and ask for: {scopes}"));
+            Some(Refusal { error, status: ReplyStatus::LacksScope(scopes.clone()) })
         }
         CallError::Busy(busy) => unavailable(busy.to_string()),
         CallError::Unrecorded => unavailable("the server is stopping, as it cannot write its audit file".into()),

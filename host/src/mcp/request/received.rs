@@ -7,8 +7,11 @@ use crate::jsonrpc::{self, Writer};
 use crate::mcp::Exchange;
 use crate::mcp::revisions::Client;
 use crate::mcp::services::Services;
+use crate::telemetry::Span;
+use crate::text;
 use futures_util::future::AbortHandle;
 use http::HeaderName;
+use opentelemetry::KeyValue;
 use serde_json::{Map, Value};
 use std::sync::Arc;
 
@@ -30,6 +33,7 @@ pub(in crate::mcp) struct Request<'a> {
     pub(in crate::mcp) params: Params<'a>,
     pub(in crate::mcp) meta: Meta<'a>,
     pub(in crate::mcp) client: Client,
+    pub(in crate::mcp) span: Span,
 }
 
 impl std::ops::Deref for Request<'_> {
@@ -44,7 +48,25 @@ impl<'a> Request<'a> {
     pub(in crate::mcp) fn parse(received: &'a Arc<Received>) -> Result<Self, Refusal> {
         let (params, meta) = Params::parse(received.message.params()).map_err(Refusal::malformed)?;
         let client = identify(&received.message.method, &params, &meta, &received.exchange)?;
-        Ok(Self { received, params, meta, client })
+        let mut request = Self { received, params, meta, client, span: Span::default() };
+        request.span = request.start_span();
+        Ok(request)
+    }
+
+    /// The names are those of OpenTelemetry's conventions for MCP.
+    fn start_span(&self) -> Span {
+        let method = || text::name(&self.message.method);
+        let span = Span::of_request(method, || self.traceparent());
+        span.set(|| {
+            [
+                KeyValue::new("mcp.method.name", method()),
+                KeyValue::new("jsonrpc.request.id", text::name(self.message.id.json().trim_matches('"'))),
+                KeyValue::new("mcp.protocol.version", self.client.revision.as_str()),
+                KeyValue::new("network.transport", if self.exchange.is_over_http() { "tcp" } else { "pipe" }),
+            ]
+        });
+        span.set(|| self.exchange.is_over_http().then(|| KeyValue::new("network.protocol.name", "http")));
+        span
     }
 
     /// `result` is an object.

@@ -19,7 +19,7 @@ pub struct Reply {
 }
 
 /// Decides the HTTP status.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum ReplyStatus {
     /// The reply has a result, or an error of the method's own.
     Answered,
@@ -28,6 +28,8 @@ pub enum ReplyStatus {
     /// It is worth another try after this many seconds.
     Throttled(u64),
     Busy,
+    /// A token with these scopes would do.
+    LacksScope(std::sync::Arc<str>),
 }
 
 pub(in crate::mcp) struct Refusal {

@@ -108,6 +108,26 @@ impl<R: Resolve> Resolve for Vetted<R> {
     }
 }
 
+/// How a request goes whose host is at these addresses, as far as this machine can tell.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Route {
+    Direct,
+    Proxied,
+}
+
+impl Route {
+    /// The proxy chooses among the addresses, so unlike in a direct request every one of them must pass.
+    pub(super) fn by_addresses(reach: Reach, addresses: &[IpAddr]) -> Result<Self, Prohibited> {
+        if addresses.iter().any(|address| classify(*address) == Class::Loopback) {
+            return Ok(Self::Direct);
+        }
+        if addresses.iter().all(|address| reach.allows(*address)) {
+            return Ok(Self::Proxied);
+        }
+        Err(Prohibited { is_private: addresses.iter().all(|address| Reach::Private.allows(*address)) })
+    }
+}
+
 pub(super) struct System;
 
 impl Resolve for System {
@@ -181,6 +201,19 @@ mod tests {
         assert_eq!(passing(Reach::Loopback, &all).await, parsed(&LOOPBACK));
         assert_eq!(passing(Reach::Private, &all).await, parsed(&all[NEVER.len()..]));
         assert_eq!(passing(Reach::Private, &NEVER).await, parsed(&[]));
+    }
+
+    #[test]
+    fn a_proxy_is_not_asked_for_a_name_that_resolves_here_to_what_the_grant_does_not_reach() {
+        let route = |reach, addresses: &[&str]| {
+            Route::by_addresses(reach, &addresses.iter().map(|text| text.parse().unwrap()).collect::<Vec<_>>()).ok()
+        };
+        assert_eq!(route(Reach::Public, &[]), Some(Route::Proxied));
+        assert_eq!(route(Reach::Public, &PUBLIC), Some(Route::Proxied));
+        assert_eq!(route(Reach::Private, &PRIVATE), Some(Route::Proxied));
+        assert!(PRIVATE.iter().all(|address| route(Reach::Public, &[PUBLIC[0], address]).is_none()));
+        assert!(NEVER.iter().all(|address| route(Reach::Private, &[PUBLIC[0], address]).is_none()));
+        assert!(LOOPBACK.iter().all(|address| route(Reach::Private, &[address]) == Some(Route::Direct)));
     }
 
     #[test]

@@ -2,10 +2,13 @@
 
 mod address;
 mod clients;
+mod connect_timeout;
 mod mask;
+mod request_body;
 mod request_parts;
 mod sender;
 mod transfer;
+mod way_out;
 
 pub(super) use clients::Clients;
 pub(super) use request_parts::link;

@@ -4,8 +4,11 @@ use super::address::Reach;
 use super::transfer::{Transfer, TransferQuota};
 use crate::config::Origin;
 use crate::sandbox::{CallScope, Fault, FaultKind, Remedy};
+use crate::telemetry::Span;
 use crate::text;
 use http::{Method, Request, Response};
+use opentelemetry::KeyValue;
+use opentelemetry::trace::SpanKind;
 use std::sync::Arc;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
@@ -18,11 +21,13 @@ pub(in crate::sandbox) struct Sender {
     scope: Arc<CallScope>,
     quota: TransferQuota,
     requests: usize,
+    /// Denied requests have spans too, and do not count against `max-requests`.
+    spans: usize,
 }
 
 impl Sender {
     pub(in crate::sandbox) fn new(scope: Arc<CallScope>) -> Self {
-        Self { quota: TransferQuota::new(scope.clone()), scope, requests: 0 }
+        Self { quota: TransferQuota::new(scope.clone()), scope, requests: 0, spans: 0 }
     }
 
     fn check(&mut self, request: &Request<WasiBody>) -> Result<Transfer, Error> {
@@ -61,10 +66,35 @@ impl Sender {
         Ok(Transfer { scope: self.scope.clone(), quota: self.quota.clone(), url, origin, asked, reach, connection })
     }
 
+    /// The path and the query stay out, as they often hold the call's arguments.
+    fn start_span(&mut self, request: &Request<WasiBody>) -> Span {
+        self.spans += 1;
+        if self.spans > 2 * self.scope.limits().max_requests.0 {
+            return Span::default();
+        }
+        let method = || text::name(request.method().as_str());
+        let uri = request.uri();
+        let usual_port = if uri.scheme_str() == Some("http") { 80 } else { 443 };
+        let span = self.scope.span.child(SpanKind::Client, method);
+        span.set(|| {
+            [
+                KeyValue::new("http.request.method", method()),
+                KeyValue::new("server.address", text::line(uri.host().unwrap_or_default(), 255)),
+                KeyValue::new("server.port", i64::from(uri.port_u16().unwrap_or(usual_port))),
+            ]
+        });
+        span
+    }
+
     fn deny<T>(&self, request: String, remedy: Remedy) -> Result<T, Error> {
         self.scope.access.deny(request, remedy);
         Err(Error::HttpRequestDenied)
     }
+}
+
+/// The name of the error's case, without the values in it.
+fn name_of(error: &Error) -> String {
+    format!("{error:?}").chars().take_while(char::is_ascii_alphanumeric).collect()
 }
 
 impl WasiHttpHooks for Sender {
@@ -83,9 +113,16 @@ impl WasiHttpHooks for Sender {
         options: Option<RequestOptions>,
         _: Done,
     ) -> Box<dyn Future<Output = Result<(Response<WasiBody>, Done), Error>> + Send> {
+        let span = Arc::new(self.start_span(&request));
         let transfer = self.check(&request);
         Box::new(async move {
-            let response = transfer?.send(request, options.unwrap_or_default()).await?;
+            let sent = async { transfer?.send(request, options.unwrap_or_default(), span.clone()).await };
+            let response = sent.await.inspect_err(|error| span.fail(|| name_of(error)))?;
+            let status = response.status();
+            span.set(|| [KeyValue::new("http.response.status_code", i64::from(status.as_u16()))]);
+            if status.is_client_error() || status.is_server_error() {
+                span.fail(|| status.as_str().into());
+            }
             Ok((response, Box::new(async { Ok(()) }) as Done))
         })
     }

@@ -1,14 +1,19 @@
 //! One request that was allowed, on its way out and back.
 
-use super::address::{Prohibited, Reach};
+use super::address::{Prohibited, Reach, Route};
+use super::connect_timeout::{CONNECT_TIMEOUT, ConnectTimedOut};
 use super::mask::Mask;
+use super::request_body;
 use crate::config::Origin;
+use crate::outbound::tls;
 use crate::runtime::Charge;
 use crate::sandbox::{CallScope, Fault, FaultKind, Remedy};
+use crate::telemetry::Span;
+use crate::text;
 use bytes::Bytes;
 use futures_util::{TryStreamExt, future, stream};
 use http::{HeaderMap, HeaderValue, Request, Response, header};
-use http_body::{Body, Frame};
+use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -64,15 +69,15 @@ impl Transfer {
         self,
         request: Request<WasiBody>,
         options: RequestOptions,
+        span: Arc<Span>,
     ) -> Result<Response<WasiBody>, Error> {
-        let client = self.scope.policy.clients.get(self.reach).await.map_err(|error| {
-            tracing::error!("cannot set up an HTTP client: {error:#}");
-            Error::ConfigurationError
-        })?;
-        let (request, mask) = self.prepare(request)?;
-        let connect = options.connect_timeout.unwrap_or_default();
-        let patience = options.first_byte_timeout.map_or(Duration::MAX, |wait| wait.saturating_add(connect));
-        let response = tokio::time::timeout(patience, client.execute(request)).await;
+        let client = self.client().await?;
+        let (request, mask) = self.prepare(request).await?;
+        let connect = options.connect_timeout;
+        let patience =
+            options.first_byte_timeout.map_or(Duration::MAX, |wait| wait.saturating_add(connect.unwrap_or_default()));
+        let exchange = CONNECT_TIMEOUT.scope(connect.unwrap_or(Duration::MAX), client.execute(request));
+        let response = tokio::time::timeout(patience, exchange).await;
         if !matches!(&response, Ok(Err(error)) if error.is_connect()) {
             self.scope.access.reach(&self.origin);
         }
@@ -88,7 +93,8 @@ impl Transfer {
         let headers = mask.as_ref().map_or_else(|| response.headers().clone(), |mask| mask.headers(response.headers()));
         let status = response.status();
         let patience = options.between_bytes_timeout.unwrap_or(Duration::MAX);
-        let download = Download { response, mask, patience, quota: self.quota, _connection: self.connection };
+        let download =
+            Download { response, mask, patience, quota: self.quota, _connection: self.connection, _span: span };
         let body = stream::try_unfold(download, async |mut download| {
             Ok(download.next().await?.map(|bytes| (Frame::data(bytes), download)))
         });
@@ -97,8 +103,24 @@ impl Transfer {
         Ok(response)
     }
 
-    fn prepare(&self, request: Request<WasiBody>) -> Result<(reqwest::Request, Option<Mask>), Error> {
-        let (parts, body) = request.into_parts();
+    async fn client(&self) -> Result<reqwest::Client, Error> {
+        let way_out = self.scope.policy.clients.way_out();
+        let route = way_out.route(&self.origin, self.reach).await.map_err(|refusal| self.prohibit(&refusal))?;
+        let has_secret = self.scope.policy.settings.secrets.iter().any(|secret| secret.origin == self.origin);
+        if route == Route::Proxied && has_secret && !self.origin.is_https() {
+            let why = "its secret would pass the proxy in the clear; use https, or add the host to `no-proxy`";
+            self.scope.access.deny(&self.asked, Remedy::Never(why));
+            return Err(Error::HttpRequestDenied);
+        }
+        way_out.client(route, self.reach).await.cloned().map_err(|error| {
+            tracing::error!("cannot set up an HTTP client: {error:#}");
+            Error::ConfigurationError
+        })
+    }
+
+    async fn prepare(&self, request: Request<WasiBody>) -> Result<(reqwest::Request, Option<Mask>), Error> {
+        let (mut parts, body) = request.into_parts();
+        let body = request_body::unless_empty(&mut parts, body).await;
         self.quota.spend_on(&parts.headers)?;
         self.quota.spend(self.url.as_str().len())?;
         let mut request = reqwest::Request::new(parts.method, self.url.clone());
@@ -119,34 +141,47 @@ impl Transfer {
             let values = secrets.iter().map(|header| header.secret.expose());
             mask = Some(Mask::new(values).map_err(|_| Error::ConfigurationError)?);
         }
-        if !body.is_end_stream() {
+        if let Some(body) = body {
             let quota = self.quota.clone();
-            let metered =
-                body.into_data_stream().and_then(move |bytes| future::ready(quota.spend(bytes.len()).map(|()| bytes)));
+            let metered = body.and_then(move |bytes| future::ready(quota.spend(bytes.len()).map(|()| bytes)));
             *request.body_mut() = Some(reqwest::Body::wrap_stream(metered));
         }
         Ok((request, mask))
     }
 
     fn explain(&self, error: &reqwest::Error) -> Error {
-        let mut causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+        let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
         if let Some(prohibited) = causes.clone().find_map(|cause| cause.downcast_ref::<Prohibited>()) {
-            let remedy = match prohibited.is_private {
-                true => Remedy::Grant(format!("http = [{{ origin = \"{}\", private = true }}]", self.origin)),
-                false => Remedy::Never("no grant reaches the addresses that this name resolves to"),
-            };
-            self.scope.access.deny(format!("{}, which is not at a public address", self.asked), remedy);
-            return Error::DestinationIpProhibited;
+            return self.prohibit(prohibited);
         }
-        let words = causes.by_ref().skip(1).map(ToString::to_string).collect::<Vec<_>>().join(": ");
-        tracing::debug!("{} failed: {}", self.asked, crate::text::line(&words, 300));
-        match error.is_connect() {
+        let is_timeout = causes.clone().any(|cause| cause.is::<ConnectTimedOut>());
+        let words = causes.skip(1).map(ToString::to_string).collect::<Vec<_>>().join(": ");
+        let code = match error.is_connect() {
+            _ if is_timeout => Error::ConnectionTimeout,
+            true if words.contains(tls::NO_AUTHORITIES) => Error::InternalError(Some(tls::NO_AUTHORITIES.into())),
             true if words.contains("dns error") => Error::DnsError { rcode: None, info_code: None },
             true if words.contains("certificate") => Error::TlsCertificateError,
             true if words.contains("tcp connect") => Error::ConnectionRefused,
+            true if words.contains("tunnel") => Error::DestinationUnavailable,
             true => Error::TlsProtocolError,
             false => Error::HttpProtocolError,
+        };
+        // Only the operator can mend a certificate or a proxy. Any other failure is for the guest to report.
+        if words.contains("certificate") || words.contains("tunnel") {
+            tracing::warn!("{} failed: {}", self.asked, text::line(&words, 500));
+        } else {
+            tracing::debug!("{} failed: {}", self.asked, text::line(&words, 500));
         }
+        code
+    }
+
+    fn prohibit(&self, prohibited: &Prohibited) -> Error {
+        let remedy = match prohibited.is_private {
+            true => Remedy::Grant(format!("http = [{{ origin = \"{}\", private = true }}]", self.origin)),
+            false => Remedy::Never("no grant reaches the addresses that this name resolves to"),
+        };
+        self.scope.access.deny(format!("{}, which is not at a public address", self.asked), remedy);
+        Error::DestinationIpProhibited
     }
 }
 
@@ -157,6 +192,7 @@ struct Download {
     patience: Duration,
     quota: TransferQuota,
     _connection: Charge,
+    _span: Arc<Span>,
 }
 
 impl Download {

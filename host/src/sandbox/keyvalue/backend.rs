@@ -1,12 +1,12 @@
 //! What a place to keep the data must do.
 
-use crate::config::Size;
+use crate::config::{Size, Store};
 
 pub(super) const MAX_KEY: usize = 1024;
 pub(super) const MAX_VALUE: Size = Size::mib(4);
 pub(super) const KEYS_PER_PAGE: u64 = 1000;
 /// What an entry counts for beside its bucket's name, key and value, so that empty ones are not free.
-const ENTRY_OVERHEAD: usize = 64;
+pub(super) const ENTRY_OVERHEAD: usize = 64;
 
 #[derive(Clone)]
 #[expect(unreachable_pub, reason = "the generated bindings re-export it")]
@@ -38,6 +38,8 @@ pub(in crate::sandbox) enum StoreError {
 /// A backend connects on first use, and again after a failure. Each operation is atomic.
 #[async_trait::async_trait]
 pub(in crate::sandbox) trait Backend: Send + Sync {
+    /// Takes a new address or password from an edit of the config.
+    fn follow(&self, _store: &Store) {}
     /// Connects, or finds that the connection still works.
     async fn check(&self) -> Result<(), StoreError>;
     async fn get(&self, bucket: Bucket, key: String) -> Result<Option<Vec<u8>>, StoreError>;

@@ -85,6 +85,7 @@ export!(
     files::list_many,
     network::request,
     network::request_raw,
+    network::connect_briefly,
     network::socket,
     network::look_up,
     store::get,

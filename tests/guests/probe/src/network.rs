@@ -60,6 +60,22 @@ pub(crate) fn request_raw(authority: &str, path: &str, impatient: Option<bool>) 
         .and(options.set_first_byte_timeout(zero))
         .and(options.set_between_bytes_timeout(zero))
         .map_err(|()| "refused")?;
+    status_of(request, options)
+}
+
+/// Gives up on an HTTPS connection after a tenth of a second, and has no other time-out.
+#[tool]
+pub(crate) fn connect_briefly(authority: &str) -> Result<u16> {
+    let (request, options) = (OutgoingRequest::new(Fields::new()), RequestOptions::new());
+    (request.set_scheme(Some(&Scheme::Https)))
+        .and(request.set_authority(Some(authority)))
+        .and(request.set_path_with_query(Some("/")))
+        .and(options.set_connect_timeout(Some(100_000_000)))
+        .map_err(|()| "refused")?;
+    status_of(request, options)
+}
+
+fn status_of(request: OutgoingRequest, options: RequestOptions) -> Result<u16> {
     let pending = wasip2::http::outgoing_handler::handle(request, Some(options))?;
     pending.subscribe().block();
     Ok(pending.get().unwrap().unwrap()?.status())

@@ -1,72 +1,116 @@
 //! Who is calling (RFC 6750).
 
-use super::error::AuthError;
-use super::oauth::ResourceServer;
-use crate::config::Auth;
-use crate::config::Caller;
+use super::credential::Credential;
+use super::error::{AuthError, Reason};
+use super::rules::Rules;
+use crate::config::Config;
 use crate::front::http::rejection::Rejection;
-use aws_lc_rs::constant_time::verify_slices_are_equal;
-use aws_lc_rs::digest::{Digest, SHA256, digest};
+use crate::runtime::RateLimiter;
+use crate::text;
 use http::{HeaderMap, StatusCode, header};
+use parking_lot::{Mutex, RwLock};
 use std::sync::Arc;
+use std::time::Duration;
+
+/// Anyone can fail to log in, so the log takes this many failures at once and then one in each interval.
+const LOG_BURST: u32 = 30;
+const LOG_INTERVAL: Duration = Duration::from_secs(2);
+const LACKS_SCOPE: &str = "the token lacks a scope";
 
 pub(in crate::front::http) struct Authenticator {
-    /// Everyone is this caller if authentication is off.
-    anonymous: Option<Arc<Caller>>,
-    /// Tokens are kept as digests, so that a comparison does not give away a token's length.
-    tokens: Vec<(Digest, Arc<Caller>)>,
-    oauth: Option<ResourceServer>,
+    rules: RwLock<Arc<Rules>>,
+    failures: Mutex<FailureLog>,
+}
+
+#[derive(Default)]
+struct FailureLog {
+    rate: RateLimiter,
+    unlogged: usize,
 }
 
 impl Authenticator {
-    pub(in crate::front::http) fn new(auth: Auth) -> anyhow::Result<Self> {
-        let anonymous = (!auth.is_on()).then(Caller::anonymous);
-        let tokens = auth.tokens.into_iter().map(|token| {
-            let caller = Caller { id: Some(format!("token:{}", token.name).into()), allow: token.allow };
-            (digest(&SHA256, token.secret.expose().as_bytes()), Arc::new(caller))
-        });
-        Ok(Self { anonymous, tokens: tokens.collect(), oauth: auth.oauth.map(ResourceServer::new).transpose()? })
+    pub(in crate::front::http) fn new(config: &Config) -> Self {
+        let this = Self { rules: RwLock::new(Arc::new(Rules::open_to_all())), failures: Mutex::default() };
+        this.follow(config);
+        this
     }
 
-    pub(in crate::front::http) async fn authenticate(&self, headers: &HeaderMap) -> Result<Arc<Caller>, Rejection> {
-        match &self.anonymous {
-            Some(anonymous) => Ok(anonymous.clone()),
-            None => self.identify(headers).await.map_err(|failure| self.challenge(failure)),
+    pub(in crate::front::http) fn follow(&self, config: &Config) {
+        let Some((_, auth)) = &config.listener else { return };
+        let before = self.rules();
+        let next = Arc::new(before.edited(auth, &config.outbound));
+        *self.rules.write() = next.clone();
+        before.withdraw_all_but(&next);
+        if next.anonymous.is_none() && !auth.is_on() {
+            tracing::warn!("[auth] is empty, so nobody can come in; restart toolcell to serve without authentication");
         }
+    }
+
+    pub(in crate::front::http) async fn authenticate(&self, headers: &HeaderMap) -> Result<Arc<Credential>, Rejection> {
+        if let Some(anonymous) = &self.rules.read().anonymous {
+            return Ok(anonymous.clone());
+        }
+        let identified = async { self.rules().identify(bearer(headers)?).await };
+        identified.await.map_err(|failure| self.refuse(failure))
     }
 
     /// The document of RFC 9728, if there is an issuer.
     pub(in crate::front::http) fn metadata(&self) -> Option<serde_json::Value> {
-        self.oauth.as_ref().map(ResourceServer::metadata)
+        self.rules().oauth.as_ref().map(|(server, _)| server.metadata())
     }
 
-    async fn identify(&self, headers: &HeaderMap) -> Result<Arc<Caller>, AuthError> {
-        let token = bearer(headers)?;
-        let offered = digest(&SHA256, token.as_bytes());
-        let is_offered = |(known, _): &&(Digest, _)| verify_slices_are_equal(known.as_ref(), offered.as_ref()).is_ok();
-        // All are compared, so that the time taken does not say which one matched.
-        let named = self.tokens.iter().filter(is_offered).fold(None, |_, (_, caller)| Some(caller));
-        match (named, &self.oauth) {
-            (Some(caller), _) => Ok(caller.clone()),
-            (None, Some(oauth)) => Box::pin(oauth.identify(token)).await.map(Arc::new),
-            (None, None) => Err(AuthError::Invalid("the token is not known")),
-        }
+    /// Whether `host` is that of the URL which `[auth.oauth]` gives this server.
+    pub(in crate::front::http) fn is_own_host(&self, host: &str) -> bool {
+        let rules = self.rules.read();
+        let own = rules.oauth.as_ref().and_then(|(server, _)| server.settings.resource.host_str());
+        own.is_some_and(|own| own.eq_ignore_ascii_case(host))
     }
 
-    fn challenge(&self, failure: AuthError) -> Rejection {
-        const HOW: &str = "send one header `Authorization: Bearer TOKEN`";
-        let (status, error, why) = match failure {
-            AuthError::Absent => (StatusCode::UNAUTHORIZED, None, HOW),
-            AuthError::Malformed => (StatusCode::BAD_REQUEST, Some("invalid_request"), HOW),
-            AuthError::Invalid(why) => (StatusCode::UNAUTHORIZED, Some("invalid_token"), why),
-            AuthError::LacksScope => (StatusCode::FORBIDDEN, Some("insufficient_scope"), "the token lacks a scope"),
+    /// The challenge for a call that a token with `scopes` could make.
+    pub(in crate::front::http) fn step_up_challenge(&self, scopes: &str) -> String {
+        self.challenge(Some(("insufficient_scope", LACKS_SCOPE)), Some(scopes))
+    }
+
+    fn rules(&self) -> Arc<Rules> {
+        self.rules.read().clone()
+    }
+
+    fn refuse(&self, failure: AuthError) -> Rejection {
+        let how = || Reason {
+            public: "send one header `Authorization: Bearer TOKEN`",
+            detail: "it has no such header".into(),
+        };
+        let (status, error, reason) = match failure {
+            AuthError::Absent => (StatusCode::UNAUTHORIZED, None, how()),
+            AuthError::Malformed => (StatusCode::BAD_REQUEST, Some("invalid_request"), how()),
+            AuthError::Invalid(reason) => (StatusCode::UNAUTHORIZED, Some("invalid_token"), reason),
+            AuthError::LacksScope(reason) => (StatusCode::FORBIDDEN, Some("insufficient_scope"), reason),
             AuthError::Unchecked => return Rejection::NoKeys,
         };
-        tracing::debug!("refused a request's credentials: {why}");
+        match error {
+            Some(_) => self.log(&reason),
+            // Every login through an issuer starts with such a request.
+            None => tracing::debug!("refused a request without credentials"),
+        }
+        let why = reason.public;
+        Rejection::Credentials { status, why, challenge: self.challenge(error.map(|error| (error, why)), None) }
+    }
+
+    fn challenge(&self, error: Option<(&str, &str)>, scopes: Option<&str>) -> String {
         let mut challenge = r#"Bearer realm="toolcell""#.to_owned();
-        challenge.extend(error.map(|error| format!(r#", error="{error}", error_description="{why}""#)));
-        challenge.extend(self.oauth.as_ref().map(ResourceServer::challenge));
-        Rejection::Credentials { status, why, challenge }
+        challenge.extend(error.map(|(error, why)| format!(r#", error="{error}", error_description="{why}""#)));
+        challenge.extend(self.rules().oauth.as_ref().map(|(server, _)| server.challenge(scopes)));
+        challenge
+    }
+
+    fn log(&self, Reason { public, detail }: &Reason) {
+        let failures = &mut *self.failures.lock();
+        if failures.rate.admit(LOG_INTERVAL, LOG_BURST).is_err() {
+            failures.unlogged += 1;
+            return;
+        }
+        let unlogged = Some(std::mem::take(&mut failures.unlogged)).filter(|count| *count > 0);
+        tracing::warn!(unlogged, "refused a login: {public}: {}", text::line(detail, 500));
     }
 }
 
