@@ -46,4 +46,6 @@ mod suite {
     mod sizes;
     mod stdio;
     mod traces;
+    mod worker_frames;
+    mod workers;
 }

@@ -12,6 +12,7 @@ mod sdks;
 mod server;
 mod speed;
 mod stdio;
+mod workers;
 mod wrk;
 
 use std::path::{Path, PathBuf};
@@ -22,12 +23,13 @@ use toolcell::runtime::allocator;
 #[global_allocator]
 static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
-const SECTIONS: [(&str, fn()); 11] = [
+const SECTIONS: [(&str, fn()); 12] = [
     ("core", in_process::core),
     ("commands", commands::commands),
     ("stdio", speed::stdio),
     ("http", speed::http),
     ("sdks", sdks::sdks),
+    ("workers", workers::workers),
     ("large", speed::large),
     ("growth", scale::growth),
     ("tools", scale::tools),

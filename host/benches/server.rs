@@ -81,7 +81,20 @@ impl Server {
         std::fs::read_to_string(format!("/proc/{}/{file}", self.child.id())).unwrap()
     }
 
-    /// In user and kernel mode, to the kernel's tick of 10 ms.
+    pub(crate) fn workers(&self) -> Vec<u32> {
+        let stats = std::fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path().join("stat"));
+        let child = |stat: String| {
+            let parent: u32 = stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()?;
+            stat.split(' ').next()?.parse().ok().filter(|_| parent == self.child.id())
+        };
+        stats.filter_map(|stat| child(std::fs::read_to_string(stat).ok()?)).collect()
+    }
+
+    pub(crate) fn descriptors(&self) -> usize {
+        std::fs::read_dir(format!("/proc/{}/fd", self.child.id())).unwrap().count()
+    }
+
+    /// In user and kernel mode, to the kernel's tick of 10 ms. That of workers is not in it.
     pub(crate) fn cpu(&self) -> Duration {
         let stat = self.read("stat");
         let ticks =

@@ -9,6 +9,7 @@
 //! - [`front`]: bytes to messages, who is calling, backpressure.
 //! - [`mcp`]: methods, revisions and the forms that input rounds take.
 //! - [`invoke`]: one call, from the caller's rights to its audit record.
+//! - [`worker`]: a component's cells in a confined process of its own.
 //! - [`catalog`]: files to an immutable snapshot of named tools.
 //! - [`guest`]: one face over each kind of file, and the schemas of tools.
 //! - [`sandbox`]: the engine, the cell, its limits and its capabilities.
@@ -29,3 +30,4 @@ pub mod runtime;
 pub mod sandbox;
 pub mod telemetry;
 pub mod text;
+pub mod worker;

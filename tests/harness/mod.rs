@@ -12,7 +12,7 @@ mod site;
 pub(crate) mod upstream;
 
 pub(crate) use client::{Client, STATELESS};
-pub(crate) use process::{Finished, Process, program, run};
+pub(crate) use process::{Finished, Process, program, run, signal};
 pub(crate) use reply::Reply;
 pub(crate) use server::{FRONTS, Front, Server};
 pub(crate) use site::Site;
@@ -25,6 +25,11 @@ const PATIENCE: Duration = Duration::from_secs(180);
 
 pub(crate) fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().into()
+}
+
+/// Whether this is the run of the tests in which every component has a worker. `tests/run` makes both runs.
+pub(crate) fn is_in_workers() -> bool {
+    std::env::var("TEST_ISOLATION").is_ok_and(|mode| mode == "process")
 }
 
 pub(crate) async fn patiently<T>(what: &str, future: impl Future<Output = T>) -> T {

@@ -94,11 +94,11 @@ impl Process {
     }
 
     pub(crate) fn terminate(&self) {
-        kill_process(Pid::from_raw(self.pid as i32).unwrap(), Signal::TERM).unwrap();
+        signal(self.pid, Signal::TERM);
     }
 
     pub(crate) fn hang_up(&self) {
-        kill_process(Pid::from_raw(self.pid as i32).unwrap(), Signal::HUP).unwrap();
+        signal(self.pid, Signal::HUP);
     }
 
     pub(crate) async fn exit(&mut self) -> ExitStatus {
@@ -128,8 +128,16 @@ impl Process {
         self.pid
     }
 
-    /// The processes that it has started and that are still alive.
+    pub(crate) fn workers(&self) -> Vec<u32> {
+        self.all_children().into_iter().filter(|child| is_worker(*child)).collect()
+    }
+
+    /// The compilers and checkers that it has started and that are still alive.
     pub(crate) fn children(&self) -> Vec<u32> {
+        self.all_children().into_iter().filter(|child| !is_worker(*child)).collect()
+    }
+
+    fn all_children(&self) -> Vec<u32> {
         let processes = std::fs::read_dir("/proc").unwrap().flatten();
         let stats = processes.filter_map(|process| std::fs::read_to_string(process.path().join("stat")).ok());
         let child = |stat: String| {
@@ -153,6 +161,15 @@ impl Process {
             .filter_map(|thread| std::fs::read_to_string(thread.path().join("stat")).ok())
             .any(|s| s.contains(") R "))
     }
+}
+
+fn is_worker(pid: u32) -> bool {
+    std::fs::read(format!("/proc/{pid}/cmdline"))
+        .is_ok_and(|line| line.split(|byte| *byte == 0).nth(1) == Some(b"work"))
+}
+
+pub(crate) fn signal(pid: u32, signal: Signal) {
+    kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
 }
 
 impl Drop for Process {

@@ -3,13 +3,16 @@
 use super::cache::Cache;
 use super::compiler;
 use crate::config::Digest;
-use crate::config::{Limits, cache_dir};
+use crate::config::{Isolation, Limits, cache_dir};
 use crate::guest::{Code, Description, GuestHost, Program};
+use crate::runtime::confinement;
 use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Once};
+use tempfile::NamedTempFile;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::task::spawn_blocking;
 
@@ -19,13 +22,41 @@ pub struct Build {
     pub path: PathBuf,
     pub digest: Digest,
     pub description: Description,
+    /// What the compiler has just made, until it is first needed. The cache may have no room for it.
+    fresh: Mutex<Option<Vec<u8>>>,
     program: OnceCell<Program>,
+    code_file: OnceCell<File>,
+}
+
+/// Native code that nobody can change.
+enum Compiled {
+    Copy(NamedTempFile),
+    Bytes(Vec<u8>),
+}
+
+impl Build {
+    fn new(path: &Path, digest: Digest, description: Description, fresh: Option<Vec<u8>>) -> Self {
+        let path = path.to_owned();
+        Self {
+            path,
+            digest,
+            description,
+            fresh: Mutex::new(fresh),
+            program: OnceCell::new(),
+            code_file: OnceCell::new(),
+        }
+    }
+
+    pub(super) fn is_fresh(&self) -> bool {
+        self.fresh.lock().is_some()
+    }
 }
 
 pub struct Builder {
     pub host: Arc<GuestHost>,
     cache: Option<Arc<Cache>>,
-    compiler: PathBuf,
+    /// This is toolcell's binary.
+    pub compiler: PathBuf,
     readers: Semaphore,
     compilers: Semaphore,
 }
@@ -59,34 +90,62 @@ impl Builder {
             .await??
         };
         match cached {
-            Some((digest, description)) => {
-                Ok(Build { path: path.to_owned(), digest, description, program: OnceCell::new() })
-            }
+            Some((digest, description)) => Ok(Build::new(path, digest, description, None)),
             None => self.compile(path, limits).await,
         }
     }
 
-    /// Loads the code on first use, and compiles it again if its cache entry is gone or damaged.
+    /// Gets the code ready for the process that will run it.
+    pub(super) async fn prepare(&self, build: &Arc<Build>, limits: &Limits) -> Result<()> {
+        match limits.isolation {
+            Isolation::Shared => self.program(build, limits).await.map(drop),
+            Isolation::Process => self.code_file(build, limits).await.map(drop),
+        }
+    }
+
+    /// Loads the code into this process, on first use.
     pub async fn program<'a>(&self, build: &'a Arc<Build>, limits: &Limits) -> Result<&'a Program> {
         if let Some(program) = build.program.get() {
             return Ok(program);
         }
         let load = async || {
-            let host = self.host.clone();
-            let cache = self.cache.clone();
-            let this = build.clone();
-            let cached = spawn_blocking(move || {
-                let code = cache?.code(host.sandbox.engine(), &this.digest)?;
-                Some(host.link(&code, &this.description))
-            });
-            if let Some(program) = cached.await? {
-                return program;
-            }
-            let again = self.compile(&build.path, limits).await?;
-            ensure!(again.digest == build.digest, "its cache entry is gone, and the file has changed");
-            again.program.into_inner().context("a fresh build has its code")
+            let compiled = self.compiled(build, limits).await?;
+            let (host, build) = (self.host.clone(), build.clone());
+            spawn_blocking(move || host.link(&load(&compiled, &host)?, &build.description)).await?
         };
         Box::pin(build.program.get_or_try_init(load)).await
+    }
+
+    /// The code in a file that has no name and cannot be written, for workers. This process never looks into it.
+    pub async fn code_file<'a>(&self, build: &'a Arc<Build>, limits: &Limits) -> Result<&'a File> {
+        let open = async || {
+            let compiled = self.compiled(build, limits).await?;
+            let open = || match compiled {
+                Compiled::Copy(copy) => File::open(copy.path()),
+                Compiled::Bytes(bytes) => {
+                    let mut copy = tempfile::Builder::new().suffix(".code.tmp").tempfile()?;
+                    copy.write_all(&bytes).and_then(|()| File::open(copy.path()))
+                }
+            };
+            anyhow::Ok(spawn_blocking(open).await??)
+        };
+        build.code_file.get_or_try_init(open).await
+    }
+
+    /// Compiles the file again if its cache entry is gone or damaged.
+    async fn compiled(&self, build: &Build, limits: &Limits) -> Result<Compiled> {
+        let cached = async || {
+            let (cache, digest) = (self.cache.clone(), build.digest.clone());
+            spawn_blocking(move || cache?.code(&digest).map(Compiled::Copy)).await
+        };
+        let from_cache = cached().await?;
+        let fresh = build.fresh.lock().take();
+        if let Some(compiled) = from_cache.or(fresh.map(Compiled::Bytes)) {
+            return Ok(compiled);
+        }
+        let again = self.compile(&build.path, limits).await?;
+        ensure!(again.digest == build.digest, "its cache entry is gone, and the file has changed");
+        cached().await?.or(again.fresh.into_inner().map(Compiled::Bytes)).context("a fresh build has its code")
     }
 
     async fn compile(&self, path: &Path, limits: &Limits) -> Result<Build> {
@@ -105,25 +164,35 @@ impl Builder {
         if bytes.len() > SLOW_TO_COMPILE {
             tracing::info!("compiling {}, which takes a while the first time", super::shown(path));
         }
+        if let Some(lacking) = confinement::lacking() {
+            ensure!(limits.isolation == Isolation::Shared, "it is to run in a confined process, but {lacking}");
+            static NOTE: Once = Once::new();
+            NOTE.call_once(|| tracing::info!("the compiler is not fully confined, as {lacking}"));
+        }
         let (description, code) = compiler::compile(&self.compiler, bytes, limits).await?;
-        let host = self.host.clone();
         let cache = self.cache.clone();
         let path = path.to_owned();
-        spawn_blocking(move || {
-            let engine = host.sandbox.engine();
-            let mapped = cache.and_then(|cache| {
-                let stored = cache.store(&digest, &description, &code);
-                stored.inspect_err(|error| tracing::warn!("{} is not cached: {error:#}", super::shown(&path))).ok()?;
-                cache.code(engine, &digest)
-            });
-            #[expect(unsafe_code, reason = "Wasmtime cannot check native code")]
-            // SAFETY: our own binary wrote these bytes to our own pipe, with the same engine settings.
-            let code = mapped.map_or_else(|| unsafe { Code::deserialize(engine, &code) }, Ok)?;
-            let program = host.link(&code, &description)?;
-            Ok(Build { path, digest, description, program: program.into() })
-        })
-        .await?
+        let store = move || {
+            if let Some(Err(error)) = cache.map(|cache| cache.store(&digest, &description, &code)) {
+                tracing::warn!("{} is not cached: {error:#}", super::shown(&path));
+            }
+            Build::new(&path, digest, description, Some(code))
+        };
+        Ok(spawn_blocking(store).await?)
     }
+}
+
+#[expect(unsafe_code, reason = "Wasmtime cannot check native code")]
+fn load(compiled: &Compiled, host: &GuestHost) -> Result<Code> {
+    let engine = host.sandbox.engine();
+    // SAFETY: these are the bytes that our own compiler wrote, with the same engine settings: from its pipe, or from a
+    // folder that only this user can write and no grant can cover, with their checksum. The copy loses its name next.
+    Ok(unsafe {
+        match compiled {
+            Compiled::Copy(copy) => Code::map_file(engine, copy.path()),
+            Compiled::Bytes(bytes) => Code::deserialize(engine, bytes),
+        }
+    }?)
 }
 
 fn open(path: &Path, limits: &Limits) -> Result<std::io::Take<File>> {

@@ -5,7 +5,7 @@
 
 use crate::config::Digest;
 use crate::config::Size;
-use crate::guest::{Code, Description};
+use crate::guest::Description;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
@@ -13,6 +13,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
+use tempfile::NamedTempFile;
 use wasmtime::Engine;
 
 /// Raise it when the same file would be described differently.
@@ -49,12 +50,11 @@ impl Cache {
         Some(description)
     }
 
-    /// Returns `None` if the entry is gone or damaged.
+    /// A copy of the code, or `None` if the entry is gone or damaged.
     ///
     /// A mapped file that someone overwrites kills the process. So what is mapped is a copy, which loses its name at
     /// once. Unlike a copy in memory, the system can drop its pages, and many file systems share its blocks.
-    #[expect(unsafe_code, reason = "Wasmtime cannot check native code")]
-    pub(super) fn code(&self, engine: &Engine, file: &Digest) -> Option<Code> {
+    pub(super) fn code(&self, file: &Digest) -> Option<NamedTempFile> {
         let manifest = self.manifest(file)?;
         let path = self.path(file, "code");
         let mut copy = tempfile::Builder::new().suffix(".code.tmp").tempfile_in(&self.folder).ok()?;
@@ -63,9 +63,7 @@ impl Cache {
             tracing::warn!("the cache entry {} is damaged, and is built again", path.display());
             return None;
         }
-        // SAFETY: only this user can write to the folder, no grant can cover it, and the checksum shows that these
-        // are the bytes that our own compiler wrote. Nobody can open the copy to change it once this has returned.
-        unsafe { Code::map_file(engine, copy.path()) }.ok()
+        Some(copy)
     }
 
     pub(super) fn store(&self, file: &Digest, description: &Description, code: &[u8]) -> Result<()> {

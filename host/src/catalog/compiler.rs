@@ -1,23 +1,25 @@
 //! Runs [`super::compiler_process`], and hears how it ended.
 
 use super::compiler_process::Described;
-use crate::config::Limits;
+use crate::config::{Count, Limits};
 use crate::guest::Description;
-use crate::runtime::child_process;
+use crate::runtime::{child_process, failpoint, system};
+use crate::text;
 use anyhow::{Context, Result, anyhow, bail};
 use std::path::Path;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
-/// `program` is toolcell's binary.
+const MAX_DESCRIPTION: u64 = 16 << 20;
+
+/// `program` is toolcell's binary. The child runs the guest, so nothing that it sends is taken on trust.
 pub(super) async fn compile(program: &Path, file: &[u8], limits: &Limits) -> Result<(Description, Vec<u8>)> {
     let mut command = child_process::command(program, "compile");
-    command.arg("--max-calls=1").args([
-        format!("--timeout={}", limits.timeout),
-        format!("--memory={}", limits.memory),
-        format!("--max-output={}", limits.max_output.max(Limits::default().max_output)),
-        format!("--max-handles={}", limits.max_handles),
-        format!("--compile-memory={}", limits.compile_memory),
-    ]);
+    let max_output = limits.max_output.max(Limits::default().max_output);
+    let total_memory = limits.total_memory.max(limits.memory);
+    command.args(Limits { max_calls: Count(1), max_output, total_memory, ..limits.clone() }.flags_for_child());
+    // Once it is confined, it cannot read how many cores its control group has.
+    command.env("RAYON_NUM_THREADS", system::cores().to_string());
+    command.envs(failpoint::named().map(|name| (failpoint::VARIABLE, name)));
     let mut child = command.spawn().context("the compiler cannot be started")?;
 
     let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("the compiler has no pipes")?;
@@ -28,7 +30,7 @@ pub(super) async fn compile(program: &Path, file: &[u8], limits: &Limits) -> Res
         let _ = stdin.write_all(file).await;
         drop(stdin);
         let mut stdout = BufReader::new(stdout.take(limits.compile_memory.0 as u64));
-        stdout.read_line(&mut described).await?;
+        (&mut stdout).take(MAX_DESCRIPTION).read_line(&mut described).await?;
         stdout.read_to_end(&mut code).await?;
         drop(stdout);
         child.wait().await
@@ -47,5 +49,6 @@ pub(super) async fn compile(program: &Path, file: &[u8], limits: &Limits) -> Res
         );
     }
     let described: Described = serde_json::from_str(&described).context("the compiler's answer cannot be read")?;
-    Ok((described.map_err(|why| anyhow!(why))?, code))
+    let description = described.map_err(|why| anyhow!(text::line(&why, 2000)))?;
+    Ok((tokio::task::spawn_blocking(|| description.vetted()).await?, code))
 }

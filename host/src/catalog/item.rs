@@ -2,7 +2,7 @@
 
 use super::{Component, List};
 use crate::config::ComponentName;
-use crate::guest::{Entry, text_of};
+use crate::guest::{Entry, Tool, text_of};
 use std::sync::Arc;
 
 /// It keeps its version of the component alive, so a call ends on the one that it began with.
@@ -24,6 +24,10 @@ impl Item {
             List::Tools => self.component.tools[self.index].name(),
             _ => text_of(self.entry(), "name"),
         }
+    }
+
+    pub fn tool(&self) -> Option<&Tool> {
+        (self.list == List::Tools).then(|| &self.component.tools[self.index])
     }
 
     pub fn owner(&self) -> &ComponentName {

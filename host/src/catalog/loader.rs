@@ -1,17 +1,17 @@
 //! Keeps the snapshot in step with the files, the config and the lock file.
 
 use super::component::prefix_of;
-use super::lock::Lock;
+use super::lock::{Lock, Pin};
 use super::scan::Stamp;
 use super::settings_files::SettingsFiles;
 use super::watcher::Watcher;
 use super::{Build, Builder, Component, Found, List, Snapshot, scan, scan_existing, shown};
-use crate::config::{ComponentName, Config};
-use crate::runtime::Supervisor;
+use crate::config::{ComponentName, Config, Isolation, Limits};
+use crate::runtime::{Supervisor, confinement};
 use crate::text::counted;
 use anyhow::Result;
 use std::collections::{BTreeMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::{Notify, watch};
@@ -29,7 +29,7 @@ pub(super) struct Loader {
     builder: Arc<Builder>,
     found: Found,
     tracked: BTreeMap<ComponentName, TrackedFile>,
-    loads: JoinSet<Result<Build>>,
+    loads: JoinSet<Result<Arc<Build>>>,
     warming: Option<AbortOnDropHandle<()>>,
     configs: watch::Sender<Arc<Config>>,
     snapshots: watch::Sender<Arc<Snapshot>>,
@@ -157,7 +157,7 @@ impl Loader {
             if state.seen != seen {
                 let (builder, path, settings) =
                     (self.builder.clone(), path.clone(), self.settings.config.settings(name).clone());
-                let load = self.loads.spawn(async move { builder.build(&path, &settings.limits).await });
+                let load = self.loads.spawn(async move { load(&builder, &path, &settings.limits).await });
                 state.loading.replace(load).inspect(AbortHandle::abort);
                 (state.seen, state.failure) = (seen, None);
             }
@@ -173,22 +173,24 @@ impl Loader {
     /// Says whether anything was read anew.
     fn reread_settings(&mut self, is_forced: bool) -> bool {
         let reread = self.settings.reread(is_forced);
+        let lock_before = reread.lock_before.as_ref().unwrap_or(&self.settings.lock);
         let config = &self.settings.config;
         if reread.config {
             self.builder.host.sandbox.follow(config);
             self.configs.send_replace(config.clone());
         }
-        for (name, state) in self.tracked.iter_mut().filter(|_| reread.config || reread.lock) {
-            state.component.take_if(|it| reread.lock || !Arc::ptr_eq(&it.policy.settings, config.settings(name)));
+        for (name, state) in self.tracked.iter_mut().filter(|_| reread.config || reread.lock_before.is_some()) {
+            let is_repinned = pin_in(lock_before.as_ref(), name) != pin_in(self.settings.lock.as_ref(), name);
+            state.component.take_if(|it| is_repinned || !Arc::ptr_eq(&it.policy.settings, config.settings(name)));
             // A higher limit may let it load now.
             if state.failure.is_some() {
                 state.seen = None;
             }
         }
-        reread.config || reread.lock
+        reread.config || reread.lock_before.is_some()
     }
 
-    fn finish(&mut self, ended: Result<(tokio::task::Id, Result<Build>), tokio::task::JoinError>) -> Result<()> {
+    fn finish(&mut self, ended: Result<(tokio::task::Id, Result<Arc<Build>>), tokio::task::JoinError>) -> Result<()> {
         let (id, result) = match ended {
             Err(error) if error.is_cancelled() => return Ok(()),
             ended => ended?,
@@ -199,7 +201,7 @@ impl Loader {
         match result {
             Ok(build)
                 if state.build.as_ref().is_some_and(|old| old.digest == build.digest && old.path == build.path) => {}
-            Ok(build) => (state.build, state.component) = (Some(Arc::new(build)), None),
+            Ok(build) => (state.build, state.component) = (Some(build), None),
             Err(error) => {
                 let outcome = if state.build.is_some() {
                     "cannot be used, so its last good version stays"
@@ -219,7 +221,15 @@ impl Loader {
         for (name, state) in &mut self.tracked {
             let settings = self.settings.config.settings(name);
             problems.extend(state.failure.clone());
-            if let (None, Some(build)) = (&state.component, &state.build) {
+            if let Some(lacking) =
+                (settings.limits.isolation == Isolation::Process).then(confinement::lacking).flatten()
+            {
+                let is_news = state.failure.is_none() && state.loading.is_none();
+                problems.extend(
+                    is_news
+                        .then(|| format!("`{name}` is not served: it is to run in a confined process, but {lacking}")),
+                );
+            } else if let (None, Some(build)) = (&state.component, &state.build) {
                 match pinned_listing(self.settings.lock.as_ref(), name, build) {
                     Ok(listing) => {
                         let policy = self.builder.host.sandbox.policy(name.clone(), settings.clone());
@@ -275,6 +285,15 @@ impl Loader {
     }
 }
 
+/// Code that has just been compiled is made ready at once, while the cache is sure to have it.
+async fn load(builder: &Builder, path: &Path, limits: &Limits) -> Result<Arc<Build>> {
+    let build = Arc::new(builder.build(path, limits).await?);
+    if build.is_fresh() {
+        builder.prepare(&build, limits).await?;
+    }
+    Ok(build)
+}
+
 fn pinned_listing(
     lock: Option<&Lock>,
     name: &ComponentName,
@@ -283,6 +302,11 @@ fn pinned_listing(
     let Some(lock) = lock else { return Ok(build.description.listing.clone()) };
     let pin = lock.components.get(name.as_str()).ok_or("the lock file does not have it")?;
     (pin.digest == build.digest).then(|| pin.listing.clone()).ok_or("it is not the version that the lock file pins")
+}
+
+/// The outer `None` means that there is no lock file.
+fn pin_in<'a>(lock: Option<&'a Lock>, name: &ComponentName) -> Option<Option<&'a Pin>> {
+    lock.map(|lock| lock.components.get(name.as_str()))
 }
 
 fn announce(component: &Component) {
@@ -296,13 +320,14 @@ fn announce(component: &Component) {
     let offers: Vec<_> = counts.map(|(count, noun)| counted(count, noun)).collect();
     let grants = component.policy.settings.grants();
     let grants = if grants.is_empty() { "nothing".into() } else { grants.join(", ") };
-    tracing::info!("loaded `{}`: {}; granted {grants}", component.policy.name, offers.join(", "));
+    let isolation = component.policy.limits().isolation.to_string();
+    tracing::info!(isolation, "loaded `{}`: {}; granted {grants}", component.policy.name, offers.join(", "));
 }
 
 /// Loads the code that the lists did not need, before a call does and while the cache still has it.
 async fn warm(builder: Arc<Builder>, components: Vec<Arc<Component>>) {
     for component in components {
-        if let Err(error) = builder.program(&component.build, component.policy.limits()).await {
+        if let Err(error) = builder.prepare(&component.build, component.policy.limits()).await {
             tracing::error!("{} cannot be loaded: {error:#}", shown(&component.build.path));
         }
     }

@@ -21,7 +21,8 @@ pub(super) struct SettingsFiles {
 #[derive(Default)]
 pub(super) struct Reread {
     pub(super) config: bool,
-    pub(super) lock: bool,
+    /// If the lock file has, this is what it held.
+    pub(super) lock_before: Option<Option<Lock>>,
 }
 
 impl SettingsFiles {
@@ -44,7 +45,7 @@ impl SettingsFiles {
     /// Reads what has changed, or with `is_forced` everything.
     pub(super) fn reread(&mut self, is_forced: bool) -> Reread {
         let Some(file) = self.config.inputs.file.clone() else { return Reread::default() };
-        Reread { config: self.reread_config(&file, is_forced), lock: self.reread_lock(&file, is_forced) }
+        Reread { config: self.reread_config(&file, is_forced), lock_before: self.reread_lock(&file, is_forced) }
     }
 
     fn reread_config(&mut self, file: &Path, is_forced: bool) -> bool {
@@ -78,16 +79,17 @@ impl SettingsFiles {
         true
     }
 
-    fn reread_lock(&mut self, config: &Path, is_forced: bool) -> bool {
+    fn reread_lock(&mut self, config: &Path, is_forced: bool) -> Option<Option<Lock>> {
         let path = lock_path(config);
         let now = Stamp::of(&path);
         // While the config is missing its grants stay in force, so its pins must too.
         if (now == self.lock_stamp && !is_forced) || (now.is_none() && !config.exists()) {
-            return false;
+            return None;
         }
         self.lock_stamp = now;
+        let before = self.lock.clone();
         match Lock::read(&path) {
-            Ok(None) if self.lock.is_none() => return false,
+            Ok(None) if self.lock.is_none() => return None,
             Ok(None) => {
                 self.lock = None;
                 tracing::warn!("the lock file is gone, so nothing is pinned any more");
@@ -98,7 +100,7 @@ impl SettingsFiles {
                 self.lock.get_or_insert_default();
             }
         }
-        true
+        Some(before)
     }
 }
 

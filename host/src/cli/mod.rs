@@ -24,7 +24,7 @@ pub fn main() -> ExitCode {
     let mut spool = None;
     match &command {
         Command::Serve(serve) => spool = Some(log::start_for_server(serve.log_format, serve.log_level)),
-        Command::Compile(_) | Command::CheckSchema => {}
+        Command::Compile(_) | Command::Work(_) | Command::CheckSchema => {}
         _ => log::start_for_person(),
     }
     let error = commands::run(command).err();

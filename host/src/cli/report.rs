@@ -3,9 +3,10 @@
 use super::show;
 use super::terminal::{BOLD, DIM, GOOD, WARN};
 use crate::catalog::Build;
-use crate::config::{self, ComponentName, Config, Digest};
+use crate::config::{self, ComponentName, Config, Digest, Isolation};
 use crate::guest::schema::refusable;
 use crate::guest::{Kind, Listing, drop_default_dialect, text_of};
+use crate::runtime::confinement;
 use crate::text;
 use serde::Serialize;
 use std::fmt;
@@ -18,6 +19,7 @@ pub(super) struct Report<'a> {
     name: String,
     kind: Kind,
     digest: &'a Digest,
+    isolation: String,
     listing: &'a Listing,
     imports: &'a [String],
     capabilities: Vec<Capability>,
@@ -47,12 +49,21 @@ impl<'a> Report<'a> {
         let about = (description.kind == Kind::Command).then_some(r#"description = "What it does, for the model""#);
         let lines: String = about.into_iter().chain(missing).map(|line| format!("\n# {line}")).collect();
         let prefix = settings.prefix.as_deref().unwrap_or(name.as_str());
+        let lacking = confinement::lacking().filter(|_| settings.limits.isolation == Isolation::Process);
+        let no_wall = lacking.map(|lacking| format!("it cannot run in a confined process here, as {lacking}"));
         Self {
             config: format!("[components.{name}]{lines}"),
-            warnings: description.notes.iter().cloned().chain(refusals(prefix, &description.listing)).collect(),
+            warnings: description
+                .notes
+                .iter()
+                .cloned()
+                .chain(refusals(prefix, &description.listing))
+                .chain(no_wall)
+                .collect(),
             name: name.to_string(),
             kind: description.kind,
             digest: &build.digest,
+            isolation: settings.limits.isolation.to_string(),
             listing: &description.listing,
             imports: &description.imports,
             capabilities,
@@ -134,6 +145,7 @@ impl fmt::Display for Report<'_> {
         }
         let grants = if self.grants.is_empty() { "nothing".into() } else { self.grants.join(", ") };
         writeln!(f, "  The config grants it {}.", text::line(&grants, 4000))?;
+        writeln!(f, "  Its isolation is {:?}.", self.isolation)?;
         if !self.warnings.is_empty() {
             writeln!(f, "\n{WARN}Warnings{WARN:#}\n{}", show::indent(&self.warnings.join("\n"), 2))?;
         }

@@ -32,7 +32,6 @@ pub(super) fn with_server<T>(config: Config, front: impl AsyncFnOnce(Arc<Server>
     let builder = builder(&config, &supervisor)?;
     let host = builder.host.clone();
     let catalog = Catalog::start(config, builder, &supervisor)?;
-    let invoker = Invoker::new(catalog.clone(), &limits, keeps_metrics, audit.clone());
 
     let trim_soon = trimmer::start(&supervisor)?;
     let (slow_lane, slow_runtime) = SlowLane::start({
@@ -47,7 +46,10 @@ pub(super) fn with_server<T>(config: Config, front: impl AsyncFnOnce(Arc<Server>
         guest::prepare_next(&host.sandbox);
         trim_soon();
     });
-    let start = || Server::start(catalog, invoker, limits, signing_key, slow_lane, supervisor.clone());
+    let start = || {
+        let invoker = Invoker::new(catalog.clone(), &limits, keeps_metrics, audit.clone());
+        Server::start(catalog, invoker, limits, signing_key, slow_lane, supervisor.clone())
+    };
     let result = run(&mut fast_lane, async { front(start()).await });
 
     supervisor.stop();

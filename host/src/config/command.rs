@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value, json};
 use std::collections::BTreeMap;
 
+/// The keys of a parameter that are toolcell's, and not those of JSON Schema.
+const OWN_KEYS: [&str; 4] = ["optional", "flag", "allow-options", "base64"];
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CommandSettings {
     pub workdir: Option<Folder>,
@@ -16,7 +19,7 @@ pub struct CommandSettings {
 }
 
 /// One way to run a command, with parameters of its own.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TypedCommand {
     pub description: Option<String>,
     pub input_schema: Value,
@@ -54,7 +57,7 @@ enum Argument {
     Group(Vec<String>),
 }
 
-/// What is serialized is the parameter's JSON Schema.
+/// Apart from [`OWN_KEYS`], what is serialized is the parameter's JSON Schema.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Parameter {
@@ -75,16 +78,13 @@ pub struct Parameter {
     min_items: Option<u64>,
     max_items: Option<u64>,
     /// Whether it may be left out, and with it each argument that it is part of.
-    #[serde(skip_serializing)]
     optional: bool,
     /// Makes it a boolean that stands for this text if true, and is left out if false.
-    #[serde(skip_serializing)]
     pub flag: Option<String>,
     /// Whether its value may begin an argument with `-`.
-    #[serde(skip_serializing, rename = "allow-options")]
+    #[serde(rename = "allow-options")]
     allow_options: bool,
     /// Whether the value is Base64, which is decoded for a file or for standard input.
-    #[serde(skip_serializing)]
     pub base64: bool,
 }
 
@@ -204,7 +204,7 @@ impl Parameter {
         let items = self.items.clone().or((ty == ParameterType::Array).then(|| json!({ "type": "string" })));
         let mut members: serde_json::Map<_, _> =
             serde_json::from_value(json!(Self { ty: Some(ty), items, ..self.clone() }))?;
-        members.retain(|_, value| !value.is_null());
+        members.retain(|key, value| !value.is_null() && !OWN_KEYS.contains(&key.as_str()));
         members.extend(self.base64.then(|| ("contentEncoding".to_owned(), "base64".into())));
         let schema = Value::Object(members);
         let validator = jsonschema::options().offline().build(&schema).map_err(|error| anyhow!("{error}"))?;

@@ -4,7 +4,7 @@ use super::command::{self, CommandEntry};
 use super::file::{At, Either, Source};
 use super::folder::FolderEntry;
 use super::secret::Value;
-use super::{CommandSettings, Count, Folder, LimitSettings, Limits, Origin, Secret, Size, Time};
+use super::{CommandSettings, Count, Folder, Isolation, LimitSettings, Limits, Origin, Secret, Size, Time};
 use anyhow::{Context, Result, ensure};
 use http::{HeaderName, HeaderValue};
 use schemars::JsonSchema;
@@ -50,6 +50,8 @@ pub(super) struct Section {
     roots: bool,
     /// Origins that it may send the user to.
     open_urls: Vec<Origin>,
+    /// "process" runs it in a confined process of its own.
+    isolation: Option<Isolation>,
     /// Calls of this component that run at once.
     max_calls: Option<Count>,
     timeout: Option<Time>,
@@ -188,6 +190,7 @@ impl Section {
 
     fn limits(&self) -> LimitSettings {
         LimitSettings {
+            isolation: self.isolation,
             max_calls: self.max_calls,
             timeout: self.timeout,
             memory: self.memory,

@@ -1,9 +1,9 @@
 //! `[limits]`. Each key is declared once, and is a flag and a variable too.
 
-use super::{Count, Rate, Size, Time, machine};
+use super::{Count, Isolation, Rate, Size, Time, machine};
 
 /// `-h` lists these, and `--help` all.
-const SHOWN_FIRST: [&str; 3] = ["timeout", "memory", "max_output"];
+const SHOWN_FIRST: [&str; 4] = ["isolation", "timeout", "memory", "max_output"];
 
 macro_rules! limits {
     ($(#[doc = $doc:literal] $key:ident, $variable:literal: $setting:ident => $value:ty = $default:expr;)*) => {
@@ -39,6 +39,8 @@ macro_rules! limits {
 }
 
 limits! {
+    /// "process" runs each component in a confined process of its own, on Linux (default shared)
+    isolation, "TOOLCELL_ISOLATION": Isolation => Isolation = Isolation::Shared;
     /// Wall clock of one call, from its first check to its result (default 30s)
     timeout, "TOOLCELL_TIMEOUT": Time => Time = Time::seconds(30);
     /// All memory of one call, in the guest and in the host (default 256MiB)
@@ -78,6 +80,10 @@ limits! {
     total_memory, "TOOLCELL_TOTAL_MEMORY": Size => Size = machine::memory_for_guests();
     /// Open files and connections of all calls together (default: half of the process's limit)
     total_descriptors, "TOOLCELL_TOTAL_DESCRIPTORS": Count => Count = machine::descriptors_for_guests();
+    /// Worker processes at one time; the longest idle makes room (default 64)
+    max_workers, "TOOLCELL_MAX_WORKERS": Count => Count = Count(64);
+    /// How long a worker process stays without a call (default 5m)
+    worker_timeout, "TOOLCELL_WORKER_TIMEOUT": Time => Time = Time::seconds(300);
     /// Entries in one page of a list (default 1000)
     page_size, "TOOLCELL_PAGE_SIZE": Count => Count = Count(1000);
     /// How long calls in flight have to finish after a signal to stop (default 20s)
@@ -99,6 +105,22 @@ impl Limits {
         // These wait for something other than a slot: a load, an answer, or a change.
         const OTHERWISE_WAITING: usize = 4096;
         self.max_calls.0 + self.max_queue.0 + OTHERWISE_WAITING
+    }
+
+    /// The flags that give a child process the limits which hold inside it.
+    pub fn flags_for_child(&self) -> Vec<String> {
+        vec![
+            format!("--timeout={}", self.timeout),
+            format!("--memory={}", self.memory),
+            format!("--max-output={}", self.max_output),
+            format!("--max-write={}", self.max_write),
+            format!("--max-files={}", self.max_files),
+            format!("--max-handles={}", self.max_handles),
+            format!("--max-calls={}", self.max_calls),
+            format!("--total-memory={}", self.total_memory),
+            format!("--total-descriptors={}", self.total_descriptors),
+            format!("--compile-memory={}", self.compile_memory),
+        ]
     }
 
     pub(super) fn check(&self) -> anyhow::Result<()> {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 /// Text that no log or error may show.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Secret(String);
+pub struct Secret(pub(super) String);
 
 impl Secret {
     pub fn expose(&self) -> &str {

@@ -4,11 +4,13 @@ use super::schema::CheckerPool;
 use super::{Answers, CallContext, Reference};
 use crate::json::SharedText;
 use crate::sandbox::{CallScope, Fault, Reservation, Sandbox};
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// Names with their values.
 pub type Pairs = Vec<(String, String)>;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Input {
     /// The arguments, as a JSON object.
     Tool(SharedText),
@@ -20,11 +22,20 @@ pub enum Input {
     /// The resources that match a template now.
     ResourceList,
     Completion {
+        #[serde(with = "ReferenceForm")]
         target: Reference,
         argument: String,
         typed: String,
         others: Pairs,
     },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Reference")]
+enum ReferenceForm {
+    Prompt(String),
+    Template(String),
+    Json(String),
 }
 
 /// One entry into a guest.

@@ -3,7 +3,11 @@
 use super::Listing;
 use super::http_server::Endpoint;
 use super::plain::Function;
+use super::vetting::Vetting;
+use crate::text;
 use serde::{Deserialize, Serialize};
+
+const MAX_LINES: usize = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -29,6 +33,18 @@ pub struct Description {
 }
 
 impl Description {
+    /// Holds what the compiler's process has sent to the bounds that an honest one keeps.
+    pub fn vetted(self) -> Self {
+        let lines =
+            |texts: Vec<String>, length| texts.iter().take(MAX_LINES).map(|it| text::line(it, length)).collect();
+        Self {
+            listing: Vetting::again(self.listing),
+            imports: lines(self.imports, 1000),
+            notes: lines(self.notes, 16_000),
+            ..self
+        }
+    }
+
     pub(super) fn new(kind: Kind, (listing, notes): (Listing, Vec<String>)) -> Self {
         Self { kind, imports: Vec::new(), listing, functions: Vec::new(), endpoint: None, notes }
     }

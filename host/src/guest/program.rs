@@ -12,13 +12,22 @@ pub enum Program {
 }
 
 impl Program {
-    /// Checks the arguments, runs the tool in a fresh cell, and checks what it returned.
-    pub async fn call_tool(
+    /// `entry` is the item as its author lists it, and `tool` is there if it is one.
+    pub async fn call(
         &self,
         call: &GuestCall<'_>,
-        tool: &Tool,
-        arguments: &str,
+        entry: &Entry,
+        tool: Option<&Tool>,
+        input: &Input,
     ) -> Result<RoundOutcome, GuestError> {
+        match (input, tool) {
+            (Input::Tool(json), Some(tool)) => self.call_tool(call, tool, json.get()).await,
+            _ => Box::pin(self.call_other(call, entry, input)).await,
+        }
+    }
+
+    /// Checks the arguments, runs the tool in a fresh cell, and checks what it returned.
+    async fn call_tool(&self, call: &GuestCall<'_>, tool: &Tool, arguments: &str) -> Result<RoundOutcome, GuestError> {
         // A future is as large as its largest branch, and every request allocates one. So the rarer ones are boxed.
         match self {
             Self::Toolcell(guest) => guest.call_tool(call, tool, arguments).await,
@@ -28,13 +37,8 @@ impl Program {
         }
     }
 
-    /// Gets a prompt, reads a resource or completes an argument. `entry` is the item as its author lists it.
-    pub async fn call_other(
-        &self,
-        call: &GuestCall<'_>,
-        entry: &Entry,
-        input: &Input,
-    ) -> Result<RoundOutcome, GuestError> {
+    /// Gets a prompt, reads a resource or completes an argument.
+    async fn call_other(&self, call: &GuestCall<'_>, entry: &Entry, input: &Input) -> Result<RoundOutcome, GuestError> {
         let name = text_of(entry, "name");
         Ok(match (self, input) {
             (Self::HttpServer(guest), _) => guest.call_other(call, entry, input).await?,

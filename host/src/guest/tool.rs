@@ -12,13 +12,14 @@ pub struct Tool {
     pub entry: Entry,
     pub mirrored: Vec<MirroredArgument>,
     name: String,
-    input: Schema,
+    /// There is none in a worker, as the host checks what goes in and what comes out.
+    input: Option<Schema>,
     output: Option<Schema>,
 }
 
 /// Arguments in JSON: as the client sent them, or after a conversion.
-pub(super) struct Arguments<'a> {
-    pub(super) json: Cow<'a, str>,
+pub struct Arguments<'a> {
+    pub json: Cow<'a, str>,
     _memory: Option<Reservation>,
 }
 
@@ -29,10 +30,16 @@ impl Tool {
         Some(Self {
             name: text_of(&entry, "name").to_owned(),
             mirrored: schema::mirrored_arguments(input),
-            input: Schema::new(input),
+            input: Some(Schema::new(input)),
             output: entry.get("outputSchema").map(Schema::new),
             entry,
         })
+    }
+
+    /// A worker's view of a tool. Only an HTTP handler needs the `entry`, for the headers that it names.
+    pub fn checked_elsewhere(name: String, entry: Entry) -> Self {
+        let mirrored = entry.get("inputSchema").map(schema::mirrored_arguments).unwrap_or_default();
+        Self { name, mirrored, input: None, output: None, entry }
     }
 
     pub fn name(&self) -> &str {
@@ -40,28 +47,25 @@ impl Tool {
     }
 
     /// Gives text that fits the input schema, and that every parser reads alike.
-    pub(super) async fn check_arguments<'a>(
-        &self,
-        call: &GuestCall<'_>,
-        json: &'a str,
-    ) -> Result<Arguments<'a>, GuestError> {
+    pub async fn check_arguments<'a>(&self, call: &GuestCall<'_>, json: &'a str) -> Result<Arguments<'a>, GuestError> {
         lane::before_work_on(json.len()).await;
-        if self.input.surely_fits(json) {
-            return Ok(Arguments { json: json.into(), _memory: None });
+        match self.input.as_ref().filter(|input| !input.surely_fits(json)) {
+            Some(input) => Box::pin(self.check_arguments_fully(input, call, json)).await,
+            None => Ok(Arguments { json: json.into(), _memory: None }),
         }
-        Box::pin(self.check_arguments_fully(call, json)).await
     }
 
     async fn check_arguments_fully<'a>(
         &self,
+        input: &Schema,
         call: &GuestCall<'_>,
         json: &'a str,
     ) -> Result<Arguments<'a>, GuestError> {
         let mut arguments = Arguments { json: json.into(), _memory: None };
         loop {
-            let memory = call.reserve_for_arguments(self.input.memory_to_validate(&arguments.json))?;
+            let memory = call.reserve_for_arguments(input.memory_to_validate(&arguments.json))?;
             refuse_repeated_key(&arguments.json).map_err(GuestError::BadArguments)?;
-            let check = self.input.check(call.checkers, call.scope, &memory);
+            let check = input.check(call.checkers, call.scope, &memory);
             if check.fits(&arguments.json).await? {
                 return Ok(arguments);
             }
@@ -76,16 +80,17 @@ impl Tool {
     }
 
     /// Converts the values that have the wrong JSON type, as models often send them. `None` means that none changed.
-    pub(super) async fn convert_arguments(
+    pub async fn convert_arguments(
         &self,
         call: &GuestCall<'_>,
         json: &str,
     ) -> Result<Option<Arguments<'static>>, GuestError> {
+        let Some(input) = &self.input else { return Ok(None) };
         // A conversion is a courtesy, so one that cannot be paid for is left out.
         let memory =
             Schema::memory_to_convert(json).into_iter().find_map(|bytes| call.scope.memory.reserve(bytes).ok());
         let Some(mut memory) = memory else { return Ok(None) };
-        let converted = self.input.check(call.checkers, call.scope, &memory).convert(json).await?;
+        let converted = input.check(call.checkers, call.scope, &memory).convert(json).await?;
         let Some(converted) = converted else { return Ok(None) };
         memory.shrink(memory.bytes());
         memory.grow(converted.len())?;
@@ -93,7 +98,7 @@ impl Tool {
     }
 
     /// Holds a guest to the output schema that it listed.
-    pub(super) async fn check_outcome(&self, call: &GuestCall<'_>, outcome: &RoundOutcome) -> Result<(), Fault> {
+    pub async fn check_outcome(&self, call: &GuestCall<'_>, outcome: &RoundOutcome) -> Result<(), Fault> {
         let RoundOutcome::Complete(result) = outcome else { return Ok(()) };
         let Some(schema) = self.output.as_ref().filter(|_| !result.is_error()) else { return Ok(()) };
         let missing = || Fault::invalid_result("the tool has an output schema, and gave no structured content");

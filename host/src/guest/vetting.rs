@@ -1,7 +1,7 @@
 //! Decides which of a guest's entries are listed.
 
 use super::schema::{self, McpType};
-use super::{Entry, Listing, strip_protocol_meta, text_of};
+use super::{About, Entry, Listing, strip_protocol_meta, text_of};
 use crate::text;
 use serde_json::Value;
 use std::collections::HashSet;
@@ -19,9 +19,30 @@ pub(super) struct Vetting {
     left_out: usize,
     names: HashSet<(McpType, String)>,
     bytes: usize,
+    /// Compiling a schema can take without end, so the host leaves that to the compiler's process.
+    skips_schemas: bool,
 }
 
 impl Vetting {
+    /// Vets a listing again in the host. The process that made it has run the guest, and may have been taken over.
+    pub(super) fn again(listing: Listing) -> Listing {
+        let Listing { tools, prompts, resources, templates, about } = listing;
+        let mut vetting = Self { skips_schemas: true, ..Self::default() };
+        let lists = [
+            (McpType::Tool, tools),
+            (McpType::Prompt, prompts),
+            (McpType::Resource, resources),
+            (McpType::Template, templates),
+        ];
+        for (mcp_type, entries) in lists {
+            for entry in entries.into_iter().take(MAX_ENTRIES) {
+                vetting.add(mcp_type, "", Ok(entry));
+            }
+        }
+        let about = About::read(&serde_json::to_string(&about).unwrap_or_default(), &mut Vec::new());
+        Listing { about, ..vetting.listing }
+    }
+
     /// Whether the entry was taken.
     pub(super) fn add(&mut self, mcp_type: McpType, name: &str, entry: Result<Entry, String>) -> bool {
         match entry.and_then(|entry| self.vet(mcp_type, entry)) {
@@ -80,7 +101,10 @@ impl Vetting {
         }
         mcp_type.check(&entry)?;
         if mcp_type == McpType::Tool {
-            check_schemas(&entry)?;
+            if !self.skips_schemas {
+                compile_schemas(&entry)?;
+            }
+            schema::check_header_annotations(&entry["inputSchema"])?;
         }
         self.names.insert(key);
         self.bytes += bytes;
@@ -89,11 +113,11 @@ impl Vetting {
 }
 
 /// Refuses a tool whose schemas the host could not enforce.
-fn check_schemas(tool: &Value) -> Result<(), String> {
+fn compile_schemas(tool: &Value) -> Result<(), String> {
     for key in ["inputSchema", "outputSchema"] {
         if let Some(schema) = tool.get(key) {
             schema::try_to_compile(schema).map_err(|why| format!("its {key} is not valid: {why}"))?;
         }
     }
-    schema::check_header_annotations(&tool["inputSchema"])
+    Ok(())
 }

@@ -26,6 +26,8 @@ pub enum Busy {
     QueueFull(Count),
     #[error("the server is busy: the call waited {0} for a slot, the limit that `queue-timeout` sets")]
     WaitedTooLong(Time),
+    #[error("the server is busy: all {0} workers (`max-workers`) have had calls for as long as this one could wait")]
+    NoWorker(Count),
 }
 
 pub(super) struct Admission {

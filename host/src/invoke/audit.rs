@@ -97,6 +97,7 @@ impl AuditPermit {
             "method": info.method,
             "component": item.owner().as_str(),
             "digest": item.component.build.digest,
+            "isolation": item.component.policy.limits().isolation.to_string(),
             "tool": item.name(),
             "outcome": summary.ending.as_str(),
             "duration_ms": summary.millis(),

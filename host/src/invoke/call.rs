@@ -8,6 +8,7 @@ use crate::json::SharedText;
 use crate::runtime::Charge;
 use crate::sandbox::{Fault, FaultKind, Usage};
 use crate::telemetry::SpanHandle;
+use crate::worker::NoWorker;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -113,5 +114,14 @@ impl Incident {
 impl From<Fault> for CallError {
     fn from(fault: Fault) -> Self {
         Self::Fault(Box::new(Incident::new(fault)))
+    }
+}
+
+impl From<NoWorker> for CallError {
+    fn from(reason: NoWorker) -> Self {
+        match reason {
+            NoWorker::AllBusy(limit) => Self::Busy(Busy::NoWorker(limit)),
+            NoWorker::Failed(fault) => fault.into(),
+        }
     }
 }

@@ -7,11 +7,12 @@ use super::record::Record;
 use super::summary::Ending;
 use super::{Asked, AuditLog, Call, CallError, CallInfo, CallOutcome, Finished, Peer, questions};
 use crate::catalog::{Catalog, Item};
-use crate::config::{Caller, Limits};
-use crate::guest::{Answers, Complete, Failure, GuestCall, GuestError, Input, RoundOutcome};
+use crate::config::{Caller, Isolation, Limits};
+use crate::guest::{Answers, Complete, Failure, GuestCall, GuestError, Input, Program, RoundOutcome};
 use crate::runtime::lane::LARGE;
 use crate::sandbox::{CallScope, Fault, FaultKind, Usage};
 use crate::text;
+use crate::worker::{Lease, Workers};
 use std::pin::pin;
 use std::sync::Arc;
 use tracing::{Instrument, Span};
@@ -20,13 +21,21 @@ pub struct Invoker {
     catalog: Catalog,
     rates: CallerRates,
     admission: Arc<Admission>,
+    workers: Workers,
     metrics: Option<Metrics>,
     audit: Option<AuditLog>,
+}
+
+/// Where a call's cell is made.
+enum Runner<'a> {
+    Here(&'a Program),
+    Worker(Lease),
 }
 
 impl Invoker {
     pub fn new(catalog: Catalog, limits: &Limits, keeps_metrics: bool, audit: Option<AuditLog>) -> Self {
         Self {
+            workers: Workers::new(catalog.builder.clone(), limits),
             catalog,
             rates: CallerRates::new(limits.caller_rate),
             admission: Admission::new(limits),
@@ -80,7 +89,13 @@ impl Invoker {
     pub fn metrics(&self) -> String {
         let (running, queued) = self.admission.load();
         let memory = self.catalog.builder.host.sandbox.memory_used();
-        let gauges = Gauges { running, queued, memory, components: self.catalog.now().components.len() };
+        let gauges = Gauges {
+            running,
+            queued,
+            memory,
+            components: self.catalog.now().components.len(),
+            workers: self.workers.count(),
+        };
         self.metrics.as_ref().map(|metrics| metrics.render(&gauges)).unwrap_or_default()
     }
 
@@ -138,11 +153,16 @@ impl Invoker {
     ) -> Result<RoundOutcome, CallError> {
         let builder = &self.catalog.builder;
         let component = &item.component;
-        let program = builder.program(&component.build, scope.limits()).await.map_err(|error| {
-            tracing::error!("its code cannot be loaded: {error:#}");
-            Fault::new(FaultKind::Host, "could not be loaded")
-        })?;
+        let is_shared = scope.limits().isolation == Isolation::Shared;
+        let program = match is_shared {
+            true => Some(builder.program(&component.build, scope.limits()).await.map_err(unloadable)?),
+            false => None,
+        };
         let _slot = self.admission.admit(&scope.policy, scope.caller.clone()).await.map_err(CallError::Busy)?;
+        let runner = match program {
+            Some(program) => Runner::Here(program),
+            None => Runner::Worker(self.workers.lease(component).await?),
+        };
         peer.admitted();
         if let Some(backlog) = peer.backlog() {
             backlog.await;
@@ -150,9 +170,9 @@ impl Invoker {
         // The arguments are checked only now, so that what waits in the queue is text and not its larger decoded form.
         let call = GuestCall { context: Some(peer.clone()), answers, ..builder.host.new_call(scope) };
         let work = async {
-            match input {
-                Input::Tool(json) => program.call_tool(&call, &component.tools[item.index], json.get()).await,
-                other => Box::pin(program.call_other(&call, item.entry(), other)).await,
+            match &runner {
+                Runner::Here(program) => program.call(&call, item.entry(), item.tool(), input).await,
+                Runner::Worker(worker) => Box::pin(worker.call(&call, item, input)).await,
             }
         };
         scope.within_deadline(pin!(work)).await.map_err(|error| match error {
@@ -189,6 +209,11 @@ impl Invoker {
             None => Ok(()),
         }
     }
+}
+
+fn unloadable(error: anyhow::Error) -> Fault {
+    tracing::error!("its code cannot be loaded: {error:#}");
+    Fault::new(FaultKind::Host, "could not be loaded")
 }
 
 /// Every line that is logged during a call gets these fields. It is an error span, so no log level hides it.

@@ -13,12 +13,13 @@ use prometheus_client::registry::Registry;
 /// Guests choose the names, and a live folder can bring new ones for ever. The rest count as `other`.
 const MAX_TOOLS: usize = 1000;
 const BUCKETS: [f64; 12] = [0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0];
-const GAUGES: [(&str, &str); 5] = [
+const GAUGES: [(&str, &str); 6] = [
     ("calls_running", "Calls that hold a slot"),
     ("calls_queued", "Calls that wait for a slot"),
     ("guest_memory_bytes", "Memory of all running calls"),
     ("resident_memory_bytes", "Resident memory of the process, on Linux"),
     ("components", "Components being served"),
+    ("workers", "Worker processes"),
 ];
 
 type Labels = Vec<(&'static str, String)>;
@@ -29,6 +30,7 @@ pub(super) struct Gauges {
     pub(super) queued: usize,
     pub(super) memory: usize,
     pub(super) components: usize,
+    pub(super) workers: usize,
 }
 
 pub(super) struct Metrics {
@@ -85,7 +87,9 @@ impl Metrics {
 
     pub(super) fn render(&self, now: &Gauges) -> String {
         let resident = system::memory_status("VmRSS").unwrap_or(0);
-        for (gauge, value) in self.gauges.iter().zip([now.running, now.queued, now.memory, resident, now.components]) {
+        for (gauge, value) in
+            self.gauges.iter().zip([now.running, now.queued, now.memory, resident, now.components, now.workers])
+        {
             gauge.set(value.try_into().unwrap_or(i64::MAX));
         }
         let mut text = String::new();

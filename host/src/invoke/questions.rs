@@ -79,7 +79,7 @@ fn permit_url(text: &mut Value, granted: &[Origin]) -> Result<(), Denial> {
     let url = text.as_str().and_then(|url| url::Url::parse(url).ok());
     let Some((origin, url)) = url.and_then(|url| Some((Origin::of(&url)?, url))) else {
         let request = "sending the user to a URL that is not plain http or https".into();
-        return Err(Denial { request, remedy: Remedy::Never("no grant allows that") });
+        return Err(Denial { request, remedy: Remedy::never("no grant allows that") });
     };
     if !granted.iter().any(|allowed| allowed.covers(&origin)) {
         let origin = text::line(&origin.to_string(), 300);

@@ -9,16 +9,23 @@ use tokio::process::Command;
 
 const PARENT_VARIABLE: &str = "TOOLCELL_PARENT";
 
-/// Runs a hidden subcommand of `program`, with pipes for stdin and stdout. The child is killed when it is dropped.
+/// Runs a hidden subcommand of `program` that calls [`attach`], with pipes for stdin and stdout.
 pub fn command(program: &Path, subcommand: &str) -> Command {
+    let mut command = without_environment(program, subcommand);
+    command.env(PARENT_VARIABLE, std::process::id().to_string());
+    // Left alone the allocator reserves a gibibyte at once, which a `MemoryLimit` would not count.
+    command.env("MIMALLOC_ARENA_RESERVE", "32MiB");
+    command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    command
+}
+
+/// The child is killed when it is dropped.
+pub fn without_environment(program: &Path, subcommand: &str) -> Command {
     let mut command = Command::new(program);
     command.arg(subcommand);
     // The environment holds secrets. Windows cannot start a program without this one variable.
     command.env_clear().envs(std::env::var_os("SystemRoot").map(|root| ("SystemRoot", root)));
-    command.env(PARENT_VARIABLE, std::process::id().to_string());
-    // Left alone the allocator reserves a gibibyte at once, which a `MemoryLimit` would not count.
-    command.env("MIMALLOC_ARENA_RESERVE", "32MiB");
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
+    command.stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
     // Ctrl-C is for the server, which then ends the child itself.
     #[cfg(unix)]
     command.process_group(0);
@@ -29,15 +36,21 @@ pub fn command(program: &Path, subcommand: &str) -> Command {
 pub fn attach() -> anyhow::Result<()> {
     #[cfg(target_os = "linux")]
     {
-        use rustix::process::{Pid, Resource, Rlimit, Signal, getppid, set_parent_process_death_signal, setrlimit};
-        set_parent_process_death_signal(Some(Signal::KILL))?;
+        die_with_parent()?;
         // A parent that died before the line above sends no signal.
-        let parent = Pid::as_raw(getppid()).to_string();
+        let parent = rustix::process::Pid::as_raw(rustix::process::getppid()).to_string();
         anyhow::ensure!(std::env::var(PARENT_VARIABLE) == Ok(parent), "the server that started this process is gone");
-        setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
     }
     super::scheduling::mark_as_long_running();
     Ok(())
+}
+
+/// The kernel takes the parent to be the thread that started this process, so that must be one which lasts.
+#[cfg(target_os = "linux")]
+pub fn die_with_parent() -> std::io::Result<()> {
+    use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal, setrlimit};
+    set_parent_process_death_signal(Some(Signal::KILL))?;
+    Ok(setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?)
 }
 
 /// A bound on what this process allocates from now on. Only Linux enforces it.

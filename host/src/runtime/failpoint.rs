@@ -1,8 +1,12 @@
-//! Lets a test make the host's own code panic. Release builds have none of this.
+//! Lets a test make the host's own code panic or misbehave. Release builds have none of this.
+
+pub(crate) const VARIABLE: &str = "TOOLCELL_FAILPOINT";
+
+pub(crate) fn named() -> Option<String> {
+    cfg!(debug_assertions).then(|| std::env::var(VARIABLE).ok()).flatten()
+}
 
 /// Panics if `TOOLCELL_FAILPOINT` names this place.
 pub(crate) fn reach(place: &str) {
-    if cfg!(debug_assertions) {
-        assert!(std::env::var("TOOLCELL_FAILPOINT").as_deref() != Ok(place), "failpoint {place}");
-    }
+    assert!(named().as_deref() != Some(place), "failpoint {place}");
 }

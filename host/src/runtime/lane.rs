@@ -39,6 +39,7 @@ impl SlowLane {
     /// The lane, and the runtime that its owner must shut down. Its threads call `when_idle` before they sleep.
     pub fn start(when_idle: impl Fn() + Send + Sync + 'static) -> std::io::Result<(Self, Runtime)> {
         let runtime = Builder::new_multi_thread()
+            .worker_threads(super::system::cores())
             .thread_name("slow-lane")
             .on_thread_start(super::scheduling::mark_as_long_running)
             .on_thread_park(when_idle)

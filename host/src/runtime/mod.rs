@@ -2,8 +2,10 @@
 
 #[cfg(target_os = "linux")]
 pub mod allocator;
+mod bounded;
 mod budget;
 pub mod child_process;
+pub mod confinement;
 pub(crate) mod failpoint;
 pub mod lane;
 mod random;
@@ -14,6 +16,7 @@ pub mod system;
 pub(crate) mod trimmer;
 mod weak_map;
 
+pub use bounded::Bounded;
 pub use budget::{Budget, Charge};
 pub use random::random_hex;
 pub use rate::RateLimiter;

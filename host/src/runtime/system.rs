@@ -1,15 +1,22 @@
 //! What the operating system says of this process and its machine.
 
+use std::sync::LazyLock;
+
+/// The answer is kept, since a confined process can no longer read its control group's quota.
 pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
+    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
 }
 
 /// A figure of `/proc/self/status`, such as `VmRSS`, in bytes. Only Linux has that file.
 pub fn memory_status(field: &str) -> Option<usize> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    Some(status_figure(&std::fs::read_to_string("/proc/self/status").ok()?, field)? * 1024)
+}
+
+/// The number after `field` in the text of a process's `status` file.
+pub fn status_figure(status: &str, field: &str) -> Option<usize> {
     let value = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'))?;
-    let kib: usize = value.split_whitespace().next()?.parse().ok()?;
-    Some(kib * 1024)
+    value.split_whitespace().next()?.parse().ok()
 }
 
 /// The limit that `ulimit -v` sets, in bytes.

@@ -3,11 +3,12 @@
 use super::Fault;
 use crate::config::Origin;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
-const MAX_DENIALS: usize = 8;
+pub const MAX_DENIALS: usize = 8;
 
 /// Something that a guest tried and was not granted.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Denial {
     /// The client reads this too, so it names nothing of the host.
     pub request: String,
@@ -15,17 +16,21 @@ pub struct Denial {
 }
 
 /// What the operator is told of a denial, in the log alone.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Remedy {
     /// The line of config that would allow it.
     Grant(String),
     /// Why nothing would.
-    Never(&'static str),
+    Never(String),
 }
 
 impl Remedy {
     pub fn grant(line: impl Into<String>) -> Self {
         Self::Grant(line.into())
+    }
+
+    pub fn never(why: &str) -> Self {
+        Self::Never(why.into())
     }
 }
 
@@ -71,11 +76,11 @@ impl AccessLog {
         }
     }
 
-    pub(super) fn look_for_folders_in_vain(&self) {
+    pub fn look_for_folders_in_vain(&self) {
         self.usage.lock().looked_for_folders = true;
     }
 
-    pub(super) fn keep_printed(&self, stdout: String, stderr: String) {
+    pub fn keep_printed(&self, stdout: String, stderr: String) {
         let usage = &mut self.usage.lock();
         usage.stdout = stdout;
         usage.stderr = stderr;

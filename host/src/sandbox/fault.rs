@@ -2,6 +2,7 @@
 
 use crate::config::Limits;
 use crate::text;
+use serde::{Deserialize, Serialize};
 use std::fmt::{self, Display, Write};
 use wasmtime::component::ResourceTableError;
 use wasmtime::{Trap, WasmBacktrace};
@@ -9,7 +10,7 @@ use wasmtime::{Trap, WasmBacktrace};
 const MAX_MESSAGE: usize = 1000;
 
 /// The `kind` in an error's `data`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum FaultKind {
     Panic,
     Trap,
@@ -21,6 +22,8 @@ pub enum FaultKind {
     Resource,
     InvalidResult,
     Host,
+    /// The component's worker process died, hung or broke the rules.
+    Worker,
 }
 
 impl FaultKind {
@@ -36,6 +39,7 @@ impl FaultKind {
             Self::Resource => "resource",
             Self::InvalidResult => "invalid_result",
             Self::Host => "host",
+            Self::Worker => "worker",
         }
     }
 }

@@ -51,6 +51,10 @@ impl MemoryAccount {
         self.0.budget.clone().charge(bytes).ok_or_else(|| self.host_is_full())
     }
 
+    pub fn used(&self) -> usize {
+        self.0.used.load(Relaxed)
+    }
+
     pub fn peak(&self) -> usize {
         self.0.peak.load(Relaxed)
     }

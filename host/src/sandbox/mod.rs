@@ -2,8 +2,10 @@
 //!
 //! Each capability has a module with a `link` function: [`files`], [`http`], [`keyvalue`], [`sockets`] and
 //! [`variables`]. [`Sandbox::linker`] calls them all. A core module reaches the same code through [`preview1`].
+//! In a worker process, the network and the store are reached through the host, by the messages of [`broker`].
 
 mod access_log;
+pub mod broker;
 mod cell;
 mod command_line;
 mod engine;
@@ -21,14 +23,16 @@ mod state;
 mod ticker;
 mod variables;
 
-pub use access_log::{Denial, Remedy, Usage};
+pub use access_log::{Denial, MAX_DENIALS, Remedy, Usage};
 pub use cell::Cell;
 pub use command_line::CommandLine;
 pub use engine::engine;
 pub use fault::{Fault, FaultKind};
-pub use files::{Mount, Scratch, ScratchPath, sweep_scratch_folders};
+pub use files::{Mount, Scratch, ScratchFolder, ScratchPath, sweep_scratch_folders};
+pub use http::HttpBroker;
+pub use keyvalue::serve_store_request;
 pub use memory::{MemoryAccount, Reservation};
-pub use output::Printed;
+pub use output::{Printed, TAIL};
 pub use policy::Policy;
 pub use scope::CallScope;
 pub use state::State;

@@ -11,7 +11,7 @@ use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 
 /// This much of the end of a stream is kept for the log.
-const TAIL: usize = 4096;
+pub const TAIL: usize = 4096;
 const WRITE_PERMIT: usize = 64 * 1024;
 
 /// What a guest wrote to a stream.

@@ -9,13 +9,13 @@ use wasmtime_wasi::p2::bindings::sockets::network::{self, ErrorCode, IpAddressFa
 use wasmtime_wasi::p2::bindings::sockets::{tcp_create_socket, udp_create_socket};
 use wasmtime_wasi::p2::{Network, SocketError, SocketResult, TcpSocket, UdpSocket};
 
-const REMEDY: Remedy = Remedy::Never("no grant opens sockets; the guest must use wasi:http");
+const WHY: &str = "no grant opens sockets; the guest must use wasi:http";
 
 pub(super) fn link<T: Send + 'static>(linker: &mut Linker<State<T>>) -> wasmtime::Result<()> {
     linker.instance("wasi:sockets/ip-name-lookup@0.2.12")?.func_wrap(
         "resolve-addresses",
         |mut store: StoreContextMut<State<T>>, _: (Resource<Network>, String)| {
-            store.data_mut().capabilities.deny("looking up a name", REMEDY);
+            store.data_mut().capabilities.deny("looking up a name", Remedy::never(WHY));
             Ok((Err::<Resource<ResolveAddressStream>, _>(ErrorCode::AccessDenied),))
         },
     )?;
@@ -25,7 +25,7 @@ pub(super) fn link<T: Send + 'static>(linker: &mut Linker<State<T>>) -> wasmtime
 
 impl Capabilities {
     fn refuse_socket<T>(&mut self) -> SocketResult<T> {
-        self.deny("a raw socket", REMEDY);
+        self.deny("a raw socket", Remedy::never(WHY));
         Err(ErrorCode::AccessDenied.into())
     }
 }

@@ -71,6 +71,9 @@ pub(super) enum Command {
     /// The child process that compiles one file
     #[command(hide = true)]
     Compile(LimitSettings),
+    /// The child process that runs one component's cells
+    #[command(hide = true)]
+    Work(LimitSettings),
     /// The child process that checks values against one schema
     #[command(hide = true)]
     CheckSchema,
@@ -96,6 +99,7 @@ pub(super) fn run(command: Command) -> Result<()> {
             terminal::print(String::from_utf8_lossy(&script).trim_end())
         }
         Command::Compile(limits) => crate::catalog::compiler_process::run(&Limits::default().with(&limits)),
+        Command::Work(limits) => crate::worker::run(Limits::default().with(&limits)),
         Command::CheckSchema => crate::guest::schema::run_checker(),
     }
 }

@@ -92,7 +92,7 @@ impl Guest {
     }
 }
 
-fn suggestions(completion: &Value) -> Suggestions {
+pub(in crate::guest) fn suggestions(completion: &Value) -> Suggestions {
     let values = completion["values"].as_array().into_iter().flatten().filter_map(Value::as_str);
     Suggestions {
         values: values.map(String::from).collect(),

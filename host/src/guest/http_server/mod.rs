@@ -9,6 +9,7 @@ mod listing;
 mod nulls;
 
 pub use call::Guest;
+pub(super) use call::suggestions;
 pub use endpoint::Endpoint;
 pub(super) use exchange::Handler;
 pub(super) use listing::describe;

@@ -12,4 +12,4 @@ pub use bindings::{Level, Reference};
 pub(super) use exports::Guest;
 pub(super) use imports::{McpImports, link};
 pub(super) use listing::describe;
-pub(super) use reader::Reader;
+pub(super) use reader::{MAX_QUESTIONS, MAX_SUGGESTIONS, Reader};

@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 /// What each block after the first counts for, so that empty ones are not free.
 const BLOCK_OVERHEAD: usize = 128;
 const MAX_LISTED: usize = 2000;
-const MAX_QUESTIONS: usize = 16;
-const MAX_SUGGESTIONS: usize = 100;
+pub(in crate::guest) const MAX_QUESTIONS: usize = 16;
+pub(in crate::guest) const MAX_SUGGESTIONS: usize = 100;
 /// Members of a result that the host alone sets.
 const HOST_MEMBERS: [&str; 4] = ["resultType", "inputRequests", "requestState", "cacheScope"];
 
@@ -24,6 +24,7 @@ pub(in crate::guest) struct Reader<'a> {
     limits: &'a Limits,
     memory: Reservation,
     bytes: usize,
+    max_bytes: usize,
     blocks: usize,
     parsed_bytes: usize,
     /// Typed values have the right form by construction. Free JSON has to be checked.
@@ -34,7 +35,44 @@ impl<'a> Reader<'a> {
     /// `returned_bytes` is the size of the value that it is about to be given.
     pub(in crate::guest) fn new(scope: &'a CallScope, returned_bytes: usize) -> Result<Self, Fault> {
         let memory = scope.memory.reserve(returned_bytes)?;
-        Ok(Self { limits: scope.limits(), memory, bytes: 0, blocks: 0, parsed_bytes: 0, saw_json: false })
+        let limits = scope.limits();
+        Ok(Self {
+            limits,
+            memory,
+            bytes: 0,
+            max_bytes: limits.max_output.0,
+            blocks: 0,
+            parsed_bytes: 0,
+            saw_json: false,
+        })
+    }
+
+    /// Allows for a result that was within `max-output` before it was written as JSON.
+    pub(in crate::guest) fn up_to(self, max_bytes: usize) -> Self {
+        Self { max_bytes, ..self }
+    }
+
+    /// Reads a list that was made on request from JSON, as a worker sends it.
+    pub(in crate::guest) fn listed_resources(mut self, json: &str) -> Result<RoundOutcome, Fault> {
+        let Some(Value::Array(mut entries)) = self.parse(json)?.shift_remove("resources") else {
+            return Err(Fault::invalid_result("it has no `resources`"));
+        };
+        entries.truncate(MAX_LISTED);
+        self.resources(entries)
+    }
+
+    fn resources(self, mut entries: Vec<Value>) -> Result<RoundOutcome, Fault> {
+        for entry in &mut entries {
+            entry.as_object_mut().map(strip_protocol_meta);
+            McpType::Resource.check(entry).map_err(Fault::invalid_result)?;
+        }
+        let members = object([("resources", entries.into())]);
+        Ok(RoundOutcome::Complete(Complete {
+            members,
+            size: self.bytes,
+            memory: Some(self.memory),
+            ..Complete::default()
+        }))
     }
 
     pub(in crate::guest) fn tool(mut self, outcome: tools::ToolOutcome) -> Result<RoundOutcome, Fault> {
@@ -112,19 +150,9 @@ impl<'a> Reader<'a> {
                 [("name", Some(name)), ("uri", Some(uri)), ("description", description), ("mimeType", mime_type)];
             self.count(texts.iter().flat_map(|(_, text)| text).map(String::len).sum())?;
             let typed = texts.into_iter().filter_map(|(key, text)| Some((key.to_owned(), text?.into()))).collect();
-            let mut entry = self.with_extra(typed, extra)?;
-            strip_protocol_meta(&mut entry);
-            let entry = Value::Object(entry);
-            McpType::Resource.check(&entry).map_err(Fault::invalid_result)?;
-            entries.push(entry);
+            entries.push(self.with_extra(typed, extra)?.into());
         }
-        let members = object([("resources", entries.into())]);
-        Ok(RoundOutcome::Complete(Complete {
-            members,
-            size: self.bytes,
-            memory: Some(self.memory),
-            ..Complete::default()
-        }))
+        self.resources(entries)
     }
 
     pub(in crate::guest) fn prompt(mut self, outcome: prompts::PromptOutcome) -> Result<RoundOutcome, Fault> {
@@ -169,7 +197,7 @@ impl<'a> Reader<'a> {
         }))
     }
 
-    fn input_required(mut self, round: types::InputRequired) -> Result<RoundOutcome, Fault> {
+    pub(in crate::guest) fn input_required(mut self, round: types::InputRequired) -> Result<RoundOutcome, Fault> {
         if round.questions.len() > MAX_QUESTIONS {
             return Err(Fault::invalid_result(format_args!("a round has at most {MAX_QUESTIONS} questions")));
         }
@@ -326,7 +354,7 @@ impl<'a> Reader<'a> {
 
     fn count(&mut self, bytes: usize) -> Result<(), Fault> {
         self.bytes += bytes;
-        if self.bytes > self.limits.max_output.0 { Err(Fault::too_much_output(self.limits)) } else { Ok(()) }
+        if self.bytes > self.max_bytes { Err(Fault::too_much_output(self.limits)) } else { Ok(()) }
     }
 }
 

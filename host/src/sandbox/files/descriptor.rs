@@ -52,7 +52,7 @@ impl Capabilities {
     }
 
     fn refuse_special_file<T>(&mut self, path: &str) -> FsResult<T> {
-        self.refuse(format!("opening `{}`", text::name(path)), Remedy::Never("no grant opens a FIFO, socket or device"))
+        self.refuse(format!("opening `{}`", text::name(path)), Remedy::never("no grant opens a FIFO, socket or device"))
     }
 
     fn check_writable(&mut self, fd: &Fd, path: &str) -> FsResult<()> {
@@ -249,7 +249,7 @@ impl HostDescriptor for Capabilities {
     async fn symlink_at(&mut self, _: Fd, _: String, path: String) -> FsResult<()> {
         self.refuse(
             format!("creating the symbolic link `{}`", text::name(&path)),
-            Remedy::Never("no grant allows that"),
+            Remedy::never("no grant allows that"),
         )
     }
 

@@ -14,7 +14,7 @@ pub(super) use entries::ChargedEntries;
 pub use mounts::Mount;
 pub(super) use quota::FileQuota;
 pub use scratch::{Scratch, ScratchPath};
-pub use scratch_folder::sweep_scratch_folders;
+pub use scratch_folder::{ScratchFolder, sweep_scratch_folders};
 
 use super::State;
 use super::state::Capabilities;

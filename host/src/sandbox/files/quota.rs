@@ -41,6 +41,7 @@ impl FileQuota {
     pub(super) fn count_open(&mut self, file: &Arc<File>) -> Result<(), Fault> {
         self.open.retain(|(file, _)| file.strong_count() > 0);
         self.open.push((Arc::downgrade(file), self.scope.charge_descriptor()?));
+        self.scope.open_files.store(self.open.len(), std::sync::atomic::Ordering::Relaxed);
         Ok(())
     }
 }

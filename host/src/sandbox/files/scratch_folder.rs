@@ -6,25 +6,34 @@ use crate::runtime::random_hex;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 const PREFIX: &str = "toolcell-scratch-";
 /// How often to try where another process, or a cancelled call's last operation, can get in between.
 const TRIES: usize = 3;
 
+static PARENT: OnceLock<PathBuf> = OnceLock::new();
+
 /// Dropping it removes the folder, which may take a while.
-pub(super) struct ScratchFolder {
-    pub(super) path: PathBuf,
-    pub(super) handle: File,
+pub struct ScratchFolder {
+    pub path: PathBuf,
+    pub handle: File,
 }
 
 impl ScratchFolder {
-    pub(super) fn create() -> io::Result<Self> {
+    /// Has this process make its scratch folders inside `parent`, which is all that a worker may write to.
+    pub fn make_all_in(parent: PathBuf) {
+        PARENT.get_or_init(|| parent);
+    }
+
+    pub fn create() -> io::Result<Self> {
         let mut builder = fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         let mut result = Err(io::ErrorKind::NotFound.into());
         for _ in 0..TRIES {
-            let path = std::env::temp_dir().join(format!("{PREFIX}{}", random_hex::<16>()));
+            let parent = PARENT.get().cloned().unwrap_or_else(std::env::temp_dir);
+            let path = parent.join(format!("{PREFIX}{}", random_hex::<16>()));
             builder.create(&path)?;
             // A server that is starting may sweep the folder away before it is locked.
             result = Self::lock(path);

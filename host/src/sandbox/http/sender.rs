@@ -1,6 +1,8 @@
 //! Decides which requests of a guest are sent.
 
 use super::address::Reach;
+use super::failure::name_of;
+use super::relay;
 use super::transfer::{Transfer, TransferQuota};
 use crate::config::Origin;
 use crate::sandbox::{CallScope, Fault, FaultKind, Remedy};
@@ -40,19 +42,19 @@ impl Sender {
         let method = text::name(request.method().as_str());
         let Some(origin) = Origin::of(&url) else {
             return self
-                .deny(format!("{method} to a URL with a user name or a `*`"), Remedy::Never("no grant allows that"));
+                .deny(format!("{method} to a URL with a user name or a `*`"), Remedy::never("no grant allows that"));
         };
         let asked = format!("{method} {}", text::line(&origin.to_string(), 300));
         // TRACE would echo a secret header, and CONNECT would open a tunnel.
         if [Method::CONNECT, Method::TRACE].iter().any(|banned| method.eq_ignore_ascii_case(banned.as_str())) {
-            return self.deny(asked, Remedy::Never("no grant allows that method"));
+            return self.deny(asked, Remedy::never("no grant allows that method"));
         }
         let grants = self.scope.policy.settings.http.iter().filter(|grant| grant.origin.covers(&origin));
         let Some(grant) = grants.max_by_key(|grant| grant.private) else {
             return self.deny(asked, Remedy::Grant(format!("http = [\"{}\"]", text::line(&origin.to_string(), 300))));
         };
         let Some(reach) = Reach::of(&origin, grant.private) else {
-            return self.deny(asked, Remedy::Never("no grant reaches a link-local, multicast or unspecified address"));
+            return self.deny(asked, Remedy::never("no grant reaches a link-local, multicast or unspecified address"));
         };
 
         let limits = self.scope.limits();
@@ -92,11 +94,6 @@ impl Sender {
     }
 }
 
-/// The name of the error's case, without the values in it.
-fn name_of(error: &Error) -> String {
-    format!("{error:?}").chars().take_while(char::is_ascii_alphanumeric).collect()
-}
-
 impl WasiHttpHooks for Sender {
     /// The client sets it, from the URL that was checked.
     fn set_host_header(&mut self) -> bool {
@@ -113,6 +110,11 @@ impl WasiHttpHooks for Sender {
         options: Option<RequestOptions>,
         _: Done,
     ) -> Box<dyn Future<Output = Result<(Response<WasiBody>, Done), Error>> + Send> {
+        if let Some(link) = self.scope.broker.clone() {
+            self.requests += 1;
+            let sent = relay::send(link, self.requests as u32, request, options.unwrap_or_default());
+            return Box::new(async move { Ok((sent.await?, Box::new(async { Ok(()) }) as Done)) });
+        }
         let span = Arc::new(self.start_span(&request));
         let transfer = self.check(&request);
         Box::new(async move {

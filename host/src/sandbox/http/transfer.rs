@@ -109,7 +109,7 @@ impl Transfer {
         let has_secret = self.scope.policy.settings.secrets.iter().any(|secret| secret.origin == self.origin);
         if route == Route::Proxied && has_secret && !self.origin.is_https() {
             let why = "its secret would pass the proxy in the clear; use https, or add the host to `no-proxy`";
-            self.scope.access.deny(&self.asked, Remedy::Never(why));
+            self.scope.access.deny(&self.asked, Remedy::never(why));
             return Err(Error::HttpRequestDenied);
         }
         way_out.client(route, self.reach).await.cloned().map_err(|error| {
@@ -178,7 +178,7 @@ impl Transfer {
     fn prohibit(&self, prohibited: &Prohibited) -> Error {
         let remedy = match prohibited.is_private {
             true => Remedy::Grant(format!("http = [{{ origin = \"{}\", private = true }}]", self.origin)),
-            false => Remedy::Never("no grant reaches the addresses that this name resolves to"),
+            false => Remedy::never("no grant reaches the addresses that this name resolves to"),
         };
         self.scope.access.deny(format!("{}, which is not at a public address", self.asked), remedy);
         Error::DestinationIpProhibited

@@ -1,6 +1,6 @@
 //! What a place to keep the data must do.
 
-use crate::config::{Size, Store};
+use crate::config::{ComponentName, KeyValueGrant, Size, Store};
 
 pub(super) const MAX_KEY: usize = 1024;
 pub(super) const MAX_VALUE: Size = Size::mib(4);
@@ -18,6 +18,11 @@ pub struct Bucket {
 }
 
 impl Bucket {
+    pub(super) fn new(component: &ComponentName, caller: Option<&str>, grant: &KeyValueGrant, name: String) -> Self {
+        let caller = if grant.shared { "*" } else { caller.unwrap_or("anonymous") };
+        Self { space: format!("{component}/{caller}"), name, quota: grant.quota.0 }
+    }
+
     pub(super) fn overhead(&self, key: &str) -> usize {
         ENTRY_OVERHEAD + self.name.len() + key.len()
     }

@@ -31,6 +31,11 @@ impl From<StoreError> for store::Error {
 pub(super) type Answer<T> = wasmtime::Result<Result<T, store::Error>>;
 
 impl Capabilities {
+    fn store(&mut self) -> &dyn Backend {
+        let scope = self.scope();
+        scope.broker.as_ref().map_or(&*scope.policy.store, |link| link)
+    }
+
     pub(super) fn bucket(&self, bucket: &Resource<Bucket>) -> wasmtime::Result<Bucket> {
         Ok(self.table.get(bucket)?.clone())
     }
@@ -44,7 +49,7 @@ impl Capabilities {
         if key.len() > MAX_KEY {
             return Err(StoreError::TooLong.into());
         }
-        Ok(operation(&*self.scope().policy.store, bucket, key).await?)
+        Ok(operation(self.store(), bucket, key).await?)
     }
 
     /// A short list can name one large value many times, so each copy is paid for.
@@ -94,13 +99,12 @@ impl store::Host for Capabilities {
         if name.len() > MAX_KEY {
             return Ok(Err(StoreError::TooLong.into()));
         }
-        if let Err(failure) = self.scope().policy.store.check().await {
+        if let Err(failure) = self.store().check().await {
             return Ok(Err(failure.into()));
         }
         let scope = self.scope();
-        let caller = if grant.shared { "*" } else { scope.caller.as_deref().unwrap_or("anonymous") };
-        let space = format!("{}/{caller}", scope.policy.name);
-        Ok(Ok(self.table.push(Bucket { space, name, quota: grant.quota.0 })?))
+        let bucket = Bucket::new(&scope.policy.name, scope.caller.as_deref(), &grant, name);
+        Ok(Ok(self.table.push(bucket)?))
     }
 }
 

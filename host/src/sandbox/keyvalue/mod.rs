@@ -1,12 +1,15 @@
 //! `wasi:keyvalue`: data that outlives a cell, private to its component and caller.
 
 mod backend;
+mod broker;
 mod draft2;
 mod imports;
 mod redis;
+mod relay;
 mod sqlite;
 
 pub(super) use backend::Backend;
+pub use broker::serve_store_request;
 
 use super::State;
 use crate::config::Store;

@@ -1,0 +1,52 @@
+//! Holds a worker to its limits from outside, since one that has been taken over keeps none by itself.
+
+use crate::config::{Limits, Size};
+use crate::runtime::system::status_figure;
+use std::collections::VecDeque;
+use std::time::Duration;
+
+pub(super) const INTERVAL: Duration = Duration::from_millis(250);
+/// Memory that a call has freed may stay with the worker's allocator for this many intervals.
+const LINGERING: usize = 16;
+/// A worker may hold this much for itself, and for the pages of the cells that it keeps warm.
+const OWN_MEMORY: usize = 192 << 20;
+const MAX_THREADS: usize = 2048;
+
+pub(super) struct Watchdog {
+    status_file: String,
+    /// One call may grow by this much, and copy its result, before the worker gets to report it.
+    unreported: usize,
+    /// What the worker's calls could account for in each of the last intervals.
+    recent: VecDeque<usize>,
+    was_over: bool,
+}
+
+impl Watchdog {
+    pub(super) fn new(process: u32, limits: &Limits) -> Self {
+        let unreported = limits.memory.0.saturating_add(limits.max_output.0.saturating_mul(4));
+        Self { status_file: format!("/proc/{process}/status"), unreported, recent: VecDeque::new(), was_over: false }
+    }
+
+    /// `paid` is the most that the worker's calls have paid for since the last check, or `None` if it had none.
+    /// The error completes a sentence that starts "the worker".
+    pub(super) fn check(&mut self, paid: Option<usize>) -> Result<(), String> {
+        self.recent.push_front(paid.map_or(0, |paid| paid.saturating_mul(2).saturating_add(self.unreported)));
+        self.recent.truncate(LINGERING);
+        let allowed = self.recent.iter().max().map_or(0, |most| most.saturating_add(OWN_MEMORY));
+
+        let status =
+            std::fs::read_to_string(&self.status_file).map_err(|error| format!("cannot be watched: {error}"))?;
+        // A process whose first thread has ended shows no memory, whatever the others hold.
+        let figures = ["RssAnon", "RssShmem", "VmPTE"].map(|field| status_figure(&status, field));
+        let kib =
+            figures.into_iter().sum::<Option<usize>>().map(|kib| kib + status_figure(&status, "VmSwap").unwrap_or(0));
+        let is_over = kib.is_none_or(|kib| kib * 1024 > allowed);
+        if std::mem::replace(&mut self.was_over, is_over) && is_over {
+            return Err(format!("held more memory than the {} that its calls account for", Size::mib(allowed >> 20)));
+        }
+        match status_figure(&status, "Threads") {
+            Some(threads) if threads > MAX_THREADS => Err(format!("had more than {MAX_THREADS} threads")),
+            _ => Ok(()),
+        }
+    }
+}
