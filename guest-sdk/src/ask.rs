@@ -167,6 +167,12 @@ pub(crate) fn is_waiting() -> bool {
     QUESTIONS.with_borrow(|questions| !questions.is_empty())
 }
 
+/// A kept instance must not ask what an earlier call left unasked.
+pub(crate) fn forget_round() {
+    QUESTIONS.take();
+    STATE.take();
+}
+
 /// The questions that found no answer in this round.
 pub(crate) fn take_round() -> InputRequired {
     InputRequired { questions: QUESTIONS.take(), state: STATE.take().or_else(kept) }

@@ -34,3 +34,8 @@ pub fn caller() -> Option<String> {
 pub fn time_left() -> std::time::Duration {
     std::time::Duration::from_secs_f64(host::time_left())
 }
+
+/// False if the operator has set `keep`, and this instance has served an earlier call.
+pub fn is_new() -> bool {
+    host::is_new()
+}

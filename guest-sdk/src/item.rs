@@ -17,9 +17,23 @@ pub struct Item {
     pub extra: Option<&'static str>,
     /// The text parameters of a prompt or a resource.
     pub parameters: &'static [Parameter],
+    /// The page that a client shows beside a tool's result.
+    pub page: Option<Page>,
     /// How it is called.
     pub handler: Handler,
 }
+
+/// A tool's page, which is served as a resource of the same name.
+pub struct Page {
+    /// The host puts the component's name into it.
+    pub uri: &'static str,
+    /// The whole document.
+    pub html: &'static str,
+    /// Further members of the resource's entry, as a JSON object.
+    pub extra: &'static str,
+}
+
+const PAGE_TYPE: &str = "text/html;profile=mcp-app";
 
 /// An argument of a prompt or a variable of a template.
 pub struct Parameter {
@@ -89,6 +103,7 @@ pub struct Server<I>(PhantomData<I>);
 impl<I: Items> Server<I> {
     fn items() -> impl Iterator<Item = &'static Item> {
         host::report_panics();
+        ask::forget_round();
         I::ALL.iter()
     }
 
@@ -140,13 +155,17 @@ impl<I: Items> tools::Guest for Server<I> {
 impl<I: Items> resources::Guest for Server<I> {
     fn list_resources() -> Vec<resources::ResourceInfo> {
         let describe = |item: &Item| {
-            let Handler::Resource { uri, mime_type, .. } = item.handler else { return None };
+            let (uri, mime_type, extra) = match (item.handler, &item.page) {
+                (Handler::Resource { uri, mime_type, .. }, _) => (uri, mime_type, item.extra),
+                (_, Some(page)) => (page.uri, Some(PAGE_TYPE), Some(page.extra)),
+                _ => return None,
+            };
             Some(resources::ResourceInfo {
                 name: item.name.into(),
                 uri: uri.into(),
                 description: item.description.map(Into::into),
                 mime_type: mime_type.map(Into::into),
-                extra: item.extra.map(Into::into),
+                extra: extra.map(Into::into),
             })
         };
         Self::items().filter_map(describe).collect()
@@ -160,7 +179,11 @@ impl<I: Items> resources::Guest for Server<I> {
                 |Contents(part)| types::Contents { mime_type: part.mime_type.or(mime_type.map(Into::into)), ..part };
             Some(read(&uri, &variables).map(|parts| parts.into_iter().map(typed).collect()))
         });
-        match read.unwrap_or_else(|| Err(Error::not_found())) {
+        let page = || {
+            let page = Self::items().filter(|item| item.name == name).find_map(|item| item.page.as_ref());
+            Ok(vec![Contents::text(&uri, page.ok_or_else(Error::not_found)?.html).mime_type(PAGE_TYPE).0])
+        };
+        match read.unwrap_or_else(page) {
             Ok(contents) => Complete(resources::ResourceResult { contents, extra: None }),
             Err(error) => failure(error).map_or_else(|| InputRequired(ask::take_round()), Failed),
         }

@@ -23,6 +23,7 @@ mod arguments;
 pub mod ask;
 mod bindings;
 pub mod call;
+pub mod calls;
 pub mod changes;
 mod completion;
 mod content;

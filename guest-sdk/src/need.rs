@@ -37,6 +37,11 @@ impl Need {
         Self(json!({ "kind": "folder", "path": path, "write": write, "reason": reason }))
     }
 
+    /// Calls of the other tools that match a pattern, such as `text/*`.
+    pub fn calls(tools: &str, reason: &str) -> Self {
+        Self(json!({ "kind": "calls", "tools": tools, "reason": reason }))
+    }
+
     /// The key-value store.
     pub fn store(reason: &str) -> Self {
         Self(json!({ "kind": "store", "reason": reason }))

@@ -97,14 +97,27 @@ fn entry(kind: Kind, options: &Options, function: &ItemFn, parameters: &[Paramet
         ));
     }
     let description = option(function::documentation(&function.attrs));
-    let extra = option((!options.extra.is_empty()).then(|| serde_json::Value::from(options.extra.clone()).to_string()));
+    let mut extra = options.extra.clone();
+    let page = options.page.as_ref().map(|html| {
+        let uri = format!("ui://./{name}");
+        let meta = extra.entry("_meta").or_insert(serde_json::json!({}));
+        if let Some(serde_json::Value::Object(ui)) =
+            meta.as_object_mut().map(|meta| meta.entry("ui").or_insert(serde_json::json!({})))
+        {
+            ui.insert("resourceUri".into(), uri.as_str().into());
+        }
+        let about = serde_json::json!({ "_meta": { "ui": options.ui } }).to_string();
+        quote!(__sdk::Page { uri: #uri, html: #html, extra: #about })
+    });
+    let page = option(page);
+    let extra = option((!extra.is_empty()).then(|| serde_json::Value::from(extra).to_string()));
     let (listed, handler) = match kind {
         Kind::Tool => (Vec::new(), tool(options, function, parameters)),
         _ => (parameters.iter().map(listed).collect(), resource_or_prompt(options, function, parameters)?),
     };
     Ok(quote! {
         use ::toolcell_sdk::__private as __sdk;
-        __sdk::Item { name: #name, description: #description, extra: #extra, parameters: &[#(#listed),*], handler: #handler }
+        __sdk::Item { name: #name, description: #description, extra: #extra, page: #page, parameters: &[#(#listed),*], handler: #handler }
     })
 }
 

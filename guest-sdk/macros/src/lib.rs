@@ -23,7 +23,8 @@ use quote::quote;
 ///
 /// Options: `name = "..."`, `title = "..."`; the hints `read_only`, `destructive`, `idempotent` and
 /// `open_world`, each alone or with `= false`; `input_schema = "JSON"` in place of the generated one;
-/// and `extra = "JSON"` for further members of the list entry, such as `icons`.
+/// and `extra = "JSON"` for further members of the list entry, such as `icons`. `page = include_str!("page.html")`
+/// attaches a page for MCP Apps, and `ui = "JSON"` gives that page's `csp` and `permissions`.
 #[proc_macro_attribute]
 pub fn tool(options: TokenStream, function: TokenStream) -> TokenStream {
     expand::item(options::Kind::Tool, options.into(), function.into()).into()

@@ -15,9 +15,18 @@ pub(crate) enum Kind {
 impl Kind {
     fn options(self) -> &'static [&'static str] {
         match self {
-            Self::Tool => {
-                &["name", "title", "read_only", "destructive", "idempotent", "open_world", "input_schema", "extra"]
-            }
+            Self::Tool => &[
+                "name",
+                "title",
+                "read_only",
+                "destructive",
+                "idempotent",
+                "open_world",
+                "input_schema",
+                "page",
+                "ui",
+                "extra",
+            ],
             Self::Resource => &["uri", "mime_type", "list", "name", "title", "extra"],
             Self::Prompt => &["name", "title", "extra"],
         }
@@ -31,6 +40,8 @@ pub(crate) struct Options {
     pub(crate) mime_type: Option<LitStr>,
     pub(crate) list: Option<syn::Path>,
     pub(crate) input_schema: Option<LitStr>,
+    pub(crate) page: Option<syn::Expr>,
+    pub(crate) ui: Map<String, Value>,
     pub(crate) extra: Map<String, Value>,
 }
 
@@ -55,6 +66,8 @@ impl Options {
                 "uri" => options.uri = Some(text()?),
                 "mime_type" => options.mime_type = Some(text()?),
                 "list" => options.list = Some(meta.value()?.parse()?),
+                "page" => options.page = Some(meta.value()?.parse()?),
+                "ui" => options.ui = json_object(&text()?)?,
                 "title" => drop(options.extra.insert(key, text()?.value().into())),
                 "extra" => options.extra.extend(json_object(&text()?)?),
                 "input_schema" => drop(json_object(options.input_schema.insert(text()?))?),
@@ -68,6 +81,12 @@ impl Options {
         parser.parse2(tokens)?;
         if !hints.is_empty() {
             options.extra.insert("annotations".into(), hints.into());
+        }
+        if options.page.is_none() && !options.ui.is_empty() {
+            return Err(Error::new(
+                Span::call_site(),
+                "`ui` describes a page; add `page = include_str!(\"page.html\")`",
+            ));
         }
         if kind == Kind::Resource && options.uri.is_none() {
             return Err(Error::new(Span::call_site(), "a resource needs a URI: `#[resource(uri = \"notes://{id}\")]`"));

@@ -1,6 +1,6 @@
 """Write MCP tools as ordinary functions. `toolcell build` makes a component of them."""
 
-from . import ask, call, kv, needs, testing
+from . import ask, call, calls, kv, needs, testing
 from ._content import Audio, Image, Message, ToolError
 from ._context import Context
 from ._items import Server, instructions, prompt, resource, tool
@@ -16,6 +16,7 @@ __all__ = [
     "ToolError",
     "ask",
     "call",
+    "calls",
     "instructions",
     "kv",
     "needs",

@@ -1,7 +1,17 @@
 """What the SDK needs of the host. In a component that is toolcell, and anywhere else a stand-in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
+
+
+class CallError(Exception):
+    """Another tool gave no result."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        #: `not-found`, `invalid-arguments`, `input-required`, `busy`, `limit`, `fault` or `failed`.
+        self.kind = kind
 
 
 @dataclass
@@ -17,6 +27,8 @@ class Host:
     store: dict[tuple[str, str], bytes] = field(default_factory=dict)
     request_meta: dict[str, Any] = field(default_factory=dict)
     caller_name: str | None = None
+    #: The other tools by name. Each takes the arguments, and gives a whole result.
+    tools: dict[str, Callable[[dict[str, Any]], dict[str, Any]]] = field(default_factory=dict)
 
     def progress(self, done: float, total: float | None, message: str | None) -> None:
         self.progresses.append((done, total, message))
@@ -35,6 +47,17 @@ class Host:
 
     def time_left(self) -> float:
         return 30.0
+
+    def is_new(self) -> bool:
+        return True
+
+    def list_tools(self) -> list[dict[str, Any]]:
+        return [{"name": name, "inputSchema": {"type": "object"}} for name in self.tools]
+
+    def call_tool(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        if name not in self.tools:
+            raise CallError("not-found", f"the stand-in's `tools` has no {name!r}")
+        return self.tools[name](arguments)
 
     def answer(self, key: str) -> dict[str, Any] | None:
         return self.answers.get(key)

@@ -72,6 +72,8 @@ def tool(
     title: str | None = None,
     description: str | None = None,
     annotations: Mapping[str, Any] | None = None,
+    page: str | None = None,
+    ui: Mapping[str, Any] | None = None,
 ) -> Callable[[F], F]: ...
 def tool(
     name: Any = None,
@@ -79,11 +81,18 @@ def tool(
     title: str | None = None,
     description: str | None = None,
     annotations: Mapping[str, Any] | None = None,
+    page: str | None = None,
+    ui: Mapping[str, Any] | None = None,
 ) -> Any:
-    """Offers a plain or `async` function as a tool. `annotations` are MCP's, such as `{"readOnlyHint": True}`."""
+    """Offers a plain or `async` function as a tool. `annotations` are MCP's, such as `{"readOnlyHint": True}`.
+
+    `page` is the HTML that a client with MCP Apps shows beside the result, and `ui` has its `csp` and `permissions`.
+    """
 
     def register(function: F) -> F:
         item = _add(TOOLS, function, name, description, title=title, annotations=annotations)
+        if page is not None:
+            _attach(item, page, ui or {})
         returns = item.signature.returns
         if returns not in (Any, str, None, type(None)) and not _has_media(returns):
             schema = shape_of(returns).schema
@@ -177,6 +186,13 @@ def _add(items: dict[str, Item], function: Any, name: Any, description: str | No
     extra = {key: value for key, value in extra.items() if value is not None}
     items[name] = Item(name, signature, description or signature.description, extra)
     return items[name]
+
+
+def _attach(item: Item, html: str, ui: Mapping[str, Any]) -> None:
+    """The page has its tool's name, so whoever may use the tool may read it. The host completes the URI."""
+    page = _add(RESOURCES, lambda: html, item.name, None, _meta={"ui": dict(ui)})
+    page.uri, page.mime_type = f"ui://./{item.name}", "text/html;profile=mcp-app"
+    item.extra["_meta"] = {"ui": {"resourceUri": page.uri}}
 
 
 def _has_media(hint: Any) -> bool:

@@ -35,3 +35,8 @@ def caller() -> str | None:
 def time_left() -> float:
     """The seconds until the call is stopped."""
     return _host.current.time_left()
+
+
+def is_new() -> bool:
+    """False if the operator has set `keep`, and this instance has served an earlier call."""
+    return _host.current.is_new()

@@ -27,6 +27,11 @@ def folder(path: str, reason: str, *, write: bool = False) -> None:
     _declare("folder", path=path, write=write, reason=reason)
 
 
+def calls(tools: str, reason: str) -> None:
+    """Calls of the other tools that match a pattern, such as `text/*`."""
+    _declare("calls", tools=tools, reason=reason)
+
+
 def store(reason: str) -> None:
     """The key-value store."""
     _declare("store", reason=reason)

@@ -5,7 +5,9 @@ mod kv;
 
 pub(crate) use crate::bindings::mcp::toolcell::mcp::call::{answer, can_ask, log, meta, progress, state};
 pub(crate) use crate::bindings::mcp::toolcell::mcp::caller::{name as caller, time_left};
+pub(crate) use crate::bindings::mcp::toolcell::mcp::calls::{CallError, call_tool, list_tools};
 pub(crate) use crate::bindings::mcp::toolcell::mcp::changes::{list_changed, resource_updated};
+pub(crate) use crate::bindings::mcp::toolcell::mcp::instance::is_new;
 pub(crate) use http::send;
 pub(crate) use kv::Bucket;
 

@@ -2,13 +2,16 @@
 
 use super::Event;
 use crate::Result;
+pub(crate) use crate::bindings::mcp::toolcell::mcp::calls::CallError;
 use crate::call::Level;
 use crate::http::{Request, Response, Target};
+use serde_json::{Value, json};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 type Server = Rc<dyn Fn(&Request) -> Response>;
+type Tool = Rc<dyn Fn(Value) -> Value>;
 type Entries = BTreeMap<String, Vec<u8>>;
 
 #[derive(Default)]
@@ -17,6 +20,7 @@ pub(super) struct Host {
     pub(super) answers: BTreeMap<String, String>,
     pub(super) state: Option<String>,
     pub(super) server: Option<Server>,
+    pub(super) tools: BTreeMap<String, Tool>,
     buckets: BTreeMap<String, Entries>,
 }
 
@@ -64,6 +68,22 @@ pub(crate) fn caller() -> Option<String> {
 
 pub(crate) fn time_left() -> f64 {
     30.0
+}
+
+pub(crate) fn is_new() -> bool {
+    true
+}
+
+pub(crate) fn list_tools() -> Result<String, CallError> {
+    let entry = |name: &String| json!({ "name": name, "inputSchema": { "type": "object" } });
+    Ok(HOST.with_borrow(|host| host.tools.keys().map(entry).collect::<Value>().to_string()))
+}
+
+pub(crate) fn call_tool(name: &str, arguments: &str) -> Result<String, CallError> {
+    let missing =
+        || CallError { kind: "not-found".into(), message: format!("call `testing::offer_tool` for `{name}` first") };
+    let tool = HOST.with_borrow(|host| host.tools.get(name).cloned()).ok_or_else(missing)?;
+    Ok(tool(serde_json::from_str(arguments).unwrap_or_default()).to_string())
 }
 
 pub(crate) fn meta() -> String {

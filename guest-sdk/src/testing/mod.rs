@@ -60,3 +60,16 @@ pub fn next_round() -> Vec<String> {
 pub fn serve_http(server: impl Fn(&Request) -> Response + 'static) {
     HOST.with_borrow_mut(|host| host.server = Some(Rc::new(server)));
 }
+
+/// Offers a tool to [`crate::calls`]. It takes the arguments, and gives a whole result.
+///
+/// ```
+/// use toolcell_sdk::{calls, serde_json::json, testing};
+///
+/// testing::offer_tool("math_double", |given| json!({ "structuredContent": given["n"].as_i64().map(|n| 2 * n) }));
+/// assert_eq!(calls::call("math_double", json!({ "n": 2 })).unwrap()["structuredContent"], 4);
+/// assert_eq!(calls::call("math_halve", json!({})).unwrap_err().kind, "not-found");
+/// ```
+pub fn offer_tool(name: &str, tool: impl Fn(Value) -> Value + 'static) {
+    HOST.with_borrow_mut(|host| host.tools.insert(name.to_owned(), Rc::new(tool)));
+}

@@ -31,3 +31,8 @@ export function caller(): string | undefined {
 export function timeLeft(): number {
   return current.host.timeLeft();
 }
+
+/** False if the operator has set `keep`, and this instance has served an earlier call. */
+export function isNew(): boolean {
+  return current.host.isNew();
+}

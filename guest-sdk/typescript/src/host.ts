@@ -3,6 +3,25 @@
 export type Json = Record<string, unknown>;
 export type Level = "debug" | "info" | "notice" | "warning" | "error" | "critical" | "alert" | "emergency";
 
+export interface ToolEntry {
+  name: string;
+  description?: string;
+  inputSchema: Json;
+  outputSchema?: Json;
+}
+
+/** Another tool gave no result. */
+export class CallError extends Error {
+  override name = "CallError";
+  /** `not-found`, `invalid-arguments`, `input-required`, `busy`, `limit`, `fault` or `failed`. */
+  readonly kind: string;
+
+  constructor(kind: string, message: string) {
+    super(message);
+    this.kind = kind;
+  }
+}
+
 export interface Host {
   progress(done: number, total?: number, message?: string): void;
   log(level: Level, data: unknown): void;
@@ -10,6 +29,9 @@ export interface Host {
   meta(): Json;
   caller(): string | undefined;
   timeLeft(): number;
+  isNew(): boolean;
+  listTools(): ToolEntry[];
+  callTool(name: string, args: Json): Json;
   answer(key: string): Json | undefined;
   canAsk(kind: string): boolean;
   get(bucket: string, key: string): Uint8Array | undefined;
@@ -27,6 +49,8 @@ export class StandIn implements Host {
   answers: Record<string, Json> = {};
   requestMeta: Json = {};
   callerName?: string;
+  /** The other tools by name. Each takes the arguments, and gives a whole result. */
+  tools = new Map<string, (args: Json) => Json>();
   #buckets = new Map<string, Map<string, Uint8Array>>();
 
   progress(done: number, total?: number, message?: string): void {
@@ -55,6 +79,20 @@ export class StandIn implements Host {
 
   timeLeft(): number {
     return 30;
+  }
+
+  isNew(): boolean {
+    return true;
+  }
+
+  listTools(): ToolEntry[] {
+    return [...this.tools.keys()].map((name) => ({ name, inputSchema: { type: "object" } }));
+  }
+
+  callTool(name: string, args: Json): Json {
+    const tool = this.tools.get(name);
+    if (!tool) throw new CallError("not-found", `the stand-in's \`tools\` has no "${name}"`);
+    return tool(args);
   }
 
   canAsk(): boolean {

@@ -2,6 +2,7 @@
 
 export * as ask from "./ask.ts";
 export * as call from "./call.ts";
+export * as calls from "./calls.ts";
 export { audio, type Block, image, type Message, type Result } from "./content.ts";
 export { instructions, prompt, resource, tool } from "./items.ts";
 export * as kv from "./kv.ts";

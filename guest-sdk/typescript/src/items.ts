@@ -12,6 +12,13 @@ interface About {
   description?: string;
 }
 
+interface WithPage {
+  /** The HTML that a client with MCP Apps shows beside the result. */
+  page?: string;
+  /** The page's `csp` and `permissions`. */
+  ui?: Json;
+}
+
 interface Completed {
   /** For each argument or variable, the candidates for what has been typed so far. An enum needs none. */
   complete?: Record<string, (typed: string) => Awaitable<Iterable<string>>>;
@@ -23,6 +30,7 @@ export interface Item extends About, Completed {
   inputSchema: Json;
   outputSchema?: Json;
   annotations?: Json;
+  meta?: Json;
   uri?: string;
   mimeType?: string;
   /** Gives the URIs that match a template at the time of a request. */
@@ -46,10 +54,11 @@ export function tool<
   R extends Awaitable<O extends Schema ? Infer<O> | Result : unknown> = never,
 >(
   name: string,
-  options: About & { input?: I; output?: O; annotations?: Json },
+  options: About & { input?: I; output?: O; annotations?: Json } & WithPage,
   handler: (args: Infer<I>) => R,
 ): (args: Infer<I>) => R {
-  add(TOOLS, name, { ...options, handler, outputSchema: options.output && jsonSchemaOf(options.output, "output") });
+  const outputSchema = options.output && jsonSchemaOf(options.output, "output");
+  add(TOOLS, name, { ...options, handler, outputSchema, meta: attach(name, options) });
   return handler;
 }
 
@@ -70,6 +79,14 @@ export function prompt<
 >(name: string, options: About & Completed & { input?: I }, handler: (args: Infer<I>) => R): (args: Infer<I>) => R {
   add(PROMPTS, name, { ...options, handler });
   return handler;
+}
+
+/** The page has its tool's name, so whoever may use the tool may read it. The host completes the URI. */
+function attach(name: string, { page, ui = {} }: WithPage): Json | undefined {
+  if (page === undefined) return undefined;
+  const uri = `ui://./${name}`;
+  add(RESOURCES, name, { uri, mimeType: "text/html;profile=mcp-app", meta: { ui }, handler: () => page });
+  return { ui: { resourceUri: uri } };
 }
 
 function add(items: Map<string, Item>, name: string, item: Omit<Item, "inputSchema">): void {

@@ -30,6 +30,11 @@ export function folder(path: string, reason: string, { write = false }: { write?
   ABOUT.needs.push({ kind: "folder", path, write, reason });
 }
 
+/** Calls of the other tools that match a pattern, such as `text/diff`. */
+export function calls(tools: string, reason: string): void {
+  ABOUT.needs.push({ kind: "calls", tools, reason });
+}
+
 /** The key-value store. */
 export function store(reason: string): void {
   ABOUT.needs.push({ kind: "store", reason });

@@ -118,8 +118,10 @@ impl Claims {
 /// `uri` may be a template too.
 pub(super) fn is_named_for_scheme(component: &ComponentName, uri: &str) -> bool {
     let name = component.as_str();
-    uri.split_once(':').is_some_and(|(scheme, _)| scheme.eq_ignore_ascii_case(name))
-        && !STANDARD_SCHEMES.contains(&name)
+    let is_its_page =
+        uri.strip_prefix("ui://").and_then(|rest| rest.split_once('/')).is_some_and(|(host, _)| host == name);
+    let is_its_scheme = uri.split_once(':').is_some_and(|(scheme, _)| scheme.eq_ignore_ascii_case(name));
+    is_its_page || (is_its_scheme && name != "ui" && !STANDARD_SCHEMES.contains(&name))
 }
 
 fn claims(candidate: &Item, uri: &str) -> bool {

@@ -16,7 +16,10 @@ pub(super) async fn compile(program: &Path, file: &[u8], limits: &Limits) -> Res
     let mut command = child_process::command(program, "compile");
     let max_output = limits.max_output.max(Limits::default().max_output);
     let total_memory = limits.total_memory.max(limits.memory);
-    command.args(Limits { max_calls: Count(1), max_output, total_memory, ..limits.clone() }.flags_for_child());
+    command.args(
+        Limits { max_calls: Count(1), max_kept: Count(1), max_output, total_memory, ..limits.clone() }
+            .flags_for_child(),
+    );
     // Once it is confined, it cannot read how many cores its control group has.
     command.env("RAYON_NUM_THREADS", system::cores().to_string());
     command.envs(failpoint::named().map(|name| (failpoint::VARIABLE, name)));

@@ -2,7 +2,7 @@
 
 use super::Build;
 use super::template::Template;
-use crate::guest::{About, Entry, Kind, Listing, Tool, command, drop_default_dialect, text_of};
+use crate::guest::{About, Entry, Kind, Listing, Tool, apps, command, drop_default_dialect, text_of};
 use crate::sandbox::Policy;
 use crate::text;
 use std::sync::Arc;
@@ -40,7 +40,7 @@ pub(super) fn prefix_of<'a>(name: &'a crate::config::ComponentName, settings: &'
 impl Component {
     /// `listing` is the build's own, or the one that the lock file pins.
     pub fn new(policy: Arc<Policy>, build: Arc<Build>, listing: Listing) -> Self {
-        let Listing { mut tools, prompts, resources, templates, about } = listing;
+        let Listing { mut tools, prompts, mut resources, mut templates, about } = listing;
         let (settings, mut notes) = (&policy.settings, build.description.notes.clone());
         if build.description.kind == Kind::Command {
             tools = command::tools(tools, settings);
@@ -61,6 +61,17 @@ impl Component {
             }
             tools.retain(|tool| wanted.iter().any(|name| name == text_of(tool, "name")));
         }
+        if settings.keep.is_some() && !build.description.kind.can_be_kept() {
+            notes.push("`keep` is not for WASI commands and HTTP handlers, which end with each call; remove it".into());
+        }
+        let mut denials = Vec::new();
+        for entry in resources.iter_mut().chain(&mut templates).chain(&mut tools) {
+            for (_, uri) in entry.iter_mut().filter(|(key, _)| ["uri", "uriTemplate"].contains(&key.as_str())) {
+                apps::resolve_uri(uri, &policy.name);
+            }
+            apps::restrict(entry, settings, &mut denials);
+        }
+        notes.extend(denials.iter().map(|denial| denial.explain(&policy.name)));
         let parse = |entry: Entry| match Template::parse(text_of(&entry, "uriTemplate")) {
             Ok(template) => Some((entry, template)),
             Err(why) => {
@@ -68,7 +79,19 @@ impl Component {
                 None
             }
         };
-        let templates = templates.into_iter().filter_map(parse).collect();
+        let templates: Vec<_> = templates.into_iter().filter_map(parse).collect();
+        let is_own = |uri: &str| {
+            resources.iter().any(|entry| text_of(entry, "uri") == uri)
+                || templates.iter().any(|(_, it)| it.matches(uri))
+        };
+        for tool in &mut tools {
+            if !apps::settle_page(tool, &policy.name, is_own) {
+                notes.push(format!(
+                    "`{}` has no page, as the one that it names is not among its resources",
+                    text::name(text_of(tool, "name"))
+                ));
+            }
+        }
         tools.iter_mut().for_each(drop_default_dialect);
         let tools = tools.into_iter().filter_map(Tool::new).collect();
         Self {
@@ -82,6 +105,11 @@ impl Component {
             templates,
             notes,
         }
+    }
+
+    /// How long an instance is kept for its caller.
+    pub fn keep(&self) -> Option<std::time::Duration> {
+        self.policy.settings.keep.filter(|_| self.build.description.kind.can_be_kept()).map(|time| time.0)
     }
 
     pub fn len(&self, list: List) -> usize {

@@ -11,6 +11,7 @@ mod item;
 mod loader;
 pub mod lock;
 mod scan;
+mod search;
 mod settings_files;
 mod snapshot;
 mod template;

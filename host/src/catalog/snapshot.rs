@@ -1,11 +1,13 @@
 //! Everything on offer at one moment. No component can stand in for another, in any order of loading.
 
 use super::claims::{Claims, is_named_for_scheme};
+use super::search::SearchIndex;
 use super::{Component, Item, List};
 use crate::config::ComponentName;
 use crate::text;
 use indexmap::IndexMap;
 use std::sync::Arc;
+use tokio::sync::OnceCell;
 
 #[derive(Default)]
 pub struct Snapshot {
@@ -22,6 +24,7 @@ pub struct Snapshot {
     pub instructions: Option<String>,
     /// What is not served, and why.
     pub problems: Vec<String>,
+    search: OnceCell<SearchIndex>,
 }
 
 impl Snapshot {
@@ -56,12 +59,31 @@ impl Snapshot {
             });
             served.collect()
         });
-        Self { components, lists, claims, loading: Some(loading), settled: false, problems, instructions: None }
+        Self {
+            components,
+            lists,
+            claims,
+            loading: Some(loading),
+            settled: false,
+            problems,
+            instructions: None,
+            search: OnceCell::new(),
+        }
     }
 
     /// By listed name, URI or template, in a stable order.
     pub fn list(&self, list: List) -> &IndexMap<String, Item> {
         &self.lists[list as usize]
+    }
+
+    /// The index of the tools is made at the first search, away from the threads that answer requests.
+    pub async fn search_index(self: &Arc<Self>) -> &SearchIndex {
+        let this = self.clone();
+        let make = async || {
+            let made = tokio::task::spawn_blocking(move || SearchIndex::new(this.list(List::Tools))).await;
+            made.unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)))
+        };
+        self.search.get_or_init(make).await
     }
 
     /// The resource at `uri` with its template's variables, if it belongs to a component.

@@ -42,6 +42,7 @@ impl Grants {
             Wanted::Folder { path, write } => {
                 entries("fs").any(|entry| is_at(entry["guest"].as_str(), path) && (!write || entry["write"] == true))
             }
+            Wanted::Calls { tools } => entries("calls").any(|entry| entry == tools || entry == "*"),
             Wanted::Store => section["keyvalue"] == true || section["keyvalue"].is_object(),
         }
     }
@@ -83,6 +84,7 @@ impl Grants {
                 }
                 self.push("fs", InlineTable::from_iter(members).into())
             }
+            Wanted::Calls { tools } => self.push("calls", tools.into()),
             Wanted::Store => {
                 self.section()?.insert("keyvalue", toml_edit::value(true));
                 Ok(())

@@ -73,7 +73,7 @@ impl<'a> Report<'a> {
 }
 
 fn capabilities(imports: &[String], settings: &config::Settings) -> Vec<Capability> {
-    let all: [(_, &[&str], _, _); 5] = [
+    let all: [(_, &[&str], _, _); 6] = [
         (
             "files",
             &["wasi:filesystem/", "wasi_snapshot_preview1::path_", "wasi_unstable::path_"],
@@ -93,6 +93,7 @@ fn capabilities(imports: &[String], settings: &config::Settings) -> Vec<Capabili
             Some(r#"env = { NAME = "value" }"#),
         ),
         ("keyvalue", &["wasi:keyvalue/"], settings.keyvalue.is_some(), Some("keyvalue = true")),
+        ("calls", &["toolcell:mcp/calls"], !settings.calls.is_empty(), Some(r#"calls = ["component/*"]"#)),
         ("sockets", &["wasi:sockets/"], false, None),
     ];
     let is_imported =

@@ -25,6 +25,13 @@ impl Allow {
     }
 }
 
+impl std::fmt::Display for Allow {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let component = self.component.as_ref().map_or("*", ComponentName::as_str);
+        write!(f, "{component}/{}", self.item.as_deref().unwrap_or("*"))
+    }
+}
+
 impl FromStr for Allow {
     type Err = String;
 

@@ -4,7 +4,7 @@ use super::command::{self, CommandEntry};
 use super::file::{At, Either, Source};
 use super::folder::FolderEntry;
 use super::secret::Value;
-use super::{CommandSettings, Count, Folder, Isolation, LimitSettings, Limits, Origin, Secret, Size, Time};
+use super::{Allow, CommandSettings, Count, Folder, Isolation, LimitSettings, Limits, Origin, Secret, Size, Time};
 use anyhow::{Context, Result, ensure};
 use http::{HeaderName, HeaderValue};
 use schemars::JsonSchema;
@@ -50,6 +50,12 @@ pub(super) struct Section {
     roots: bool,
     /// Origins that it may send the user to.
     open_urls: Vec<Origin>,
+    /// Tools that it may call, as "component/tool" or "component/*".
+    calls: Vec<Allow>,
+    /// What its pages may ask the user's device for.
+    page_permissions: Vec<PagePermission>,
+    /// Keep one instance for each caller, until it has been idle this long.
+    keep: Option<Time>,
     /// "process" runs it in a confined process of its own.
     isolation: Option<Isolation>,
     /// Calls of this component that run at once.
@@ -63,6 +69,7 @@ pub(super) struct Section {
     max_requests: Option<Count>,
     max_transfer: Option<Size>,
     max_rounds: Option<Count>,
+    max_nested_calls: Option<Count>,
     input_timeout: Option<Time>,
 }
 
@@ -121,6 +128,27 @@ pub struct QuestionGrants {
     pub urls: Vec<Origin>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum PagePermission {
+    Camera,
+    Microphone,
+    Geolocation,
+    Clipboard,
+}
+
+impl PagePermission {
+    /// Its name in MCP Apps.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Camera => "camera",
+            Self::Microphone => "microphone",
+            Self::Geolocation => "geolocation",
+            Self::Clipboard => "clipboardWrite",
+        }
+    }
+}
+
 /// Everything that the operator decided about one component. The default grants nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
@@ -135,6 +163,9 @@ pub struct Settings {
     pub secrets: Vec<SecretHeader>,
     pub keyvalue: Option<KeyValueGrant>,
     pub questions: QuestionGrants,
+    pub calls: Vec<Allow>,
+    pub page_permissions: Vec<PagePermission>,
+    pub keep: Option<Time>,
 }
 
 impl Section {
@@ -175,6 +206,9 @@ impl Section {
                 Either::Short(granted) => granted.then(KeyValueGrant::default),
                 Either::Table(grant) => Some(grant),
             }),
+            calls: self.calls.clone(),
+            page_permissions: self.page_permissions.clone(),
+            keep: self.keep,
             questions: QuestionGrants {
                 forms: self.elicitation.unwrap_or(true),
                 sampling: self.sampling,
@@ -201,6 +235,7 @@ impl Section {
             max_requests: self.max_requests,
             max_transfer: self.max_transfer,
             max_rounds: self.max_rounds,
+            max_nested_calls: self.max_nested_calls,
             input_timeout: self.input_timeout,
             ..LimitSettings::default()
         }
@@ -258,6 +293,8 @@ impl Settings {
             .chain(self.secrets.iter().map(|secret| format!("secret {} for {}", secret.name, secret.origin)))
             .chain(self.env.keys().map(|name| format!("env {name}")))
             .chain(self.questions.urls.iter().map(|origin| format!("open {origin}")))
+            .chain(self.calls.iter().map(|tools| format!("calls {tools}")))
+            .chain(self.page_permissions.iter().map(|permission| format!("{} for pages", permission.key())))
             .chain(flags.into_iter().filter(|(granted, _)| *granted).map(|(_, name)| name.into()))
             .collect()
     }

@@ -2,6 +2,8 @@
 
 use super::{Count, Isolation, Rate, Size, Time, machine};
 
+/// Each level adds to the depth of the stack on which the innermost call is polled.
+const MAX_NESTING: usize = 16;
 /// `-h` lists these, and `--help` all.
 const SHOWN_FIRST: [&str; 4] = ["isolation", "timeout", "memory", "max_output"];
 
@@ -61,6 +63,10 @@ limits! {
     max_rounds, "TOOLCELL_MAX_ROUNDS": Count => Count = Count(10);
     /// How long the client has to answer a question (default 10m)
     input_timeout, "TOOLCELL_INPUT_TIMEOUT": Time => Time = Time::seconds(600);
+    /// Calls of other tools under one call, at all levels together (default 1000)
+    max_nested_calls, "TOOLCELL_MAX_NESTED_CALLS": Count => Count = Count(1000);
+    /// Levels of tools that call tools under one call, at most 16 (default 3)
+    max_nesting, "TOOLCELL_MAX_NESTING": Count => Count = Count(3);
 
     /// One incoming message (default 64MiB)
     max_message, "TOOLCELL_MAX_MESSAGE": Size => Size = Size::mib(64);
@@ -80,6 +86,8 @@ limits! {
     total_memory, "TOOLCELL_TOTAL_MEMORY": Size => Size = machine::memory_for_guests();
     /// Open files and connections of all calls together (default: half of the process's limit)
     total_descriptors, "TOOLCELL_TOTAL_DESCRIPTORS": Count => Count = machine::descriptors_for_guests();
+    /// Idle instances that `keep` holds; the longest idle makes room (default 32)
+    max_kept, "TOOLCELL_MAX_KEPT": Count => Count = Count(32);
     /// Worker processes at one time; the longest idle makes room (default 64)
     max_workers, "TOOLCELL_MAX_WORKERS": Count => Count = Count(64);
     /// How long a worker process stays without a call (default 5m)
@@ -107,6 +115,16 @@ impl Limits {
         self.max_calls.0 + self.max_queue.0 + OTHERWISE_WAITING
     }
 
+    /// The most calls that tools may have running at one time. Each runs in the slot of the call that made it.
+    pub fn nested_at_once(&self) -> usize {
+        self.max_calls.0.max(2 * self.max_nesting.0)
+    }
+
+    /// The most cells that calls can hold at one time.
+    pub fn running_cells(&self) -> usize {
+        self.max_calls.0 + self.nested_at_once()
+    }
+
     /// The flags that give a child process the limits which hold inside it.
     pub fn flags_for_child(&self) -> Vec<String> {
         vec![
@@ -117,6 +135,8 @@ impl Limits {
             format!("--max-files={}", self.max_files),
             format!("--max-handles={}", self.max_handles),
             format!("--max-calls={}", self.max_calls),
+            format!("--max-kept={}", self.max_kept),
+            format!("--max-nesting={}", self.max_nesting),
             format!("--total-memory={}", self.total_memory),
             format!("--total-descriptors={}", self.total_descriptors),
             format!("--compile-memory={}", self.compile_memory),
@@ -126,6 +146,11 @@ impl Limits {
     pub(super) fn check(&self) -> anyhow::Result<()> {
         let deepest = crate::json::MAX_DEPTH;
         anyhow::ensure!(self.max_depth.0 <= deepest, "`max-depth` is {}; it can be at most {deepest}", self.max_depth);
+        anyhow::ensure!(
+            self.max_nesting.0 <= MAX_NESTING,
+            "`max-nesting` is {}; it can be at most {MAX_NESTING}",
+            self.max_nesting
+        );
         Ok(())
     }
 }

@@ -63,6 +63,8 @@ pub struct Inputs {
     pub tools: Vec<PathBuf>,
     /// Whether the server listens on HTTP. If not, `[auth]` and `[http]` need not find their secrets.
     pub listens: bool,
+    /// Whether the list of tools is replaced by a search.
+    pub searches: bool,
 }
 
 pub struct Config {
@@ -173,6 +175,12 @@ impl Config {
                 true => section.get().without_grants(&limits),
                 false => section.get().resolve(&limits, &source, &mut secret_files)?,
             };
+            if settings.keep.is_some() && listener.as_ref().is_some_and(|(_, auth)| !auth.is_on()) {
+                let why = "anonymous callers over HTTP cannot be told apart, so they would share one instance";
+                return Err(
+                    source.error(section, format!("{why}; add [[auth.tokens]] or [auth.oauth], or remove `keep`"))
+                );
+            }
             if components.insert(name.clone(), Arc::new(settings)).is_some() {
                 return Err(source.error(section, format!("two sections come to the name `{name}`; merge them")));
             }

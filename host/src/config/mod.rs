@@ -29,7 +29,7 @@ pub use auth::{Auth, Token};
 pub use caller::{Caller, WiderScope};
 pub use command::{CommandSettings, Parameter, TypedCommand};
 pub use command_template::{Piece, Template};
-pub use component::{HttpGrant, KeyValueGrant, QuestionGrants, SecretHeader, Settings};
+pub use component::{HttpGrant, KeyValueGrant, PagePermission, QuestionGrants, SecretHeader, Settings};
 pub use digest::Digest;
 pub use file::{lock_path, read_text};
 pub use folder::{Folder, open_folder};

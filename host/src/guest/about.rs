@@ -1,6 +1,6 @@
 //! What a component says of itself: words for the model, and what it would like to be granted.
 
-use crate::config::Origin;
+use crate::config::{Allow, Origin};
 use crate::{json, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -37,6 +37,7 @@ pub enum Wanted {
     Variable { name: String },
     Secret { origin: String, header: String, prefix: String, variable: String },
     Folder { path: String, write: bool },
+    Calls { tools: String },
     Store,
 }
 
@@ -88,10 +89,11 @@ impl Need {
                     && is_name(variable)
             }
             Wanted::Folder { path, .. } => is_plain(path) && path.starts_with('/'),
+            Wanted::Calls { tools } => is_plain(tools) && tools.parse::<Allow>().is_ok(),
             Wanted::Store => true,
         };
         let need = Self { reason: text::line(&need.reason, MAX_TEXT), ..need };
-        if is_valid { Ok(need) } else { Err(format!("{said} has no valid origin, name or absolute path")) }
+        if is_valid { Ok(need) } else { Err(format!("{said} has no valid origin, name, pattern or absolute path")) }
     }
 }
 
@@ -106,6 +108,7 @@ impl std::fmt::Display for Need {
             }
             Wanted::Folder { path, write: true } => format!("a folder to read and write, as {path}"),
             Wanted::Folder { path, write: false } => format!("a folder to read, as {path}"),
+            Wanted::Calls { tools } => format!("calls of the tools {tools}, with all that those are granted"),
             Wanted::Store => "the key-value store".into(),
         };
         write!(f, "{}: {:?}", text::line(&wanted, 4 * MAX_TEXT), text::line(&self.reason, 2 * MAX_TEXT))

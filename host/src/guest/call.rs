@@ -1,7 +1,7 @@
 //! What goes into a guest.
 
 use super::schema::CheckerPool;
-use super::{Answers, CallContext, Reference};
+use super::{Answers, CallContext, KeptCell, OtherTools, Reference};
 use crate::json::SharedText;
 use crate::sandbox::{CallScope, Fault, Reservation, Sandbox};
 use serde::{Deserialize, Serialize};
@@ -46,6 +46,9 @@ pub struct GuestCall<'a> {
     /// There is none while a guest describes itself.
     pub context: Option<Arc<dyn CallContext>>,
     pub answers: Option<Arc<Answers>>,
+    pub others: Option<Arc<dyn OtherTools>>,
+    /// With `keep`, the call takes its instance from here if there is one, and leaves it here unless it faults.
+    pub kept: Option<&'a KeptCell>,
 }
 
 /// Why a guest gave no outcome.

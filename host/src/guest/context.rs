@@ -1,6 +1,8 @@
 //! What a running guest can say to the client, and learn of its request.
 
 use super::Level;
+use crate::sandbox::broker::{ToolAnswer, ToolRequest};
+use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use std::collections::BTreeMap;
@@ -14,6 +16,11 @@ pub trait CallContext: Send + Sync {
     fn meta(&self) -> String;
     fn list_changed(&self, feature: &str);
     fn resource_updated(&self, uri: &str);
+}
+
+/// The server's other tools, as far as one call may use them.
+pub trait OtherTools: Send + Sync {
+    fn serve(&self, request: ToolRequest) -> BoxFuture<'_, ToolAnswer>;
 }
 
 /// What a call has learnt in its earlier rounds. No cell waits for an answer: each round starts a new one with this.

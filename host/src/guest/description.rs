@@ -18,6 +18,13 @@ pub enum Kind {
     HttpServer,
 }
 
+impl Kind {
+    /// A command has ended once it has run, and an HTTP handler is cut off at its reply.
+    pub fn can_be_kept(self) -> bool {
+        matches!(self, Self::Toolcell | Self::Plain)
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Description {
     pub kind: Kind,

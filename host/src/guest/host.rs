@@ -28,7 +28,15 @@ impl GuestHost {
 
     /// An entry into a guest that has no client to talk to so far.
     pub fn new_call<'a>(&'a self, scope: &'a Arc<CallScope>) -> GuestCall<'a> {
-        GuestCall { sandbox: &self.sandbox, checkers: &self.checkers, scope, context: None, answers: None }
+        GuestCall {
+            sandbox: &self.sandbox,
+            checkers: &self.checkers,
+            scope,
+            context: None,
+            answers: None,
+            others: None,
+            kept: None,
+        }
     }
 
     /// Finds out what a file offers. A guest that lists its own tools does so with no grant.

@@ -2,10 +2,11 @@
 //!
 //! Most of a small call is Wasmtime's work on the instance. So a thread keeps the cell that it finished last until
 //! it is idle. It then tears that down, and makes a new instance of the same component for the next call. No
-//! instance ever serves two calls.
+//! instance serves two calls, unless the operator has asked for that with `keep`.
 
-use super::GuestCall;
+use super::kept::Suspended;
 use super::world::McpImports;
+use super::{GuestCall, KeptCell};
 use crate::sandbox::{self, Fault, Sandbox, State, Ticking};
 use futures_util::FutureExt;
 use std::cell::RefCell;
@@ -96,30 +97,50 @@ pub(super) struct ActiveCell<'a> {
     /// A core module has none. Its instance is cheap to make, and is never made ahead.
     linked: Option<&'a Arc<Linked>>,
     instance: Option<Instance>,
+    kept: Option<&'a KeptCell>,
     _ticking: Ticking<'a>,
 }
 
 impl<'a> ActiveCell<'a> {
     pub(super) fn open(linked: &'a Arc<Linked>, call: &GuestCall<'a>) -> Result<Self, Fault> {
-        let (mut cell, instance) = match replace_standby(Standby::Empty) {
+        let suspended = call.kept.and_then(|kept| kept.0.lock().take());
+        let is_resumed = suspended.is_some();
+        let (mut cell, instance) = match suspended {
+            Some(Suspended { mut cell, instance, size }) => {
+                cell.resume(call.scope, size)?;
+                (cell, Some(instance))
+            }
+            None => Self::fresh(linked, call)?,
+        };
+        let imports = McpImports::new(call.context.clone(), call.answers.clone(), call.others.clone(), is_resumed);
+        cell.store().data_mut().imports = imports;
+        Ok(Self {
+            cell: Some(cell),
+            linked: Some(linked),
+            instance,
+            kept: call.kept,
+            _ticking: call.sandbox.keep_time(),
+        })
+    }
+
+    fn fresh(linked: &Arc<Linked>, call: &GuestCall) -> Result<(Cell, Option<Instance>), Fault> {
+        match replace_standby(Standby::Empty) {
             Some(Standby::Ready(mut cell, instance, made_from)) if Arc::ptr_eq(&made_from, linked) => {
                 cell.hand_over(call.scope)?;
-                (cell, Some(instance))
+                Ok((cell, Some(instance)))
             }
             other => {
                 drop(other);
-                (Cell::new(call.sandbox.engine(), call.scope), None)
+                Ok((Cell::new(call.sandbox.engine(), call.scope), None))
             }
-        };
-        cell.store().data_mut().imports = McpImports::new(call.context.clone(), call.answers.clone());
-        Ok(Self { cell: Some(cell), linked: Some(linked), instance, _ticking: call.sandbox.keep_time() })
+        }
     }
 
     pub(super) fn for_module(call: &GuestCall<'a>) -> Self {
         // The kept cell goes first, so that the new one gets its warm slot in the pool.
         drop(replace_standby(Standby::Empty));
         let cell = Cell::new(call.sandbox.engine(), call.scope);
-        Self { cell: Some(cell), linked: None, instance: None, _ticking: call.sandbox.keep_time() }
+        Self { cell: Some(cell), linked: None, instance: None, kept: None, _ticking: call.sandbox.keep_time() }
     }
 
     pub(super) fn cell(&mut self) -> &mut Cell {
@@ -139,7 +160,13 @@ impl<'a> ActiveCell<'a> {
 
     /// Ends the call with what the guest returned, or with the reason why it did not.
     pub(super) fn finish<R>(mut self, result: wasmtime::Result<R>) -> Result<R, Fault> {
-        result.map_err(|error| self.cell().fault(&error))
+        let returned = result.map_err(|error| self.cell().fault(&error))?;
+        if let Some((kept, instance)) = self.kept.zip(self.instance)
+            && let Some(mut cell) = self.cell.take()
+        {
+            *kept.0.lock() = Some(Suspended { size: cell.suspend(), cell, instance });
+        }
+        Ok(returned)
     }
 }
 

@@ -24,6 +24,7 @@ impl Linkers {
         let mut components = sandbox.linker()?;
         world::link(&mut components)?;
         world::caller::link(&mut components)?;
+        world::calls::link(&mut components)?;
         logging::link(&mut components)?;
         Ok(Self { components, modules: sandbox.module_linker()? })
     }

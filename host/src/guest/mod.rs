@@ -3,6 +3,7 @@
 //! [`GuestHost`] tells which kind a file is, and [`Program`] hands each call to the module of that kind.
 
 mod about;
+pub mod apps;
 mod call;
 mod code;
 pub mod command;
@@ -11,6 +12,7 @@ mod description;
 mod host;
 pub mod http_server;
 mod instance;
+mod kept;
 mod level;
 mod linking;
 mod listing;
@@ -27,13 +29,15 @@ mod world;
 pub use about::{About, Need, Wanted};
 pub use call::{GuestCall, GuestError, Input, Pairs};
 pub use code::Code;
-pub use context::{Answers, CallContext};
+pub use context::{Answers, CallContext, OtherTools};
 pub use description::{Description, Kind};
 pub use host::GuestHost;
 pub use instance::{prepare_next, tear_down_finished};
+pub use kept::KeptCell;
 pub use listing::{Entry, Listing, drop_default_dialect, text_of};
 pub use outcome::{Block, Complete, Failure, InputRequired, Question, RoundOutcome, strip_protocol_meta};
 pub use program::Program;
 pub use relayed::RelayedOutcome;
 pub use tool::{Arguments, Tool};
+pub use world::calls::serve_tool_request;
 pub use world::{Level, Reference};

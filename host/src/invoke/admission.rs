@@ -5,18 +5,23 @@
 //! quarters of the rest, and a newcomer finds room. The callers of one component share what it gets by
 //! the same rule, and so is the queue shared out.
 
+use crate::catalog::Component;
 use crate::config::{Count, Limits, Time};
-use crate::sandbox::Policy;
+use crate::runtime::{Budget, Charge};
+use crate::sandbox::CallScope;
 use ahash::HashMap;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 
 /// A caller that has this many calls of a component running is not making quick ones. Its next starts in the
 /// slow lane, and so does not first spend a time slice on a thread that answers others.
 const CROWD: usize = 16;
+/// A call that a tool makes has no place in the queue, and looks this often whether its component has room.
+const NESTED_RETRY: Duration = Duration::from_millis(5);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Busy {
@@ -28,11 +33,18 @@ pub enum Busy {
     WaitedTooLong(Time),
     #[error("the server is busy: all {0} workers (`max-workers`) have had calls for as long as this one could wait")]
     NoWorker(Count),
+    #[error("the server is busy: as many calls of tools by tools are running as `max-calls` allows")]
+    TooManyNested,
+    #[error("the tool's component is busy: it runs as many calls as its `max-calls` or its `keep` allows")]
+    ComponentFull,
+    #[error("the tool's kept instance is running the call that led to this one, and serves one at a time")]
+    WaitsForItself,
 }
 
 pub(super) struct Admission {
     limits: Limits,
     state: Mutex<Queue>,
+    nested: Arc<Budget>,
 }
 
 /// The right to run one cell.
@@ -41,11 +53,21 @@ pub(super) struct Slot {
     claim: Claim,
 }
 
+/// The right of a call that a tool makes to run its cell. It takes no slot, so it cannot wait for its own parent's.
+pub(super) struct NestedSlot {
+    _cell: Charge,
+    _place_in_component: Option<Slot>,
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Claim {
     component: Arc<str>,
     component_limit: usize,
     caller: Option<Arc<str>>,
+    /// Whether the caller has one instance of the component, which serves one call at a time.
+    is_exclusive: bool,
+    /// Such a claim counts for its component alone.
+    is_nested: bool,
 }
 
 #[derive(Default)]
@@ -69,7 +91,7 @@ struct Counts {
 
 impl Admission {
     pub(super) fn new(limits: &Limits) -> Arc<Self> {
-        Arc::new(Self { limits: limits.clone(), state: Mutex::default() })
+        Arc::new(Self { limits: limits.clone(), state: Mutex::default(), nested: Budget::new(limits.nested_at_once()) })
     }
 
     /// How many calls run, and how many wait.
@@ -78,9 +100,8 @@ impl Admission {
         (queue.running.total, queue.waiting.total)
     }
 
-    pub(super) async fn admit(self: &Arc<Self>, policy: &Policy, caller: Option<Arc<str>>) -> Result<Slot, Busy> {
-        let claim =
-            Claim { component: policy.name.shared().clone(), component_limit: policy.limits().max_calls.0, caller };
+    pub(super) async fn admit(self: &Arc<Self>, component: &Component, caller: Option<Arc<str>>) -> Result<Slot, Busy> {
+        let claim = Claim::new(component, caller);
         let is_crowd = {
             let running = &mut self.state.lock().running;
             let is_crowd = running.is_crowded_by(&claim);
@@ -111,6 +132,41 @@ impl Admission {
         slot.ok().and_then(Result::ok).ok_or(Busy::WaitedTooLong(self.limits.queue_timeout))
     }
 
+    /// A component's own `max-calls` and `keep` still hold. Two calls can each wait for the other's place there, so
+    /// the wait ends after `patience`. `outer` has the calls that led to this one, the outermost last.
+    pub(super) async fn admit_nested(
+        self: &Arc<Self>,
+        component: &Component,
+        outer: &[&CallScope],
+        patience: Duration,
+    ) -> Result<NestedSlot, Busy> {
+        let caller = outer.last().and_then(|root| root.caller.clone());
+        let share = self.nested.share_of_at_least(caller.as_ref(), self.limits.max_nesting.0);
+        let share =
+            share.share_of_at_least(outer.last().map(|root| root.policy.name.shared()), self.limits.max_nesting.0);
+        let _cell = share.charge(1).ok_or(Busy::TooManyNested)?;
+        let claim = Claim { is_nested: true, ..Claim::new(component, caller) };
+        let is_paused_further_out = outer.iter().any(|outer| outer.policy.name == component.policy.name);
+        if is_paused_further_out && claim.is_exclusive {
+            return Err(Busy::WaitsForItself);
+        }
+        let has_own_limit = claim.component_limit < self.limits.max_calls.0 || claim.is_exclusive;
+        if is_paused_further_out || !has_own_limit {
+            return Ok(NestedSlot { _cell, _place_in_component: None });
+        }
+        let give_up = Instant::now() + patience;
+        while Instant::now() < give_up {
+            {
+                let running = &mut self.state.lock().running;
+                if running.of_component(&claim) < claim.component_limit && !running.is_taken(&claim) {
+                    return Ok(NestedSlot { _cell, _place_in_component: Some(self.slot(running, claim)) });
+                }
+            }
+            tokio::time::sleep(NESTED_RETRY).await;
+        }
+        Err(Busy::ComponentFull)
+    }
+
     fn slot(self: &Arc<Self>, running: &mut Counts, claim: Claim) -> Slot {
         running.add(&claim);
         Slot { admission: self.clone(), claim }
@@ -118,7 +174,20 @@ impl Admission {
 
     fn may_run(&self, running: &Counts, claim: &Claim) -> bool {
         running.has_room(self.limits.max_calls.0, claim.component_limit, claim)
+            && !running.is_taken(claim)
             && self.limits.caller_calls.is_none_or(|limit| running.of_caller(claim) < limit.0)
+    }
+}
+
+impl Claim {
+    fn new(component: &Component, caller: Option<Arc<str>>) -> Self {
+        Self {
+            component: component.policy.name.shared().clone(),
+            component_limit: component.policy.limits().max_calls.0,
+            caller,
+            is_exclusive: component.keep().is_some(),
+            is_nested: false,
+        }
     }
 }
 
@@ -178,6 +247,16 @@ impl Counts {
         claim.caller.as_ref().map_or(self.anonymous, |caller| self.callers.get(caller).copied().unwrap_or(0))
     }
 
+    fn of_caller_in_component(&self, claim: &Claim) -> usize {
+        let Some(caller) = &claim.caller else { return self.of_component(claim) };
+        self.callers_of_components.get(&(claim.component.clone(), caller.clone())).copied().unwrap_or(0)
+    }
+
+    /// Whether the claim is to an instance that is in use.
+    fn is_taken(&self, claim: &Claim) -> bool {
+        claim.is_exclusive && self.of_caller_in_component(claim) > 0
+    }
+
     fn is_crowded_by(&self, claim: &Claim) -> bool {
         self.total >= CROWD && self.of_component(claim) >= CROWD && self.of_caller(claim) >= CROWD
     }
@@ -186,25 +265,41 @@ impl Counts {
         let free = capacity - self.total;
         let by_component = self.of_component(claim);
         let free_for_component = room_for(by_component, free).min(component_limit.saturating_sub(by_component));
-        let Some(caller) = &claim.caller else { return free_for_component > 0 };
-        let by_both = self.callers_of_components.get(&(claim.component.clone(), caller.clone())).copied().unwrap_or(0);
-        room_for(self.of_caller(claim), free) > 0 && room_for(by_both, free_for_component) > 0
+        if claim.caller.is_none() {
+            return free_for_component > 0;
+        }
+        room_for(self.of_caller(claim), free) > 0
+            && room_for(self.of_caller_in_component(claim), free_for_component) > 0
     }
 
     fn add(&mut self, claim: &Claim) {
-        self.total += 1;
         *self.components.entry(claim.component.clone()).or_default() += 1;
-        let Some(caller) = &claim.caller else { return self.anonymous += 1 };
-        *self.callers.entry(caller.clone()).or_default() += 1;
-        *self.callers_of_components.entry((claim.component.clone(), caller.clone())).or_default() += 1;
+        if let Some(caller) = &claim.caller {
+            *self.callers_of_components.entry((claim.component.clone(), caller.clone())).or_default() += 1;
+        }
+        if claim.is_nested {
+            return;
+        }
+        self.total += 1;
+        match &claim.caller {
+            Some(caller) => *self.callers.entry(caller.clone()).or_default() += 1,
+            None => self.anonymous += 1,
+        }
     }
 
     fn remove(&mut self, claim: &Claim) {
-        self.total -= 1;
         decrement(&mut self.components, &claim.component);
-        let Some(caller) = &claim.caller else { return self.anonymous -= 1 };
-        decrement(&mut self.callers, caller);
-        decrement(&mut self.callers_of_components, &(claim.component.clone(), caller.clone()));
+        if let Some(caller) = &claim.caller {
+            decrement(&mut self.callers_of_components, &(claim.component.clone(), caller.clone()));
+        }
+        if claim.is_nested {
+            return;
+        }
+        self.total -= 1;
+        match &claim.caller {
+            Some(caller) => decrement(&mut self.callers, caller),
+            None => self.anonymous -= 1,
+        }
     }
 }
 

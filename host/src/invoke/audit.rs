@@ -38,7 +38,7 @@ impl AuditLog {
         let failed =
             format!("cannot write the audit file {}; check its folder, or `path` under [audit]", path.display());
         let mut file = open_file(&path).context(failed.clone())?;
-        let (lines, mut queue) = mpsc::channel(limits.requests_in_flight());
+        let (lines, mut queue) = mpsc::channel(limits.requests_in_flight() + limits.running_cells());
         supervisor.thread("audit", move || {
             while let Some(line) = queue.blocking_recv() {
                 match line {
@@ -108,6 +108,12 @@ impl AuditPermit {
         if let Ending::Fault(kind) = summary.ending {
             line["kind"] = kind.as_str().into();
             line["incident"] = json!(summary.incident);
+        }
+        if let Some(id) = summary.id {
+            line["id"] = id.into();
+        }
+        if let Some(parent) = &info.parent {
+            line["parent"] = parent.id.as_str().into();
         }
         if let Some(traceparent) = info.traceparent.as_deref() {
             line["traceparent"] = traceparent.into();

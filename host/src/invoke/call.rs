@@ -1,18 +1,19 @@
 //! What goes into a call, and what comes out.
 
 use super::Busy;
-use crate::catalog::Item;
+use crate::catalog::{Component, Item};
 use crate::config::{Caller, Rate};
 use crate::guest::{Answers, CallContext, Complete, Failure, Input, Question};
 use crate::json::SharedText;
 use crate::runtime::Charge;
-use crate::sandbox::{Fault, FaultKind, Usage};
+use crate::sandbox::{CallScope, Fault, FaultKind, Usage};
 use crate::telemetry::SpanHandle;
 use crate::worker::NoWorker;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 /// Who calls what. It is all that rights, rates and records need.
@@ -26,13 +27,32 @@ pub struct CallInfo {
     pub traceparent: Option<String>,
     /// The span that stands for this call in a trace.
     pub span: SpanHandle,
+    /// The call that makes this one, if no client does.
+    pub parent: Option<Arc<Parent>>,
+}
+
+/// A call that may make others.
+pub struct Parent {
+    /// The audit trail ties the calls together by this.
+    pub(super) id: String,
+    pub(super) scope: Arc<CallScope>,
+    pub(super) parent: Option<Arc<Parent>>,
+    /// Only the count of the outermost is kept.
+    pub(super) calls_made: AtomicUsize,
+}
+
+impl Parent {
+    /// This call, and then each one further out.
+    pub(super) fn chain(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |call| call.parent.as_deref())
+    }
 }
 
 pub struct Call {
     pub info: CallInfo,
     pub input: Input,
     /// What earlier rounds have found out, if the caller brings that along.
-    pub answers: Option<Answers>,
+    pub answers: Option<Arc<Answers>>,
     pub peer: Arc<dyn Peer>,
 }
 
@@ -45,6 +65,8 @@ pub trait Peer: CallContext {
     fn backlog(&self) -> Option<BoxFuture<'_, ()>>;
     /// The call has a slot, so it will not be turned away as busy.
     fn admitted(&self);
+    /// The peer of a call that this peer's call makes. It passes on logs and changes, and can be asked nothing.
+    fn for_nested(&self, component: &Arc<Component>) -> Arc<dyn Peer>;
     fn ask(&self, questions: Questions) -> BoxFuture<'_, Result<Asked, Unanswered>>;
 }
 
@@ -114,6 +136,12 @@ impl Incident {
 impl From<Fault> for CallError {
     fn from(fault: Fault) -> Self {
         Self::Fault(Box::new(Incident::new(fault)))
+    }
+}
+
+impl From<Busy> for CallError {
+    fn from(busy: Busy) -> Self {
+        Self::Busy(busy)
     }
 }
 

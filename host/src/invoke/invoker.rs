@@ -1,20 +1,25 @@
 //! The way of a call.
 
 use super::admission::Admission;
+use super::kept::KeptInstances;
 use super::metrics::{Gauges, Metrics};
+use super::nested::{Invoke, Nested};
 use super::rate::CallerRates;
 use super::record::Record;
+use super::runner::Runner;
 use super::summary::Ending;
-use super::{Asked, AuditLog, Call, CallError, CallInfo, CallOutcome, Finished, Peer, questions};
+use super::{Asked, AuditLog, Call, CallError, CallInfo, CallOutcome, Finished, Parent, questions};
 use crate::catalog::{Catalog, Item};
 use crate::config::{Caller, Isolation, Limits};
-use crate::guest::{Answers, Complete, Failure, GuestCall, GuestError, Input, Program, RoundOutcome};
+use crate::guest::{Answers, Complete, Failure, GuestCall, GuestError, Input, OtherTools, RoundOutcome, apps};
 use crate::runtime::lane::LARGE;
-use crate::sandbox::{CallScope, Fault, FaultKind, Usage};
+use crate::sandbox::{CallScope, Denial, Fault, FaultKind, Usage};
 use crate::text;
-use crate::worker::{Lease, Workers};
+use crate::worker::Workers;
+use futures_util::future::{BoxFuture, Either};
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 use tracing::{Instrument, Span};
 
 pub struct Invoker {
@@ -22,37 +27,39 @@ pub struct Invoker {
     rates: CallerRates,
     admission: Arc<Admission>,
     workers: Workers,
+    kept: Arc<KeptInstances>,
     metrics: Option<Metrics>,
     audit: Option<AuditLog>,
 }
 
-/// Where a call's cell is made.
-enum Runner<'a> {
-    Here(&'a Program),
-    Worker(Lease),
+impl Invoke for Invoker {
+    fn invoke_nested(self: Arc<Self>, call: Call) -> BoxFuture<'static, Finished> {
+        Box::pin(async move { self.invoke(call).await })
+    }
 }
 
 impl Invoker {
-    pub fn new(catalog: Catalog, limits: &Limits, keeps_metrics: bool, audit: Option<AuditLog>) -> Self {
-        Self {
+    pub fn new(catalog: Catalog, limits: &Limits, keeps_metrics: bool, audit: Option<AuditLog>) -> Arc<Self> {
+        Arc::new(Self {
+            kept: KeptInstances::new(limits.max_kept, catalog.builder.host.sandbox.memory()),
             workers: Workers::new(catalog.builder.clone(), limits),
             catalog,
             rates: CallerRates::new(limits.caller_rate),
             admission: Admission::new(limits),
             metrics: keeps_metrics.then(Metrics::new),
             audit,
-        }
+        })
     }
 
     /// Dropping the future cancels the call. All its work stops, and it is recorded as cancelled.
-    pub fn invoke(&self, call: Call) -> impl Future<Output = Finished> {
+    pub fn invoke(self: &Arc<Self>, call: Call) -> impl Future<Output = Finished> {
         let span = span_of(&call.info);
         let work = async move {
             let Some(mut record) = self.open_record(&call.info).await else {
                 return Finished { outcome: Err(CallError::Unrecorded), usage: Usage::default() };
             };
             let outcome = match self.authorize(&call.info) {
-                Ok(()) => self.play_rounds(&call.info.item, &call.input, call.answers, &call.peer, &record.scope).await,
+                Ok(()) => self.play_rounds(&call, &record).await,
                 Err(refusal) => Err(refusal),
             };
             let usage = record.close(&outcome);
@@ -88,13 +95,14 @@ impl Invoker {
     /// The metrics in Prometheus's text format.
     pub fn metrics(&self) -> String {
         let (running, queued) = self.admission.load();
-        let memory = self.catalog.builder.host.sandbox.memory_used();
+        let memory = self.catalog.builder.host.sandbox.memory().used();
         let gauges = Gauges {
             running,
             queued,
             memory,
             components: self.catalog.now().components.len(),
             workers: self.workers.count(),
+            kept: self.kept.count(),
         };
         self.metrics.as_ref().map(|metrics| metrics.render(&gauges)).unwrap_or_default()
     }
@@ -118,24 +126,18 @@ impl Invoker {
         Err(wider.map_or(CallError::Forbidden, |scope| CallError::LacksScope(scope.ask_for.clone())))
     }
 
-    /// Enters the guest until it needs no more input. No slot and no cell waits for an answer.
-    async fn play_rounds(
-        &self,
-        item: &Item,
-        input: &Input,
-        answers: Option<Answers>,
-        peer: &Arc<dyn Peer>,
-        scope: &Arc<CallScope>,
-    ) -> Result<CallOutcome, CallError> {
-        let mut answers = answers.map(Arc::new);
+    /// Enters the guest until it needs no more input. No slot and no fresh cell waits for an answer.
+    async fn play_rounds(self: &Arc<Self>, call: &Call, record: &Record<'_>) -> Result<CallOutcome, CallError> {
+        let scope = &record.scope;
+        let mut answers = call.answers.clone();
         loop {
-            let round = match self.run_guest(item, input, answers.clone(), peer, scope).await? {
-                RoundOutcome::Complete(result) => return self.complete(item, input, result, scope),
+            let round = match self.run_guest(call, answers.clone(), record).await? {
+                RoundOutcome::Complete(result) => return self.complete(&call.info.item, &call.input, result, scope),
                 RoundOutcome::Failed(failure) => return Err(CallError::Failed(failure)),
                 RoundOutcome::InputRequired(round) => round,
             };
             let mut so_far = answers.map(Arc::unwrap_or_clone).unwrap_or_default();
-            match Box::pin(questions::ask(round, &mut so_far, &**peer, scope)).await? {
+            match Box::pin(questions::ask(round, &mut so_far, &*call.peer, scope)).await? {
                 Asked::Answered(new) => so_far.by_key.extend(new),
                 Asked::Deferred(questions) => return Ok(CallOutcome::InputRequired { questions, answers: so_far }),
             }
@@ -144,40 +146,62 @@ impl Invoker {
     }
 
     async fn run_guest(
-        &self,
-        item: &Item,
-        input: &Input,
+        self: &Arc<Self>,
+        call: &Call,
         answers: Option<Arc<Answers>>,
-        peer: &Arc<dyn Peer>,
-        scope: &Arc<CallScope>,
+        record: &Record<'_>,
     ) -> Result<RoundOutcome, CallError> {
+        let Call { info, input, peer, .. } = call;
+        let scope = &record.scope;
+        let component = &info.item.component;
         let builder = &self.catalog.builder;
-        let component = &item.component;
-        let is_shared = scope.limits().isolation == Isolation::Shared;
-        let program = match is_shared {
-            true => Some(builder.program(&component.build, scope.limits()).await.map_err(unloadable)?),
-            false => None,
+        let program = match scope.limits().isolation {
+            Isolation::Shared => Some(builder.program(&component.build, scope.limits()).await.map_err(unloadable)?),
+            Isolation::Process => None,
         };
-        let _slot = self.admission.admit(&scope.policy, scope.caller.clone()).await.map_err(CallError::Busy)?;
+        let time_left = || info.parent.as_ref().map_or(Duration::MAX, |parent| parent.scope.time_left());
+        // The outer call keeps half of its time, to make something of being turned away.
+        let patience = scope.limits().queue_timeout.0.min(time_left() / 2);
+        let _slot = match &info.parent {
+            None => Either::Left(self.admission.admit(component, scope.caller.clone()).await?),
+            Some(parent) => {
+                let outer: Vec<_> = parent.chain().map(|call| &*call.scope).collect();
+                Either::Right(Box::pin(self.admission.admit_nested(component, &outer, patience)).await?)
+            }
+        };
         let runner = match program {
             Some(program) => Runner::Here(program),
-            None => Runner::Worker(self.workers.lease(component).await?),
+            None => Runner::Worker(self.workers.lease(component, patience).await?),
         };
         peer.admitted();
         if let Some(backlog) = peer.backlog() {
             backlog.await;
         }
+
+        let kept = component.keep().map(|_| Box::new(runner.adopt(self.kept.take(component, &scope.caller))));
+        let others = record.as_parent.as_ref().map(|parent| self.other_tools(call, parent));
+        let guest_call = GuestCall { context: Some(peer.clone()), answers, others, ..builder.host.new_call(scope) };
         // The arguments are checked only now, so that what waits in the queue is text and not its larger decoded form.
-        let call = GuestCall { context: Some(peer.clone()), answers, ..builder.host.new_call(scope) };
-        let work = async {
-            match &runner {
-                Runner::Here(program) => program.call(&call, item.entry(), item.tool(), input).await,
-                Runner::Worker(worker) => Box::pin(worker.call(&call, item, input)).await,
-            }
-        };
-        scope.within_deadline(pin!(work)).await.map_err(|error| match error {
+        let time = scope.limits().timeout.0.min(time_left());
+        let outcome = scope.within(time, pin!(runner.run(guest_call, &info.item, input, kept.as_deref()))).await;
+        if let Some(kept) = kept.filter(|_| !matches!(outcome, Err(GuestError::Fault(_)))) {
+            self.kept.put_back(*kept, component, scope);
+        }
+        outcome.map_err(|error| match error {
             GuestError::BadArguments(why) => CallError::BadArguments(why),
             GuestError::Fault(fault) => fault.into(),
+        })
+    }
+
+    fn other_tools(self: &Arc<Self>, call: &Call, parent: &Arc<Parent>) -> Arc<dyn OtherTools> {
+        Arc::new(Nested {
+            invoker: self.clone(),
+            catalog: self.catalog.clone(),
+            parent: parent.clone(),
+            caller: call.info.caller.clone(),
+            peer: call.peer.clone(),
+            traceparent: call.info.traceparent.clone(),
+            turn: Default::default(),
         })
     }
 
@@ -185,14 +209,18 @@ impl Invoker {
         &self,
         item: &Item,
         input: &Input,
-        result: Complete,
+        mut result: Complete,
         scope: &CallScope,
     ) -> Result<CallOutcome, CallError> {
         if let Input::Resource { uri, .. } = input {
             self.check_ownership(item, uri, &result)?;
+            apps::finish_pages(&mut result, item.entry(), &item.component.prefix);
+        }
+        for Denial { request, remedy } in apps::restrict_result(&mut result, &scope.policy.settings) {
+            scope.access.deny(request, remedy);
         }
         let reply_memory =
-            (result.size > LARGE).then(|| scope.memory.charge_reply(result.json_length())).transpose()?;
+            (result.size > LARGE).then(|| scope.memory.charge_totals(result.json_length())).transpose()?;
         Ok(CallOutcome::Complete { result, reply_memory })
     }
 

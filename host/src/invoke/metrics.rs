@@ -13,13 +13,14 @@ use prometheus_client::registry::Registry;
 /// Guests choose the names, and a live folder can bring new ones for ever. The rest count as `other`.
 const MAX_TOOLS: usize = 1000;
 const BUCKETS: [f64; 12] = [0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0];
-const GAUGES: [(&str, &str); 6] = [
+const GAUGES: [(&str, &str); 7] = [
     ("calls_running", "Calls that hold a slot"),
     ("calls_queued", "Calls that wait for a slot"),
-    ("guest_memory_bytes", "Memory of all running calls"),
+    ("guest_memory_bytes", "Memory of all running calls and kept instances"),
     ("resident_memory_bytes", "Resident memory of the process, on Linux"),
     ("components", "Components being served"),
     ("workers", "Worker processes"),
+    ("kept_instances", "Idle instances that `keep` holds"),
 ];
 
 type Labels = Vec<(&'static str, String)>;
@@ -31,6 +32,7 @@ pub(super) struct Gauges {
     pub(super) memory: usize,
     pub(super) components: usize,
     pub(super) workers: usize,
+    pub(super) kept: usize,
 }
 
 pub(super) struct Metrics {
@@ -87,9 +89,15 @@ impl Metrics {
 
     pub(super) fn render(&self, now: &Gauges) -> String {
         let resident = system::memory_status("VmRSS").unwrap_or(0);
-        for (gauge, value) in
-            self.gauges.iter().zip([now.running, now.queued, now.memory, resident, now.components, now.workers])
-        {
+        for (gauge, value) in self.gauges.iter().zip([
+            now.running,
+            now.queued,
+            now.memory,
+            resident,
+            now.components,
+            now.workers,
+            now.kept,
+        ]) {
             gauge.set(value.try_into().unwrap_or(i64::MAX));
         }
         let mut text = String::new();

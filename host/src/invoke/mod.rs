@@ -7,14 +7,19 @@ mod admission;
 mod audit;
 mod call;
 mod invoker;
+mod kept;
 mod metrics;
+mod nested;
 mod questions;
 mod rate;
 mod record;
+mod runner;
 mod summary;
 
 pub use admission::Busy;
 pub use audit::AuditLog;
-pub use call::{Asked, Call, CallError, CallInfo, CallOutcome, Finished, Incident, Peer, Questions, Unanswered};
+pub use call::{
+    Asked, Call, CallError, CallInfo, CallOutcome, Finished, Incident, Parent, Peer, Questions, Unanswered,
+};
 pub use invoker::Invoker;
 pub use questions::{MAX_ROUND_BYTES, may_ask};

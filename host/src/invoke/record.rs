@@ -3,8 +3,9 @@
 use super::audit::AuditPermit;
 use super::metrics::Metrics;
 use super::summary::{Ending, Summary};
-use super::{CallError, CallInfo, CallOutcome, Incident};
+use super::{CallError, CallInfo, CallOutcome, Incident, Parent};
 use crate::guest::{Block, Failure};
+use crate::runtime::random_hex;
 use crate::sandbox::{CallScope, Denial, FaultKind, Remedy, Usage};
 use crate::text;
 use opentelemetry::KeyValue;
@@ -14,6 +15,8 @@ use std::time::Instant;
 /// One that is dropped before it is closed reports a cancelled call, since dropping is all that happens to those.
 pub(super) struct Record<'a> {
     pub(super) scope: Arc<CallScope>,
+    /// The call as those that it makes see it, if it is granted any.
+    pub(super) as_parent: Option<Arc<Parent>>,
     info: &'a CallInfo,
     started: Instant,
     metrics: Option<&'a Metrics>,
@@ -28,7 +31,15 @@ impl<'a> Record<'a> {
         metrics: Option<&'a Metrics>,
         audit: Option<AuditPermit>,
     ) -> Self {
-        Self { scope, info, started: Instant::now(), metrics, audit, is_closed: false }
+        let as_parent = (!scope.policy.settings.calls.is_empty()).then(|| {
+            Arc::new(Parent {
+                id: random_hex::<8>(),
+                scope: scope.clone(),
+                parent: info.parent.clone(),
+                calls_made: 0.into(),
+            })
+        });
+        Self { scope, as_parent, info, started: Instant::now(), metrics, audit, is_closed: false }
     }
 
     pub(super) fn close(&mut self, outcome: &Result<CallOutcome, CallError>) -> Usage {
@@ -52,8 +63,14 @@ impl<'a> Record<'a> {
 
     fn report(&mut self, ending: Ending, incident: Option<&Incident>, usage: &Usage) {
         self.is_closed = true;
-        let id = incident.map(|incident| incident.id.as_str());
-        let summary = Summary { info: self.info, ending, incident: id, usage, elapsed: self.started.elapsed() };
+        let summary = Summary {
+            info: self.info,
+            id: self.as_parent.as_ref().map(|call| call.id.as_str()),
+            ending,
+            incident: incident.map(|incident| incident.id.as_str()),
+            usage,
+            elapsed: self.started.elapsed(),
+        };
         if let Some(incident) = incident {
             log_fault(incident, &summary);
         }
@@ -124,13 +141,8 @@ fn log_fault(Incident { id, fault }: &Incident, summary: &Summary) {
 
 fn log_usage(summary: &Summary) {
     let component = summary.info.item.owner();
-    for Denial { request, remedy } in &summary.usage.denials {
-        match remedy {
-            Remedy::Grant(line) => {
-                tracing::warn!("denied {request}; to allow it, add under [components.{component}]: {line}");
-            }
-            Remedy::Never(why) => tracing::warn!("denied {request}; {why}"),
-        }
+    for denial in &summary.usage.denials {
+        tracing::warn!("{}", denial.explain(component));
     }
     let stdout = printed(&summary.usage.stdout);
     // A fault's line has had the end of stderr already.

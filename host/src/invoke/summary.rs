@@ -6,6 +6,8 @@ use std::time::Duration;
 
 pub(super) struct Summary<'a> {
     pub(super) info: &'a CallInfo,
+    /// A call has one if it may make others.
+    pub(super) id: Option<&'a str>,
     pub(super) ending: Ending,
     pub(super) incident: Option<&'a str>,
     pub(super) usage: &'a Usage,

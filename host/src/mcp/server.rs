@@ -37,14 +37,16 @@ impl Server {
     /// Replicas that share a `signing_key` can continue each other's input rounds.
     pub fn start(
         catalog: Catalog,
-        invoker: Invoker,
+        invoker: Arc<Invoker>,
         limits: Limits,
         signing_key: Option<Secret>,
         slow_lane: SlowLane,
         supervisor: Supervisor,
     ) -> Arc<Self> {
         let batches = Budget::new(limits.max_output.0.saturating_mul(4));
+        let searches = catalog.configs().borrow().inputs.searches;
         let services = Arc::new(Services {
+            searches,
             catalog,
             invoker,
             limits,

@@ -7,13 +7,16 @@ use crate::catalog::Catalog;
 use crate::config::Limits;
 use crate::invoke::Invoker;
 use crate::runtime::Supervisor;
+use std::sync::Arc;
 
 pub(super) struct Services {
     pub(super) catalog: Catalog,
-    pub(super) invoker: Invoker,
+    pub(super) invoker: Arc<Invoker>,
     pub(super) limits: Limits,
     pub(super) supervisor: Supervisor,
     pub(super) signer: Signer,
     pub(super) changes: Changes,
     pub(super) lists: ListCache,
+    /// Whether the list of tools is replaced by a search.
+    pub(super) searches: bool,
 }

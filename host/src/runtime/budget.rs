@@ -1,9 +1,9 @@
 //! A quantity that many share, and that no one of them can use up.
 
 use super::WeakMap;
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock, Weak};
 
 /// Bytes, descriptors or streams: the host's total, or one holder's share of a larger budget.
 pub struct Budget {
@@ -11,6 +11,13 @@ pub struct Budget {
     used: AtomicUsize,
     parent: Option<Arc<Budget>>,
     shares: WeakMap<Arc<str>, Budget>,
+    reclaimer: OnceLock<Weak<dyn Reclaim>>,
+}
+
+/// Holds charges that it can do without.
+pub trait Reclaim: Send + Sync {
+    /// Drops one charge that counts against `short`, and says whether it had one.
+    fn reclaim(&self, short: &Budget) -> bool;
 }
 
 /// An amount that returns to its budget when dropped.
@@ -21,7 +28,13 @@ pub struct Charge {
 
 impl Budget {
     pub fn new(limit: usize) -> Arc<Self> {
-        Arc::new(Self { limit, used: AtomicUsize::new(0), parent: None, shares: WeakMap::default() })
+        Arc::new(Self {
+            limit,
+            used: AtomicUsize::new(0),
+            parent: None,
+            shares: WeakMap::default(),
+            reclaimer: OnceLock::new(),
+        })
     }
 
     pub fn used(&self) -> usize {
@@ -41,7 +54,13 @@ impl Budget {
             used: AtomicUsize::new(0),
             parent: Some(self.clone()),
             shares: WeakMap::default(),
+            reclaimer: OnceLock::new(),
         })
+    }
+
+    /// Before this budget or one of its shares refuses a charge, `reclaimer` is asked to make room.
+    pub fn reclaim_from(&self, reclaimer: Weak<dyn Reclaim>) {
+        self.reclaimer.get_or_init(|| reclaimer);
     }
 
     pub fn empty_charge(self: Arc<Self>) -> Charge {
@@ -53,16 +72,30 @@ impl Budget {
         charge.grow(amount).then_some(charge)
     }
 
-    fn take(&self, amount: usize) -> bool {
-        let within_limit = |used: usize| used.checked_add(amount).filter(|sum| *sum <= self.limit);
-        if self.used.fetch_update(Relaxed, Relaxed, within_limit).is_err() {
-            return false;
+    fn take_or_reclaim(&self, amount: usize) -> bool {
+        while let Err(short) = self.take(amount) {
+            let reclaimer = self.lineage().find_map(|budget| budget.reclaimer.get()?.upgrade());
+            if amount > short.limit || !reclaimer.is_some_and(|reclaimer| reclaimer.reclaim(short)) {
+                return false;
+            }
         }
-        let is_granted = self.parent.as_ref().is_none_or(|parent| parent.take(amount));
-        if !is_granted {
+        true
+    }
+
+    /// The error is the budget that has no room.
+    fn take(&self, amount: usize) -> Result<(), &Self> {
+        let within_limit = |used: usize| used.checked_add(amount).filter(|sum| *sum <= self.limit);
+        self.used.fetch_update(Relaxed, Relaxed, within_limit).map_err(|_| self)?;
+        let taken = self.parent.as_ref().map_or(Ok(()), |parent| parent.take(amount));
+        if taken.is_err() {
             self.used.fetch_sub(amount, Relaxed);
         }
-        is_granted
+        taken
+    }
+
+    /// This budget, and those that it is a share of.
+    fn lineage(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |budget| budget.parent.as_deref())
     }
 
     fn give_back(&self, amount: usize) {
@@ -77,7 +110,7 @@ impl Charge {
     /// Adds `amount`, unless that would pass this budget or one that it is a share of.
     #[must_use]
     pub fn grow(&mut self, amount: usize) -> bool {
-        let is_granted = self.budget.take(amount);
+        let is_granted = self.budget.take_or_reclaim(amount);
         if is_granted {
             self.amount += amount;
         }
@@ -91,6 +124,10 @@ impl Charge {
             self.amount -= amount;
             self.budget.give_back(amount);
         }
+    }
+
+    pub fn counts_against(&self, budget: &Budget) -> bool {
+        self.budget.lineage().any(|own| std::ptr::eq(own, budget))
     }
 
     pub fn amount(&self) -> usize {

@@ -17,7 +17,7 @@ pub(crate) mod trimmer;
 mod weak_map;
 
 pub use bounded::Bounded;
-pub use budget::{Budget, Charge};
+pub use budget::{Budget, Charge, Reclaim};
 pub use random::random_hex;
 pub use rate::RateLimiter;
 pub use supervisor::Supervisor;

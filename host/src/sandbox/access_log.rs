@@ -1,7 +1,7 @@
 //! What a call reached for outside its cell.
 
 use super::Fault;
-use crate::config::Origin;
+use crate::config::{ComponentName, Origin};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,18 @@ pub enum Remedy {
     Grant(String),
     /// Why nothing would.
     Never(String),
+}
+
+impl Denial {
+    /// The line that the operator reads.
+    pub fn explain(&self, component: &ComponentName) -> String {
+        match &self.remedy {
+            Remedy::Grant(line) => {
+                format!("denied {}; to allow it, add under [components.{component}]: {line}", self.request)
+            }
+            Remedy::Never(why) => format!("denied {}; {why}", self.request),
+        }
+    }
 }
 
 impl Remedy {

@@ -23,13 +23,25 @@ pub enum BrokerRequest {
         key: String,
         operation: StoreOperation,
     },
+    Tools(ToolRequest),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum BrokerAnswer {
     Http(Result<HttpAnswer, HttpFailure>),
     Store(Result<StoreAnswer, StoreFailure>),
+    Tools(ToolAnswer),
 }
+
+/// What a guest wants of the server's other tools.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ToolRequest {
+    List,
+    Call { name: String, arguments: String },
+}
+
+/// JSON, or the kind and the message of an error.
+pub type ToolAnswer = Result<String, (String, String)>;
 
 /// Each step waits for its answer before the next of its kind, so neither side holds more than one piece of a body.
 #[derive(Debug, Serialize, Deserialize)]

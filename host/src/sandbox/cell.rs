@@ -38,6 +38,26 @@ impl<T: Default + Send> Cell<T> {
         Ok(())
     }
 
+    /// Ends the call and leaves the instance as it is, with its open files. Gives the size of its memory, which the
+    /// call no longer pays for.
+    pub fn suspend(&mut self) -> usize {
+        let size = self.memory_size();
+        let State { imports, capabilities } = self.store.data_mut();
+        *imports = T::default();
+        capabilities.memory.shrink(size);
+        capabilities.end_call();
+        size
+    }
+
+    /// Gives a suspended cell of `size` bytes to the next call, whose quotas start at nothing.
+    pub fn resume(&mut self, scope: &Arc<CallScope>, size: usize) -> Result<(), Fault> {
+        let capabilities = &mut self.store.data_mut().capabilities;
+        capabilities.memory = scope.memory.reserve(size)?;
+        capabilities.begin_call(scope);
+        self.apply(scope.limits());
+        Ok(())
+    }
+
     /// Whether the guest has called any capability, and so may have learnt something of the scope that it is in.
     pub fn has_used_capabilities(&self) -> bool {
         self.store.data().capabilities.is_used
@@ -94,9 +114,8 @@ impl<T: Default + Send> Cell<T> {
         capabilities.command_line = None;
         capabilities.process = None;
         capabilities.memory.shrink(usize::MAX);
-        if let Some(wasi) = capabilities.wasi.take() {
-            capabilities.scope().access.keep_printed(wasi.stdout.tail(), wasi.stderr.tail());
-        }
+        capabilities.end_call();
+        capabilities.wasi = None;
     }
 
     fn apply(&mut self, limits: &Limits) {

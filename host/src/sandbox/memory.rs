@@ -46,8 +46,8 @@ impl MemoryAccount {
         Ok(reservation)
     }
 
-    /// Pays for the reply out of the totals alone. It outlives the call, and `max-output` is the limit on its size.
-    pub fn charge_reply(&self, bytes: usize) -> Result<Charge, Fault> {
+    /// Pays out of the totals alone, for what has a limit of its own or outlives the call: a reply, a frame, a kept cell.
+    pub fn charge_totals(&self, bytes: usize) -> Result<Charge, Fault> {
         self.0.budget.clone().charge(bytes).ok_or_else(|| self.host_is_full())
     }
 

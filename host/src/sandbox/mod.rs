@@ -57,9 +57,9 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// Has room for `limits.max_calls` cells. It is for the layer above to run no more than that.
+    /// Has room for as many running and kept cells as `limits` allow. It is for the layers above to hold no more.
     pub fn new(limits: &Limits, store: Store, supervisor: &Supervisor) -> anyhow::Result<Self> {
-        let engine = engine(limits.max_calls.0)?;
+        let engine = engine(limits.running_cells() + limits.max_kept.0)?;
         let clients = Arc::<http::Clients>::default();
         let store = keyvalue::backend(store);
         let ungranted = Policy {
@@ -91,9 +91,9 @@ impl Sandbox {
         &self.engine
     }
 
-    /// The bytes that all calls hold.
-    pub fn memory_used(&self) -> usize {
-        self.memory.used()
+    /// The bytes of `total-memory`.
+    pub fn memory(&self) -> &Arc<Budget> {
+        &self.memory
     }
 
     /// Guests are interrupted only while the returned value lives.

@@ -47,6 +47,10 @@ impl Capture {
         Self(Arc::new(Mutex::new(Stream { scope: scope.clone(), kept, room, written: 0 })))
     }
 
+    pub(super) fn restart(&self, scope: &Arc<CallScope>) {
+        *self.0.lock() = Stream { scope: scope.clone(), kept: Printed::default(), room: TAIL, written: 0 };
+    }
+
     pub(super) fn take(&self) -> Printed {
         std::mem::take(&mut self.0.lock().kept)
     }

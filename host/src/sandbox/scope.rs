@@ -28,7 +28,7 @@ pub struct CallScope {
     pub access: AccessLog,
     pub span: SpanHandle,
     /// In a worker process, the way to the host, which alone has the network and the store.
-    pub(super) broker: Option<Arc<dyn BrokerLink>>,
+    pub broker: Option<Arc<dyn BrokerLink>>,
     /// How many files the guest had open when it last opened one.
     pub open_files: AtomicUsize,
     /// When the time of `timeout` runs out.

@@ -50,7 +50,7 @@ pub(super) struct Wasi {
 }
 
 impl<T> State<T> {
-    pub fn scope(&mut self) -> &CallScope {
+    pub fn scope(&mut self) -> &Arc<CallScope> {
         self.capabilities.scope()
     }
 
@@ -77,6 +77,25 @@ impl Capabilities {
         self.is_used = true;
         let wasi = self.wasi.get_or_insert_with(|| Wasi::new(&self.scope, self.command_line.take()));
         (wasi, &mut self.table)
+    }
+
+    /// Puts what the guest has printed on record, and stops the requests that it has left running.
+    pub(super) fn end_call(&mut self) {
+        if let Some(wasi) = &mut self.wasi {
+            self.scope.access.keep_printed(wasi.stdout.tail(), wasi.stderr.tail());
+            wasi.sender.stop();
+        }
+    }
+
+    /// The guest's streams stay open from an earlier call, and count against this one from now on.
+    pub(super) fn begin_call(&mut self, scope: &Arc<CallScope>) {
+        self.scope = scope.clone();
+        if let Some(wasi) = &mut self.wasi {
+            wasi.stdout.restart(scope);
+            wasi.stderr.restart(scope);
+            wasi.files.restart(scope);
+            wasi.sender = Sender::new(scope.clone());
+        }
     }
 
     pub(super) fn deny(&mut self, request: impl Into<String>, remedy: Remedy) {

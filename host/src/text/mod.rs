@@ -4,4 +4,4 @@ mod escape;
 mod words;
 
 pub use escape::{block, line, name, visible_json};
-pub use words::{counted, nearest};
+pub use words::{counted, nearest, nearest_first};

@@ -2,9 +2,9 @@
 
 use super::connection::{Lease, Worker};
 use super::frames::{FromWorker, Holdings, QUESTION_KINDS, Request, ToWorker};
-use super::wire;
+use super::{RemoteCell, wire};
 use crate::catalog::Item;
-use crate::guest::{GuestCall, GuestError, Input, Kind, Level, RoundOutcome, Tool};
+use crate::guest::{GuestCall, GuestError, Input, Kind, Level, RoundOutcome, Tool, serve_tool_request};
 use crate::json::SharedText;
 use crate::runtime::Charge;
 use crate::runtime::lane::{self, LARGE};
@@ -17,14 +17,23 @@ use futures_util::{FutureExt, StreamExt};
 /// What a request or an answer counts for beside its bytes, so that small ones are not free.
 const OVERHEAD: usize = 512;
 
-impl Lease {
-    pub async fn call(&self, call: &GuestCall<'_>, item: &Item, input: &Input) -> Result<RoundOutcome, GuestError> {
-        let (Input::Tool(json), Some(tool)) = (input, item.tool()) else { return self.run(call, item, input).await };
+/// One entry into a guest in a worker.
+pub struct WorkerCall<'a> {
+    pub lease: &'a Lease,
+    pub call: &'a GuestCall<'a>,
+    pub item: &'a Item,
+    pub kept: Option<&'a RemoteCell>,
+}
+
+impl WorkerCall<'_> {
+    pub async fn run(&self, input: &Input) -> Result<RoundOutcome, GuestError> {
+        let Self { call, item, .. } = self;
+        let (Input::Tool(json), Some(tool)) = (input, item.tool()) else { return self.send(input).await };
         let outcome = match item.component.build.description.kind {
-            Kind::Plain => self.run_unchecked(call, item, tool, json).await?,
+            Kind::Plain => self.send_unchecked(tool, json).await?,
             _ => {
                 let arguments = tool.check_arguments(call, json.get()).await?;
-                self.run(call, item, &Input::Tool(json.part(&arguments.json))).await?
+                self.send(&Input::Tool(json.part(&arguments.json))).await?
             }
         };
         tool.check_outcome(call, &outcome).await?;
@@ -32,26 +41,21 @@ impl Lease {
     }
 
     /// A plain component's arguments are checked by being decoded, before any of its code runs.
-    async fn run_unchecked(
-        &self,
-        call: &GuestCall<'_>,
-        item: &Item,
-        tool: &Tool,
-        json: &SharedText,
-    ) -> Result<RoundOutcome, GuestError> {
-        match self.run(call, item, &Input::Tool(json.clone())).await {
-            Err(GuestError::BadArguments(why)) => match tool.convert_arguments(call, json.get()).await? {
-                Some(converted) => self.run(call, item, &Input::Tool(json.part(&converted.json))).await,
+    async fn send_unchecked(&self, tool: &Tool, json: &SharedText) -> Result<RoundOutcome, GuestError> {
+        match self.send(&Input::Tool(json.clone())).await {
+            Err(GuestError::BadArguments(why)) => match tool.convert_arguments(self.call, json.get()).await? {
+                Some(converted) => self.send(&Input::Tool(json.part(&converted.json))).await,
                 None => Err(GuestError::BadArguments(why)),
             },
             outcome => outcome,
         }
     }
 
-    async fn run(&self, call: &GuestCall<'_>, item: &Item, input: &Input) -> Result<RoundOutcome, GuestError> {
-        let (number, mut frames) = self.0.open(call.scope);
-        let mut remote = RemoteCall::new(&self.0, number, call);
-        remote.start(item, input)?;
+    async fn send(&self, input: &Input) -> Result<RoundOutcome, GuestError> {
+        let Self { lease: Lease(worker), call, item, kept } = self;
+        let (number, mut frames) = worker.open(call.scope);
+        let mut remote = RemoteCall::new(worker, number, call);
+        remote.start(item, input, kept.map(|kept| kept.number))?;
         loop {
             let delivery = tokio::select! {
                 biased;
@@ -59,18 +63,19 @@ impl Lease {
                     remote.answer(ticket, answer)?;
                     continue;
                 }
-                delivery = frames.recv() => delivery.ok_or_else(|| self.0.loss())?,
+                delivery = frames.recv() => delivery.ok_or_else(|| worker.loss())?,
             };
             let (bytes, _charge) = delivery?;
             lane::before_work_on(bytes.len()).await;
             let size = bytes.len();
-            let frame = FromWorker::decode(&bytes).map_err(|why| self.0.condemn(why))?;
+            let frame = FromWorker::decode(&bytes).map_err(|why| worker.condemn(why))?;
             drop((bytes, _charge));
             if let FromWorker::Done(done) = frame {
                 remote.is_done = true;
                 // A call that never paused has not said what it held, and it must have fitted into the totals too.
                 let fitted = remote.hold(Holdings { memory: done.peak_memory, files: 0 });
                 drop(remote);
+                kept.inspect(|kept| kept.resize(done.kept_size.map(|size| size.min(call.scope.limits().memory.0))));
                 let ending = done.record(call.scope);
                 fitted?;
                 return ending.read(input, call.scope, size);
@@ -110,7 +115,7 @@ impl<'a> RemoteCall<'a> {
         }
     }
 
-    fn start(&mut self, item: &Item, input: &Input) -> Result<(), Fault> {
+    fn start(&mut self, item: &Item, input: &Input, keep: Option<u64>) -> Result<(), Fault> {
         let GuestCall { scope, context, answers, .. } = self.call;
         let needs_entry = item.component.build.description.kind == Kind::HttpServer;
         let request = Request {
@@ -121,10 +126,11 @@ impl<'a> RemoteCall<'a> {
             time_left: scope.time_left(),
             answers: answers.as_ref().and_then(|answers| serde_json::to_string(answers).ok()),
             meta: context.as_ref().map(|context| context.meta()).unwrap_or_default(),
+            keep,
             can_ask: QUESTION_KINDS.map(|kind| context.as_ref().is_some_and(|context| context.can_ask(kind))),
         };
         let frame = wire::encode(self.number, &ToWorker::Call(Box::new(request)));
-        let charge = (frame.len() > LARGE).then(|| scope.memory.charge_reply(frame.len())).transpose()?;
+        let charge = (frame.len() > LARGE).then(|| scope.memory.charge_totals(frame.len())).transpose()?;
         self.request_size = frame.len();
         self.worker.repay(0, self.request_size);
         self.worker.send(frame, charge);
@@ -170,7 +176,7 @@ impl<'a> RemoteCall<'a> {
         if self.serving.len() > 4 * scope.limits().max_handles.0 {
             return Err(self.worker.condemn("asked for more at once than a guest can"));
         }
-        let charge = scope.memory.charge_reply(size + OVERHEAD)?;
+        let charge = scope.memory.charge_totals(size + OVERHEAD)?;
         let answer = match request {
             BrokerRequest::Http(number, step) => {
                 let step = self.http.get_or_insert_with(|| HttpBroker::new(scope.clone())).serve(number, step);
@@ -178,6 +184,9 @@ impl<'a> RemoteCall<'a> {
             }
             BrokerRequest::Store { bucket, key, operation } => {
                 serve_store_request(scope, bucket, key, operation).map(BrokerAnswer::Store).boxed()
+            }
+            BrokerRequest::Tools(request) => {
+                serve_tool_request(scope, self.call.others.as_deref(), request).map(BrokerAnswer::Tools).boxed()
             }
         };
         self.serving.push(Box::pin(answer.map(move |answer| {
@@ -190,7 +199,7 @@ impl<'a> RemoteCall<'a> {
     /// An answer is paid for until it is written, so a worker that does not read cannot make them pile up.
     fn answer(&self, ticket: u32, answer: BrokerAnswer) -> Result<(), Fault> {
         let frame = wire::encode(self.number, &ToWorker::Answer { ticket, answer });
-        let charge = self.call.scope.memory.charge_reply(frame.len() + OVERHEAD)?;
+        let charge = self.call.scope.memory.charge_totals(frame.len() + OVERHEAD)?;
         self.worker.send(frame, Some(charge));
         Ok(())
     }

@@ -34,6 +34,8 @@ struct State {
     calls: HashMap<u64, Route>,
     last_call: u64,
     leases: usize,
+    /// While it keeps instances, it does not leave for being idle.
+    kept: isize,
     last_used: Instant,
     /// It takes no new calls, and leaves when it has none.
     is_retired: bool,
@@ -61,6 +63,7 @@ impl Worker {
             calls: HashMap::default(),
             last_call: 0,
             leases: 1,
+            kept: 0,
             last_used: Instant::now(),
             is_retired: false,
             has_answered: false,
@@ -172,6 +175,10 @@ impl Worker {
         state.peak_paid = state.peak_paid.max(Some(state.paid));
     }
 
+    pub(super) fn count_kept(&self, change: isize) {
+        self.state.lock().kept += change;
+    }
+
     fn end(&self, failure: Option<String>) {
         let state = &mut *self.state.lock();
         state.failure = state.failure.take().or(failure);
@@ -192,7 +199,7 @@ impl Worker {
             }
             let taker = match self.state.lock().calls.get(&call) {
                 Some(Route::Running(sender, scope)) => {
-                    Some((sender.clone(), (length > LARGE).then(|| scope.memory.charge_reply(length)).transpose()))
+                    Some((sender.clone(), (length > LARGE).then(|| scope.memory.charge_totals(length)).transpose()))
                 }
                 Some(Route::Cancelled(_)) => None,
                 None => return "spoke for a call that it does not have",
@@ -229,8 +236,8 @@ impl Worker {
                 if state.calls.values().any(is_overdue) {
                     state.failure.get_or_insert_with(|| "hung: it did not stop a call when it was told to".into());
                 }
-                state.is_retired |=
-                    state.leases == 0 && (policy.strong_count() == 0 || state.last_used.elapsed() > idle_time);
+                state.is_retired |= state.leases == 0
+                    && (policy.strong_count() == 0 || (state.kept == 0 && state.last_used.elapsed() > idle_time));
                 if state.failure.is_some() || (state.is_retired && state.leases == 0) {
                     return state.failure.clone();
                 }

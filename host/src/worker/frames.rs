@@ -9,7 +9,7 @@ use crate::text;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
-/// A frame that is no result has at most this length. The longest is a swap of one stored value for another.
+/// A frame with no result and no tool's arguments has at most this length. The longest is a swap of one stored value for another.
 const MAX_REQUEST: usize = 9 << 20;
 const MAX_FRAMES_OF_STACK: usize = 32;
 
@@ -31,7 +31,12 @@ pub(super) type Started = Result<(), String>;
 pub(super) enum ToWorker {
     Call(Box<Request>),
     Cancel,
-    Answer { ticket: u32, answer: BrokerAnswer },
+    /// The number in the header is that of a kept instance.
+    Discard,
+    Answer {
+        ticket: u32,
+        answer: BrokerAnswer,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,6 +50,8 @@ pub(super) struct Request {
     /// The answers of earlier rounds, in JSON.
     pub(super) answers: Option<String>,
     pub(super) meta: String,
+    /// The number of the instance to use and to keep. The worker makes it if it has none.
+    pub(super) keep: Option<u64>,
     /// Whether the guest can ask each of [`QUESTION_KINDS`].
     pub(super) can_ask: [bool; QUESTION_KINDS.len()],
 }
@@ -74,6 +81,8 @@ pub struct Holdings {
 pub struct Done {
     pub ending: Ending,
     pub peak_memory: usize,
+    /// The size of the instance that has been kept, if one has.
+    pub kept_size: Option<usize>,
     pub denials: Bounded<Denial, MAX_DENIALS>,
     pub looked_for_folders: bool,
     pub stdout: String,
@@ -94,7 +103,8 @@ impl FromWorker {
 
     pub fn decode(bytes: &[u8]) -> Result<Self, &'static str> {
         match postcard::take_from_bytes(bytes) {
-            Ok((frame, [])) if bytes.len() <= MAX_REQUEST || matches!(frame, Self::Done(_)) => Ok(frame),
+            Ok((frame @ (Self::Done(_) | Self::Ask { request: BrokerRequest::Tools(_), .. }), [])) => Ok(frame),
+            Ok((frame, [])) if bytes.len() <= MAX_REQUEST => Ok(frame),
             _ => Err("sent a frame that cannot be read"),
         }
     }
@@ -103,7 +113,7 @@ impl FromWorker {
 impl Done {
     pub fn new(ending: Ending, usage: Usage) -> Self {
         let Usage { peak_memory, denials, looked_for_folders, stdout, stderr, .. } = usage;
-        Self { ending, peak_memory, denials: Bounded(denials), looked_for_folders, stdout, stderr }
+        Self { ending, peak_memory, kept_size: None, denials: Bounded(denials), looked_for_folders, stdout, stderr }
     }
 
     /// Puts the worker's account of the call on record, as bounded text.

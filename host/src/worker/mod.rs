@@ -9,14 +9,17 @@ mod call;
 mod child;
 mod connection;
 pub mod frames;
+mod kept;
 mod launch;
 mod pool;
 mod watchdog;
 mod wire;
 
+pub use call::WorkerCall;
 #[cfg(target_os = "linux")]
 pub use child::run;
 pub use connection::Lease;
+pub use kept::RemoteCell;
 pub use pool::{NoWorker, Workers};
 
 #[cfg(not(target_os = "linux"))]

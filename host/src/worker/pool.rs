@@ -64,11 +64,12 @@ impl Workers {
         self.limits.max_workers.0 - self.places.available_permits()
     }
 
-    pub async fn lease(&self, component: &Arc<Component>) -> Result<Lease, NoWorker> {
+    /// `patience` bounds the wait for a place among `max-workers`.
+    pub async fn lease(&self, component: &Arc<Component>, patience: Duration) -> Result<Lease, NoWorker> {
         let seat = self.seat(&component.policy);
         match seat.lease() {
             Some(lease) => Ok(lease),
-            None => Box::pin(self.start(&seat, component)).await,
+            None => Box::pin(self.start(&seat, component, Instant::now() + patience)).await,
         }
     }
 
@@ -84,8 +85,7 @@ impl Workers {
         seat
     }
 
-    async fn start(&self, seat: &Seat, component: &Arc<Component>) -> Result<Lease, NoWorker> {
-        let give_up = Instant::now() + self.limits.queue_timeout.0;
+    async fn start(&self, seat: &Seat, component: &Arc<Component>, give_up: Instant) -> Result<Lease, NoWorker> {
         let mut backoff = seat.backoff.lock().await;
         if let Some(lease) = seat.lease() {
             return Ok(lease);

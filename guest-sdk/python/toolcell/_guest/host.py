@@ -1,14 +1,14 @@
 """toolcell, through the component's imports."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from componentize_py_types import Err
-from wit_world.imports import atomics, call, caller, changes, store
+from wit_world.imports import atomics, call, caller, calls, changes, instance, store
 
-from .._host import Host
+from .._host import CallError, Host
 from .._types import to_json
 
 
@@ -30,6 +30,17 @@ class Toolcell(Host):
 
     def time_left(self) -> float:
         return caller.time_left()
+
+    def is_new(self) -> bool:
+        return instance.is_new()
+
+    def list_tools(self) -> list[dict[str, Any]]:
+        return list(_parsed(calls.list_tools))
+
+    def call_tool(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        # Half of a surrogate pair would trap on its way out, unless it is written as an escape.
+        escaped = to_json(arguments).encode(errors="backslashreplace").decode()
+        return dict(_parsed(lambda: calls.call_tool(name, escaped)))
 
     def answer(self, key: str) -> dict[str, Any] | None:
         answer = call.answer(key)
@@ -61,6 +72,13 @@ class Toolcell(Host):
             raise ValueError("a counter can only grow")
         with _open(bucket) as opened:
             return atomics.increment(opened, key, delta)
+
+
+def _parsed(request: Callable[[], str]) -> Any:
+    try:
+        return json.loads(request())
+    except Err as error:
+        raise CallError(error.value.kind, error.value.message) from None
 
 
 @contextmanager

@@ -18,6 +18,8 @@ const RESULT_MEMBERS = ["structuredContent", "isError", "_meta"];
 function enter(): void {
   state.isCalled = true;
   current.host = toolcell;
+  // A kept instance still has the questions of its last round.
+  unanswered.clear();
 }
 
 async function run(
@@ -74,8 +76,8 @@ function isWhole(value: unknown, list: string): value is Json {
   return has(value, list) && Object.keys(value).every((key) => key === list || RESULT_MEMBERS.includes(key));
 }
 
-function entry(name: string, { description, title, annotations }: Item): Json {
-  return { name, description, extra: JSON.stringify({ title, annotations }) };
+function entry(name: string, { description, title, annotations, meta }: Item): Json {
+  return { name, description, extra: JSON.stringify({ title, annotations, _meta: meta }) };
 }
 
 function membersOf(item?: Item): Record<string, { description?: string; enum?: unknown[] }> {

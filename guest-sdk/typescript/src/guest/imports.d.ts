@@ -13,6 +13,15 @@ declare module "toolcell:mcp/caller@1.1.0" {
   export function timeLeft(): number;
 }
 
+declare module "toolcell:mcp/calls@1.1.0" {
+  export function listTools(): string;
+  export function callTool(name: string, args: string): string;
+}
+
+declare module "toolcell:mcp/instance@1.1.0" {
+  export function isNew(): boolean;
+}
+
 declare module "toolcell:mcp/changes@1.1.0" {
   export function resourceUpdated(uri: string): void;
 }

@@ -36,6 +36,9 @@ pub(in crate::cli) struct Args {
     /// Listen beyond loopback with no [auth] in the config
     #[arg(long)]
     allow_anonymous: bool,
+    /// List only a tool that searches the others, and one that calls them
+    #[arg(long, env = "TOOLCELL_SEARCH", value_parser = clap::builder::BoolishValueParser::new())]
+    search: bool,
     #[command(flatten)]
     front: HttpSettings,
     /// The form of the log on stderr
@@ -55,8 +58,12 @@ pub(super) fn run(args: Args) -> Result<()> {
     }
     // This comes first, as the default of `total-descriptors` follows it.
     raise_descriptor_limit();
-    let config =
-        Config::load(Inputs { http: args.front, listens: address.is_some(), ..args.settings.inputs(&args.paths) })?;
+    let config = Config::load(Inputs {
+        http: args.front,
+        listens: address.is_some(),
+        searches: args.search,
+        ..args.settings.inputs(&args.paths)
+    })?;
     hint_at_unused_config(&config.inputs);
     match address {
         None => wiring::with_server(config, over_stdio),

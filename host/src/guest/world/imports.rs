@@ -1,7 +1,7 @@
 //! `toolcell:mcp/call` and `toolcell:mcp/changes`.
 
 use super::bindings::{Level, Server, call, changes, types};
-use crate::guest::{Answers, CallContext};
+use crate::guest::{Answers, CallContext, OtherTools};
 use crate::sandbox::{Fault, FaultKind, State};
 use std::sync::Arc;
 use wasmtime::Result;
@@ -12,13 +12,21 @@ use wasmtime::component::{HasSelf, Linker};
 pub(in crate::guest) struct McpImports {
     context: Option<Arc<dyn CallContext>>,
     answers: Option<Arc<Answers>>,
+    pub(super) others: Option<Arc<dyn OtherTools>>,
+    /// Whether the instance has served an earlier call.
+    pub(super) is_resumed: bool,
     /// Whether the guest has called any of them.
     pub(in crate::guest) is_used: bool,
 }
 
 impl McpImports {
-    pub(in crate::guest) fn new(context: Option<Arc<dyn CallContext>>, answers: Option<Arc<Answers>>) -> Self {
-        Self { context, answers, is_used: false }
+    pub(in crate::guest) fn new(
+        context: Option<Arc<dyn CallContext>>,
+        answers: Option<Arc<Answers>>,
+        others: Option<Arc<dyn OtherTools>>,
+        is_resumed: bool,
+    ) -> Self {
+        Self { context, answers, others, is_resumed, is_used: false }
     }
 
     pub(in crate::guest) fn tell(&self, notice: impl FnOnce(&dyn CallContext)) -> Result<()> {

@@ -2,6 +2,7 @@
 
 pub(super) mod bindings;
 pub(super) mod caller;
+pub(super) mod calls;
 mod exports;
 mod imports;
 mod listing;

@@ -1,12 +1,12 @@
 //! The methods that enter a guest. Each finds its item, reads its params, and hands a call to `invoke`.
 
 use super::peer::ClientPeer;
-use super::results;
+use super::{results, search};
 use crate::catalog::{Item, List};
 use crate::guest::{Input, Reference, text_of};
 use crate::invoke::{Call, CallError, CallInfo};
 use crate::jsonrpc::Error;
-use crate::mcp::request::params::{self, MAX_URI};
+use crate::mcp::request::params::{self, MAX_URI, Params};
 use crate::mcp::request::{Handled, Refusal, Request, header_check};
 use crate::mcp::revisions::lower;
 use crate::mcp::rounds::Binding;
@@ -15,6 +15,7 @@ use crate::text;
 use opentelemetry::KeyValue;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use std::sync::Arc;
 
 /// What the client asked for, in its own words.
 #[derive(Clone, Copy)]
@@ -27,15 +28,34 @@ enum Wanted<'a> {
 
 pub(in crate::mcp) async fn call_tool(request: &Request<'_>) -> Handled {
     let name = params::text(request.params.name, "name")?;
-    let wanted = Wanted::Tool(&name);
-    let Some(item) = request.services.catalog.find(List::Tools, &name).await else {
+    match &*name {
+        search::SEARCH if request.services.searches => Box::pin(search::search(request)).await,
+        search::CALL if request.services.searches => Box::pin(call_indirectly(request)).await,
+        name => call_named(request, name, &request.params, false).await,
+    }
+}
+
+/// `toolcell_call` has the same `name` and `arguments` as `tools/call` itself.
+async fn call_indirectly(request: &Request<'_>) -> Handled {
+    let arguments = request.params.arguments(request.services.limits.max_depth.0)?;
+    let (inner, _) = Params::parse(arguments.trim())?;
+    call_named(request, &params::text(inner.name, "arguments.name")?, &inner, true).await
+}
+
+async fn call_named(request: &Request<'_>, name: &str, params: &Params<'_>, is_indirect: bool) -> Handled {
+    let wanted = Wanted::Tool(name);
+    let Some(item) = request.services.catalog.find(List::Tools, name).await else {
         return Err(Box::pin(count_miss(request, wanted)).await);
     };
     let mirrored = &item.component.tools[item.index].mirrored;
     let headers = request.exchange.headers.as_ref().filter(|_| request.client.revision.is_stateless());
     lane::before_work_on(request.message.params().len() * mirrored.len()).await;
-    let input = request.params.arguments(request.services.limits.max_depth.0).and_then(|arguments| {
-        headers.map_or(Ok(()), |headers| header_check::check_arguments(headers, mirrored, &arguments))?;
+    let input = params.arguments(request.services.limits.max_depth.0).and_then(|arguments| {
+        if let Some(headers) = headers {
+            // A client sends the headers of the tool that it calls, and knows nothing of those of one that is named.
+            let expected = mirrored.iter().filter(|argument| !is_indirect || headers.contains_key(&argument.header));
+            header_check::check_arguments(headers, expected, &arguments)?;
+        }
         Ok(Input::Tool(request.message.share(&arguments)))
     });
     invoke(request, "tools/call", wanted, item, input).await
@@ -135,13 +155,19 @@ async fn invoke(
         item: item.clone(),
         caller: request.exchange.caller.clone(),
         method,
-        arguments: request.params.arguments.or(request.params.uri).map(|json| request.message.share(json)),
+        arguments: match &input {
+            Ok(Input::Tool(arguments)) if request.params.arguments.is_some() => Some(arguments.clone()),
+            _ => request.params.arguments.or(request.params.uri).map(|json| request.message.share(json)),
+        },
         traceparent: request.traceparent().map(String::from),
         span: request.span.handle(),
+        parent: None,
     };
     let answers = binding.resume().await;
     let call = match (input, answers) {
-        (Ok(input), Ok(answers)) => Call { info, input, answers, peer: ClientPeer::new(request, &item.component) },
+        (Ok(input), Ok(answers)) => {
+            Call { info, input, answers: answers.map(Arc::new), peer: ClientPeer::new(request, &item.component) }
+        }
         (Err(flaw), _) | (_, Err(flaw)) => {
             return Err(match Box::pin(invoker.reject(info)).await {
                 Ok(()) => flaw.into(),
@@ -194,7 +220,10 @@ fn no_such_name(request: &Request, list: List, noun: &str, name: &str) -> Error 
     let caller = &request.exchange.caller;
     let visible = || snapshot.list(list).iter().filter(|(_, item)| caller.may_see(item.owner(), item.name()));
     let unprefixed = visible().find(|(_, item)| item.name() == name).map(|(key, _)| key.as_str());
-    let meant = unprefixed.or_else(|| text::nearest(name, visible().map(|(key, _)| key.as_str())));
-    let hint = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
+    let near = text::nearest_first(name, visible().map(|(key, _)| key.as_str())).filter(|key| Some(*key) != unprefixed);
+    // A model that has no list to look at needs more than one guess.
+    let meant: Vec<_> =
+        unprefixed.into_iter().chain(near).take(if request.services.searches { 3 } else { 1 }).collect();
+    let hint = if meant.is_empty() { String::new() } else { format!("; did you mean `{}`?", meant.join("` or `")) };
     Error::invalid_params(format!("there is no {noun} `{}`{hint}", text::name(name)))
 }

@@ -49,6 +49,7 @@ async fn ask<'a>(request: &Request<'_>, template: &'a Item) -> (&'a Item, Vec<Va
         arguments: None,
         traceparent: request.traceparent().map(String::from),
         span: span.handle(),
+        parent: None,
     };
     let call =
         Call { info, input: Input::ResourceList, answers: None, peer: ClientPeer::new(request, &template.component) };

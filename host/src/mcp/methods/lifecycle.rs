@@ -1,7 +1,7 @@
 //! The methods that concern the connection itself.
 
 use super::instructions;
-use crate::guest::Level;
+use crate::guest::{Level, apps};
 use crate::jsonrpc::{self, Id};
 use crate::mcp::Session;
 use crate::mcp::request::params::{self, Params};
@@ -68,6 +68,7 @@ fn capabilities() -> Value {
         "resources": { "listChanged": true, "subscribe": true },
         "completions": {},
         "logging": {},
+        "extensions": { apps::EXTENSION: { "mimeTypes": [apps::MEDIA_TYPE] } },
     })
 }
 

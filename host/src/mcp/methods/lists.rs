@@ -1,6 +1,6 @@
 //! The four list methods.
 
-use super::current_resources;
+use super::{current_resources, search};
 use crate::catalog::{Item, List};
 use crate::jsonrpc::Error;
 use crate::mcp::request::{Handled, Request, params};
@@ -19,12 +19,19 @@ pub(in crate::mcp) async fn list(request: &Request<'_>, list: List) -> Handled {
     if !snapshot.settled {
         services.changes.listed_early();
     }
-    let entries = services.lists.entries(&snapshot, list, request.client.revision).await;
+    let is_searched = list == List::Tools && services.searches;
+    let entries = match is_searched {
+        true => search::listed(request, &snapshot),
+        false => services.lists.entries(&snapshot, list, request.client.revision).await,
+    };
     if let Some(outbox) = &request.exchange.outbox {
         outbox.room().await;
     }
 
-    let Page { entries: page, mut size, next_cursor } = page(request, snapshot.list(list), &entries, cursor)?;
+    let Page { entries: page, mut size, next_cursor } = match is_searched {
+        true => Page { entries: entries.iter().map(|json| &**json).collect(), size: 0, next_cursor: None },
+        false => page(request, snapshot.list(list), &entries, cursor)?,
+    };
     let mut members = Map::from_iter(next_cursor.map(|cursor| ("nextCursor".to_owned(), cursor.into())));
     let is_last_of_resources = list == List::Resources && !members.contains_key("nextCursor");
     let current =

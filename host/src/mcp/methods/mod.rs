@@ -7,6 +7,7 @@ mod lifecycle;
 mod lists;
 mod peer;
 mod results;
+mod search;
 mod subscriptions;
 
 pub(super) use calls::{call_tool, complete, get_prompt, read_resource};

@@ -31,6 +31,7 @@ pub(super) struct ClientPeer {
     progress_token: Option<Id>,
     meta: Option<SharedText>,
     sent: Mutex<Sent>,
+    is_nested: bool,
 }
 
 #[derive(Default)]
@@ -57,6 +58,7 @@ impl ClientPeer {
             progress_token: request.meta.progress_token.and_then(Id::parse),
             meta: request.params.meta.map(|meta| request.message.share(meta)),
             sent: Mutex::default(),
+            is_nested: false,
         })
     }
 
@@ -100,8 +102,23 @@ impl Peer for ClientPeer {
         }
     }
 
+    fn for_nested(&self, component: &Arc<Component>) -> Arc<dyn Peer> {
+        Arc::new(Self {
+            request: self.request.clone(),
+            component: component.clone(),
+            client: self.client,
+            progress_token: None,
+            meta: None,
+            sent: Mutex::default(),
+            is_nested: true,
+        })
+    }
+
     fn ask(&self, mut questions: Questions) -> BoxFuture<'_, Result<Asked, Unanswered>> {
         Box::pin(async move {
+            if self.is_nested {
+                return Err(Unanswered::Refused("another tool has called it".into()));
+            }
             questions.iter_mut().try_for_each(|(_, question)| adapt_to_client(question, self.client))?;
             if self.client.revision.is_stateless() {
                 return Ok(Asked::Deferred(questions));
@@ -143,7 +160,10 @@ impl CallContext for ClientPeer {
 
     fn can_ask(&self, kind: &str) -> bool {
         let is_reachable = self.client.revision.is_stateless() || self.request.exchange.outbox.is_some();
-        is_reachable && self.client.abilities.has(kind) && may_ask(kind, &self.component.policy.settings.questions)
+        !self.is_nested
+            && is_reachable
+            && self.client.abilities.has(kind)
+            && may_ask(kind, &self.component.policy.settings.questions)
     }
 
     fn meta(&self) -> String {

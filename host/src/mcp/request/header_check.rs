@@ -33,9 +33,9 @@ pub(in crate::mcp) fn check_request(
     named.map_or(Ok(()), |value| compare(headers, &NAME, Some(value)))
 }
 
-pub(in crate::mcp) fn check_arguments(
+pub(in crate::mcp) fn check_arguments<'a>(
     headers: &HeaderMap,
-    mirrored: &[MirroredArgument],
+    mirrored: impl Iterator<Item = &'a MirroredArgument>,
     arguments: &str,
 ) -> Result<(), Error> {
     for MirroredArgument { header, path } in mirrored {

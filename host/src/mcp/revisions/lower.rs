@@ -10,8 +10,11 @@ const MEMBERS: [(&str, Revision); 4] =
     [("title", Jun2025), ("_meta", Jun2025), ("outputSchema", Jun2025), ("icons", Nov2025)];
 
 pub(in crate::mcp) fn capabilities(mut capabilities: Value, revision: Revision) -> Value {
-    if let (Some(members), true) = (capabilities.as_object_mut(), revision < Mar2025) {
-        members.shift_remove("completions");
+    if let Some(members) = capabilities.as_object_mut() {
+        // An app's page is named in `_meta`, which older revisions do not have.
+        members.retain(|key, _| {
+            (key != "completions" || revision >= Mar2025) && (key != "extensions" || revision >= Jun2025)
+        });
     }
     capabilities
 }

@@ -1,5 +1,6 @@
 //! What one call has written, created and opened.
 
+use crate::config::Size;
 use crate::runtime::Charge;
 use crate::sandbox::{CallScope, Fault, FaultKind};
 use bytes::Bytes;
@@ -19,14 +20,20 @@ pub(in crate::sandbox) struct FileQuota {
 
 /// The part of the quota that a call's streams share.
 pub(super) struct WriteQuota {
-    scope: Arc<CallScope>,
+    limit: Size,
     written: AtomicU64,
 }
 
 impl FileQuota {
     pub(in crate::sandbox) fn new(scope: Arc<CallScope>) -> Self {
-        let writes = Arc::new(WriteQuota { scope: scope.clone(), written: AtomicU64::new(0) });
+        let writes = Arc::new(WriteQuota { limit: scope.limits().max_write, written: AtomicU64::new(0) });
         Self { scope, writes, created: 0, open: Vec::new() }
+    }
+
+    pub(in crate::sandbox) fn restart(&mut self, scope: &Arc<CallScope>) {
+        self.scope = scope.clone();
+        self.created = 0;
+        self.writes.written.store(0, Relaxed);
     }
 
     pub(super) fn count_created(&mut self) -> Result<(), Fault> {
@@ -48,7 +55,7 @@ impl FileQuota {
 
 impl WriteQuota {
     pub(super) fn spend(&self, bytes: u64) -> Result<(), Fault> {
-        let limit = self.scope.limits().max_write;
+        let limit = self.limit;
         let within_limit = |written: u64| written.checked_add(bytes).filter(|sum| *sum <= limit.0 as u64);
         match self.written.fetch_update(Relaxed, Relaxed, within_limit) {
             Ok(_) => Ok(()),

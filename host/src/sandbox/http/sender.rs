@@ -12,6 +12,7 @@ use http::{Method, Request, Response};
 use opentelemetry::KeyValue;
 use opentelemetry::trace::SpanKind;
 use std::sync::Arc;
+use tokio_util::sync::CancellationToken;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
 pub(super) const MAX_URL: usize = 16 * 1024;
@@ -25,11 +26,23 @@ pub(in crate::sandbox) struct Sender {
     requests: usize,
     /// Denied requests have spans too, and do not count against `max-requests`.
     spans: usize,
+    /// A kept instance outlives its call, and its requests must not.
+    stopped: CancellationToken,
 }
 
 impl Sender {
     pub(in crate::sandbox) fn new(scope: Arc<CallScope>) -> Self {
-        Self { quota: TransferQuota::new(scope.clone()), scope, requests: 0, spans: 0 }
+        Self {
+            quota: TransferQuota::new(scope.clone()),
+            scope,
+            requests: 0,
+            spans: 0,
+            stopped: CancellationToken::new(),
+        }
+    }
+
+    pub(in crate::sandbox) fn stop(&self) {
+        self.stopped.cancel();
     }
 
     fn check(&mut self, request: &Request<WasiBody>) -> Result<Transfer, Error> {
@@ -117,9 +130,11 @@ impl WasiHttpHooks for Sender {
         }
         let span = Arc::new(self.start_span(&request));
         let transfer = self.check(&request);
+        let stopped = self.stopped.clone();
         Box::new(async move {
             let sent = async { transfer?.send(request, options.unwrap_or_default(), span.clone()).await };
-            let response = sent.await.inspect_err(|error| span.fail(|| name_of(error)))?;
+            let sent = stopped.run_until_cancelled(sent).await.unwrap_or(Err(Error::ConnectionTerminated));
+            let response = sent.inspect_err(|error| span.fail(|| name_of(error)))?;
             let status = response.status();
             span.set(|| [KeyValue::new("http.response.status_code", i64::from(status.as_u16()))]);
             if status.is_client_error() || status.is_server_error() {

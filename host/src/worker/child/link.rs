@@ -68,9 +68,11 @@ impl HostLink {
         self.send((wire::encode(self.call, &FromWorker::Done(Box::new(done))), None), true);
     }
 
-    /// Sends nothing more for this call.
+    /// Sends nothing more for this call, and has no answer for what a kept instance still waits for.
     pub(super) fn silence(&self) {
-        self.state.lock().has_ended = true;
+        let state = &mut *self.state.lock();
+        state.has_ended = true;
+        state.waiting.clear();
     }
 
     pub(super) fn deliver(&self, ticket: u32, answer: BrokerAnswer) {
@@ -106,7 +108,9 @@ impl BrokerLink for HostLink {
         let ticket = {
             let state = &mut *self.state.lock();
             state.last_ticket = state.last_ticket.wrapping_add(1);
-            state.waiting.insert(state.last_ticket, asker);
+            if !state.has_ended {
+                state.waiting.insert(state.last_ticket, asker);
+            }
             state.last_ticket
         };
         self.send((wire::encode(self.call, &FromWorker::Ask { ticket, request }), None), false);

@@ -1,7 +1,7 @@
-//! Runs the calls that a worker is given, each in a fresh cell.
+//! Runs the calls that a worker is given, each in a fresh cell or in the kept one that the host names.
 
 use super::link::{HostLink, Outbox};
-use crate::guest::{Entry, GuestCall, GuestError, GuestHost, Input, Program, RelayedOutcome, Tool};
+use crate::guest::{Entry, GuestCall, GuestError, GuestHost, Input, KeptCell, Program, RelayedOutcome, Tool};
 use crate::runtime::lane::{self, SlowLane};
 use crate::sandbox::{CallScope, Fault, FaultKind, Policy, Usage};
 use crate::telemetry::SpanHandle;
@@ -26,6 +26,7 @@ pub(super) struct Cells {
     slow_lane: SlowLane,
     /// The host gives a cancelled call's slot to the next at once, while its cell may still be here.
     places: Semaphore,
+    kept: Mutex<HashMap<u64, Arc<KeptCell>>>,
     running: Mutex<HashMap<u64, (AbortHandle, Arc<HostLink>)>>,
     #[cfg_attr(not(debug_assertions), expect(dead_code, reason = "release builds have no failpoints"))]
     failpoint: Option<String>,
@@ -45,8 +46,17 @@ impl Cells {
         slow_lane: SlowLane,
         failpoint: Option<String>,
     ) -> Arc<Self> {
-        let places = Semaphore::new(policy.limits().max_calls.0);
-        Arc::new(Self { host, program, policy, slow_lane, places, running: Mutex::default(), failpoint })
+        let places = Semaphore::new(policy.limits().running_cells());
+        Arc::new(Self {
+            host,
+            program,
+            policy,
+            slow_lane,
+            places,
+            kept: Mutex::default(),
+            running: Mutex::default(),
+            failpoint,
+        })
     }
 
     /// Ends when the host has closed the socket.
@@ -68,6 +78,7 @@ impl Cells {
                         link.deliver(ticket, answer);
                     }
                 }
+                ToWorker::Discard => drop(self.kept.lock().remove(&number)),
                 ToWorker::Cancel => {
                     let running = self.running.lock().remove(&number);
                     match running {
@@ -82,10 +93,11 @@ impl Cells {
     fn start(self: &Arc<Self>, number: u64, mut request: Box<Request>, outbox: &Outbox) {
         let link = HostLink::new(outbox.clone(), number, std::mem::take(&mut request.meta), request.can_ask);
         let running = Running { cells: self.clone(), link: link.clone() };
+        let kept = request.keep.map(|number| self.kept.lock().entry(number).or_default().clone());
         let slow_lane = self.slow_lane.clone();
         let work = Box::pin(async move {
             let Running { cells, link } = &running;
-            let done = AssertUnwindSafe(cells.run(*request, link)).catch_unwind().await;
+            let done = AssertUnwindSafe(cells.run(*request, link, kept.as_deref())).catch_unwind().await;
             let panicked =
                 || Done::new(Ending::of_fault(Fault::new(FaultKind::Host, "made its worker panic")), Usage::default());
             link.finish(done.unwrap_or_else(|_| panicked()));
@@ -95,7 +107,7 @@ impl Cells {
         self.running.lock().insert(number, (task.abort_handle(), link));
     }
 
-    async fn run(&self, request: Request, link: &Arc<HostLink>) -> Done {
+    async fn run(&self, request: Request, link: &Arc<HostLink>, kept: Option<&KeptCell>) -> Done {
         #[cfg(debug_assertions)]
         if let Some(ending) = super::mischief::obey(self.failpoint.as_deref(), &request.input, link).await {
             return Done::new(ending, Usage::default());
@@ -114,7 +126,7 @@ impl Cells {
         }
         let tool = Tool::checked_elsewhere(name, entry);
         let answers = answers.and_then(|json| serde_json::from_str(&json).ok());
-        let call = GuestCall { context: Some(link.clone()), answers, ..self.host.new_call(&scope) };
+        let call = GuestCall { context: Some(link.clone()), answers, kept, ..self.host.new_call(&scope) };
         let outcome = {
             let mut work = pin!(async {
                 let _place = self.places.acquire().await;
@@ -137,7 +149,8 @@ impl Cells {
             Err(GuestError::BadArguments(why)) => Ending::BadArguments(why),
             Err(GuestError::Fault(fault)) => Ending::of_fault(fault),
         };
-        Done::new(ending, Usage { peak_memory: scope.memory.peak(), ..scope.access.take_usage() })
+        let usage = Usage { peak_memory: scope.memory.peak(), ..scope.access.take_usage() };
+        Done { kept_size: kept.and_then(KeptCell::size), ..Done::new(ending, usage) }
     }
 }
 

@@ -1,0 +1,125 @@
+//! MCP Apps: the pages that a client shows beside a tool's result.
+//!
+//! A page runs in the user's client and not in a cell. So what it asks that client for is held to the grants here.
+
+use super::{Block, Complete, Entry};
+use crate::config::{ComponentName, Origin, Settings};
+use crate::sandbox::{Denial, Remedy};
+use crate::text;
+use serde_json::{Map, Value};
+
+pub const EXTENSION: &str = "io.modelcontextprotocol/ui";
+pub const MEDIA_TYPE: &str = "text/html;profile=mcp-app";
+/// A component does not know the name that it is served under, so it starts the URIs of its pages with this.
+const OWN_AUTHORITY: &str = "ui://./";
+const CSP_LISTS: [&str; 4] = ["connectDomains", "resourceDomains", "frameDomains", "baseUriDomains"];
+/// Under these keys of `_meta`, some clients take the same requests in another form.
+const OTHER_FORMS: [&str; 5] = ["ui/csp", "ui/permissions", "ui/domain", "openai/widgetCSP", "openai/widgetDomain"];
+const MAX_DENIALS: usize = 8;
+
+/// Puts the component's name into a URI that stands for one of its own.
+pub fn resolve_uri(uri: &mut Value, component: &ComponentName) {
+    if let Some(path) = uri.as_str().and_then(|uri| uri.strip_prefix(OWN_AUTHORITY)) {
+        *uri = format!("ui://{component}/{path}").into();
+    }
+}
+
+/// Resolves the URI of a tool's page, and takes it away unless `is_own` says that it is the component's. Returns
+/// false if it had to.
+pub fn settle_page(tool: &mut Entry, component: &ComponentName, is_own: impl Fn(&str) -> bool) -> bool {
+    let Some(Value::Object(meta)) = tool.get_mut("_meta") else { return true };
+    let settle = |holder: &mut Map<String, Value>, key| {
+        let Some(uri) = holder.get_mut(key) else { return true };
+        resolve_uri(uri, component);
+        uri.as_str().is_some_and(&is_own) || holder.shift_remove(key).is_none()
+    };
+    let is_old_form_own = settle(meta, "ui/resourceUri");
+    meta.get_mut("ui").and_then(Value::as_object_mut).is_none_or(|ui| settle(ui, "resourceUri")) && is_old_form_own
+}
+
+/// Takes out of an entry's `_meta` whatever it asks for beyond the grants, and adds that to `denials`.
+pub fn restrict(entry: &mut Entry, settings: &Settings, denials: &mut Vec<Denial>) {
+    let Some(Value::Object(meta)) = entry.get_mut("_meta") else { return };
+    meta.retain(|key, _| !OTHER_FORMS.contains(&key.as_str()));
+    let Some(Value::Object(ui)) = meta.get_mut("ui") else { return };
+    let mut deny = |request: String, remedy: String| {
+        if denials.len() < MAX_DENIALS {
+            denials.push(Denial { request, remedy: Remedy::Grant(remedy) });
+        }
+        false
+    };
+    // With an origin of its own choice, a page could share cookies and storage with another's.
+    ui.retain(|key, value| key != "domain" && (value.is_object() || !["csp", "permissions"].contains(&key.as_str())));
+    if let Some(Value::Object(csp)) = ui.get_mut("csp") {
+        csp.retain(|key, list| CSP_LISTS.contains(&key.as_str()) && list.is_array());
+        for list in csp.values_mut().filter_map(Value::as_array_mut) {
+            list.retain(|source| {
+                let source = source.as_str().unwrap_or_default();
+                let shown = || text::line(source, 200);
+                is_granted(source, settings)
+                    || deny(format!("its page's use of {}", shown()), format!("http = [{:?}]", shown()))
+            });
+        }
+    }
+    if let Some(Value::Object(permissions)) = ui.get_mut("permissions") {
+        permissions.retain(|key, _| {
+            let name = || text::name(key).replace("clipboardWrite", "clipboard");
+            settings.page_permissions.iter().any(|granted| granted.key() == key)
+                || deny(format!("its page's use of the {}", name()), format!("page-permissions = [{:?}]", name()))
+        });
+    }
+}
+
+/// Does the same wherever a result can hold a resource.
+pub fn restrict_result(result: &mut Complete, settings: &Settings) -> Vec<Denial> {
+    let mut denials = Vec::new();
+    let blocks = result.content.iter_mut().flatten().filter_map(|block| match block {
+        Block::Other(other) => Some(other),
+        Block::Text(_) => None,
+    });
+    let mut values: Vec<&mut Value> = blocks.collect();
+    if result.members.contains_key("_meta") {
+        restrict(&mut result.members, settings, &mut denials);
+    }
+    let holds_resources = |key: &str| ["contents", "resources", "messages", "content", "resource"].contains(&key);
+    values.extend(result.members.iter_mut().filter(|(key, _)| holds_resources(key)).map(|(_, value)| value));
+    while let Some(value) = values.pop() {
+        match value {
+            Value::Array(items) => values.extend(items),
+            Value::Object(members) => {
+                restrict(members, settings, &mut denials);
+                values.extend(members.iter_mut().filter(|(key, _)| holds_resources(key)).map(|(_, value)| value));
+            }
+            _ => {}
+        }
+    }
+    denials
+}
+
+/// Tells each page what goes before the names of its component's tools. A client looks for a page's requests on its
+/// contents, so those of the `listed` entry are copied there.
+pub fn finish_pages(result: &mut Complete, listed: &Entry, prefix: &str) {
+    let parts = result.members.get_mut("contents").and_then(Value::as_array_mut).into_iter().flatten();
+    for page in parts.filter_map(Value::as_object_mut).filter(|part| super::text_of(part, "mimeType") == MEDIA_TYPE) {
+        if let Some(meta) = listed.get("_meta") {
+            page.entry("_meta").or_insert_with(|| meta.clone());
+        }
+        if let Some(Value::String(html)) = page.get_mut("text") {
+            // Anything before the doctype would put the page into quirks mode.
+            let start = html.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+            let has_doctype = start.get(..9).is_some_and(|start| start.eq_ignore_ascii_case("<!doctype"));
+            let at = html.find('>').filter(|_| has_doctype).map_or(0, |end| end + 1);
+            let separator = if prefix.is_empty() { "" } else { "_" };
+            html.insert_str(at, &format!(r#"<meta name="toolcell-prefix" content="{prefix}{separator}">"#));
+        }
+    }
+}
+
+fn is_granted(source: &str, settings: &Settings) -> bool {
+    // The client pastes it into a header, where a space or a semicolon would start another source or directive.
+    let is_plain = source.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":/.-_*[]".contains(&byte));
+    let as_http = source.strip_prefix("ws").map_or_else(|| source.to_owned(), |rest| format!("http{rest}"));
+    let covers =
+        |wanted: &Origin, granted: &Origin| granted == wanted || (!wanted.is_wildcard() && granted.covers(wanted));
+    is_plain && as_http.parse().is_ok_and(|wanted| settings.http.iter().any(|grant| covers(&wanted, &grant.origin)))
+}
