@@ -4,11 +4,13 @@ mod harness;
 
 mod suite {
     mod about;
+    mod apps;
     mod balancer;
     mod cache;
     mod callers;
     mod claims;
     mod clients;
+    mod code_mode;
     mod commands;
     mod company;
     mod config;
@@ -20,12 +22,14 @@ mod suite {
     mod http;
     mod installing;
     mod issuers;
+    mod kept;
     mod keyvalue;
     mod live;
     mod loading;
     mod machine;
     mod messages;
     mod modules;
+    mod nested;
     mod network;
     mod observing;
     mod other_hosts;
@@ -43,6 +47,7 @@ mod suite {
     mod schemas;
     mod scratch;
     mod sdks;
+    mod search;
     mod sizes;
     mod stdio;
     mod traces;

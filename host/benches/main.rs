@@ -1,5 +1,6 @@
 //! `cargo bench` runs every section; `cargo bench -- NAME...` runs some. docs/performance.md explains them.
 
+mod agents;
 mod baseline;
 mod commands;
 mod echo;
@@ -23,13 +24,15 @@ use toolcell::runtime::allocator;
 #[global_allocator]
 static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
-const SECTIONS: [(&str, fn()); 12] = [
+const SECTIONS: [(&str, fn()); 14] = [
     ("core", in_process::core),
     ("commands", commands::commands),
     ("stdio", speed::stdio),
     ("http", speed::http),
     ("sdks", sdks::sdks),
     ("workers", workers::workers),
+    ("search", agents::search),
+    ("kept", agents::kept),
     ("large", speed::large),
     ("growth", scale::growth),
     ("tools", scale::tools),

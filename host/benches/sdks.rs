@@ -27,12 +27,15 @@ fn fastmcp() -> Command {
     command
 }
 
-pub(crate) fn sdks() {
+pub(crate) fn build(source: &str, name: &str) {
     let path = format!("{}:{}", repository().join("target/programs/bin").display(), std::env::var("PATH").unwrap());
-    for (source, name) in [("python/echo.py", "python-echo"), ("typescript/echo.ts", "typescript-echo")] {
-        let files = [format!("tests/programs/{source}"), "-o".into(), format!("target/fixtures/guests/{name}.wasm")];
-        succeed(Command::new(env!("CARGO_BIN_EXE_toolcell")).arg("build").args(files).env("PATH", &path));
-    }
+    let files = [format!("tests/programs/{source}"), "-o".into(), format!("target/fixtures/guests/{name}.wasm")];
+    succeed(Command::new(env!("CARGO_BIN_EXE_toolcell")).arg("build").args(files).env("PATH", &path));
+}
+
+pub(crate) fn sdks() {
+    build("python/echo.py", "python-echo");
+    build("typescript/echo.ts", "typescript-echo");
     let guests = [
         ("Python SDK", "python-echo"),
         ("Python, no SDK", "stats"),

@@ -1,7 +1,7 @@
 //! What makes a command useful to a model: its scratch folder, `files`, `collect`, media, stderr and typed tools.
 
 use super::modules::{KINDS, args, shells};
-use crate::harness::{Reply, Site, assert_has, assert_lacks, guests, until};
+use crate::harness::{Reply, Site, assert_has, assert_lacks, guests, is_in_workers, until};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
@@ -12,6 +12,15 @@ fn with_temp(site: Site) -> Site {
     std::fs::create_dir(site.path("temp")).unwrap();
     let temp = site.path("temp");
     site.env("TMPDIR", temp.display())
+}
+
+/// The calls' folders, relative to `temp`. A worker has a folder of its own around those of its calls.
+fn call_folders(site: &Site) -> Vec<String> {
+    let inside = |outer: String| {
+        let inner = std::fs::read_dir(site.path(&format!("temp/{outer}"))).into_iter().flatten().flatten();
+        inner.map(move |entry| format!("{outer}/{}", entry.file_name().display()))
+    };
+    if is_in_workers() { site.files("temp").into_iter().flat_map(inside).collect() } else { site.files("temp") }
 }
 
 fn with(line: &str, more: Value) -> Value {
@@ -39,7 +48,7 @@ async fn files_go_in_and_come_back_and_no_call_sees_anothers() {
             blocks(&reply),
             [json!({ "type": "resource", "resource": { "uri": "scratch:out.txt", "text": "é" } })]
         );
-        assert_eq!(site.files("temp").len(), 0);
+        assert_eq!(call_folders(&site).len(), 0);
         assert_eq!(server.call(tool, args("list .")).await.text(), "");
 
         let wrong = json!({ "files": { "in": "" }, "collect": ["absent.png"] });
@@ -64,31 +73,31 @@ async fn no_name_leads_out_and_what_is_put_there_counts() {
     assert_has(fault(json!({ "files": { "a": "x".repeat(2000) } }), "resource").await, "`max-write`");
     assert_has(fault(json!({ "files": { "a/b/c/d": "" } }), "resource").await, "`max-files`");
     fault(json!({ "files": { "a": "x".repeat(300) }, "collect": ["a", "a"] }), "output").await;
-    assert_eq!(site.files("temp").len(), 0);
+    assert_eq!(call_folders(&site).len(), 0);
 }
 
 #[tokio::test]
 async fn a_scratch_folder_is_private_and_is_gone_however_its_call_ends() {
     let site = with_temp(shells("timeout = '10m'\nfs = [{ host = 'temp', guest = '/all', write = true }]"));
-    let (mut server, is_empty) = (site.stdio().await, async || site.files("temp").is_empty());
+    let (mut server, is_empty) = (site.stdio().await, async || call_folders(&site).is_empty());
     server.call("module", args("nest 900")).await.text();
     assert!(is_empty().await);
 
     let hold = async |server: &crate::harness::Server| {
         let id = server.begin("tools/call", json!({ "name": "module", "arguments": args("hold secret") })).await;
         until("a file", async || {
-            site.files("temp").first().is_some_and(|it| site.path(&format!("temp/{it}/secret")).exists())
+            call_folders(&site).first().is_some_and(|it| site.path(&format!("temp/{it}/secret")).exists())
         })
         .await;
         id
     };
     let id = hold(&server).await;
-    let folder = site.files("temp").remove(0);
+    let folder = call_folders(&site).remove(0);
     for line in [format!("cat /all/{folder}/secret"), format!("rename /all/{folder} /all/mine")] {
         server.call("component", args(&line)).await.tool_error();
     }
     site.run(&["list", "tools"]).await.succeeded();
-    assert_eq!(site.files("temp"), [folder], "another start took a live folder");
+    assert_eq!(call_folders(&site), [folder], "another start took a live folder");
     server.cancel(&id).await;
     until("the folder to go", is_empty).await;
 

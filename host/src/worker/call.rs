@@ -29,18 +29,17 @@ impl WorkerCall<'_> {
     pub async fn run(&self, input: &Input) -> Result<RoundOutcome, GuestError> {
         let Self { call, item, .. } = self;
         let (Input::Tool(json), Some(tool)) = (input, item.tool()) else { return self.send(input).await };
-        let outcome = match item.component.build.description.kind {
-            Kind::Plain => self.send_unchecked(tool, json).await?,
-            _ => {
-                let arguments = tool.check_arguments(call, json.get()).await?;
-                self.send(&Input::Tool(json.part(&arguments.json))).await?
-            }
-        };
+        if item.component.build.description.kind == Kind::Plain {
+            return self.send_unchecked(tool, json).await;
+        }
+        let arguments = tool.check_arguments(call, json.get()).await?;
+        let outcome = self.send(&Input::Tool(json.part(&arguments.json))).await?;
         tool.check_outcome(call, &outcome).await?;
         Ok(outcome)
     }
 
-    /// A plain component's arguments are checked by being decoded, before any of its code runs.
+    /// A plain component's schemas only describe its types. Its arguments are checked by being decoded, before any of
+    /// its code runs, and its result is encoded from a typed value, so neither goes to the schema checker in any mode.
     async fn send_unchecked(&self, tool: &Tool, json: &SharedText) -> Result<RoundOutcome, GuestError> {
         match self.send(&Input::Tool(json.clone())).await {
             Err(GuestError::BadArguments(why)) => match tool.convert_arguments(self.call, json.get()).await? {
