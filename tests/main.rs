@@ -48,6 +48,8 @@ mod suite {
     mod scratch;
     mod sdks;
     mod search;
+    mod sharing;
+    mod signatures;
     mod sizes;
     mod stdio;
     mod traces;

@@ -41,10 +41,11 @@ async fn a_page_gets_only_the_origins_and_devices_that_are_granted() {
 async fn a_page_of_another_component_cannot_be_borrowed_and_a_result_asks_for_no_more() {
     let site = Site::with(&["agent"]);
     let borrowing = json!({ "_meta": { "ui": { "resourceUri": "ui://agent/show" } } });
-    site.tool("puppet", guests::puppet(json!({ "tools": [{ "extra": borrowing }] })));
+    let tools = json!([{}, { "name": "borrow", "extra": borrowing }]);
+    site.tool("puppet", guests::puppet(json!({ "tools": tools, "resources": ["ui://agent/show"] })));
     let server = site.stdio().await;
-    let tool = server.tools().await.into_iter().find(|tool| tool["name"] == "puppet_act").unwrap();
-    assert_eq!(tool["_meta"]["ui"], json!({}));
+    server.call("puppet_borrow", json!({})).await.error(-32602);
+    server.process.logged("it names another component's page").await;
 
     let meta = json!({ "ui": { "csp": { "connectDomains": ["https://other.example"] } } });
     let block = json!({ "type": "resource", "resource": { "uri": "ui://puppet/a", "text": "", "_meta": meta } });

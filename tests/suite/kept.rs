@@ -90,7 +90,7 @@ async fn each_call_has_its_own_deadline_and_an_idle_instance_leaves() {
     }
     assert_eq!(count(&server).await, "6");
 
-    let site = with_two_callers(&["agent"], "components.agent.keep = '100ms'\nhttp.metrics = true");
+    let site = with_two_callers(&["agent"], "components.agent.keep = '100ms'");
     let server = site.http().await;
     let (one, _) = both(&server);
     count(&one).await;
@@ -115,5 +115,28 @@ async fn idle_memory_counts_and_the_longest_idle_makes_room() {
             assert_eq!(count(name, 90).await, "1 new");
         }
         assert_eq!([count("c", 0).await, count("b", 0).await, count("a", 0).await], ["2", "2", "1 new"], "{limit}");
+    }
+}
+
+#[tokio::test]
+async fn a_caller_whose_rights_have_changed_gets_a_new_instance() {
+    let site = with_two_callers(&["agent"], KEEP);
+    let server = site.http().await;
+    let (one, _) = both(&server);
+    count(&one).await;
+    site.write("toolcell.toml", site.read("toolcell.toml").replace(r#""ONE""#, r#""ONE", allow = ["agent/*"]"#));
+    until("the narrower rights", async || count(&one).await == "1 new").await;
+}
+
+#[tokio::test]
+async fn a_large_result_can_take_the_memory_of_an_idle_instance_of_its_own_component() {
+    let limits = "limits = { total-memory = '128MiB', memory = '64MiB' }";
+    let site = with_two_callers(&["agent"], &format!("{KEEP}\n{limits}"));
+    let server = site.http().await;
+    let (one, two) = both(&server);
+    for mib in (30..60).step_by(4) {
+        one.call("agent_trap", json!({})).await.fault("trap");
+        one.call("agent_count", json!({ "mib": mib })).await.text();
+        assert_eq!(two.call("agent_fill", json!({ "mib": 12 })).await.text().len(), 12 << 20);
     }
 }

@@ -47,6 +47,8 @@ async fn a_tool_reaches_no_further_than_its_caller_and_no_faster() {
     let (one, two) = both(&server);
     assert_lacks(one.call("agent_names", json!({})).await.text(), "echo");
     assert_eq!(echo(&one).await["kind"], "not-found");
+    one.call("agent_count", json!({})).await.text();
+    assert_eq!(relay(&one, "absent", json!({})).await["kind"], "limit");
     assert_eq!(echo(&two).await["content"][0]["text"], "inner");
     let thrice = json!({ "name": "echo_echo", "arguments": { "text": "" }, "times": 3 });
     assert_has(two.call("agent_relay", thrice).await.text(), "`caller-rate`");
@@ -102,10 +104,10 @@ async fn one_slot_is_enough_and_a_component_never_waits_for_itself() {
     for result in futures_util::future::join_all((0..4).map(|_| echo(&server))).await {
         assert_eq!(result["content"][0]["text"], "inner");
     }
-    for setting in ["max-calls = 1", "keep = '1h'"] {
+    for (setting, says) in [("max-calls = 1", "1 new"), ("keep = '1h'", "serves one at a time")] {
         let site = Site::with(&["agent"])
             .config(&format!("{ALL}\ncomponents.agent.timeout = '1h'\ncomponents.agent.{setting}"));
-        assert_eq!(relay(&site.stdio().await.client, "agent_count", json!({})).await["kind"], "busy");
+        assert_has(relay(&site.stdio().await.client, "agent_count", json!({})).await, says);
     }
 }
 

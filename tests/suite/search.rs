@@ -31,17 +31,19 @@ async fn among_a_thousand_tools_nine_tasks_in_ten_find_theirs() {
     assert!(sections.clone().count() >= 1000 && list.len() < 2000, "{list}");
     assert_has(&list, &format!("has {} tools", sections.count()));
 
-    let tasks = include_str!("search_tasks.txt").lines().filter(|line| !line.starts_with('#'));
-    let mut missed = Vec::new();
-    for (right, task) in tasks.clone().map(|line| line.split_once(": ").unwrap()) {
-        let names = found(&server, task).await;
-        if !right.split(' ').any(|name| names.iter().any(|found| found == name)) {
-            missed.push(format!("{task}: {names:?}"));
+    println!("the list has {} bytes", list.len());
+    for (file, percent) in [(include_str!("search_tasks.txt"), 90), (include_str!("search_tasks_held_out.txt"), 80)] {
+        let tasks: Vec<_> = file.lines().filter(|line| !line.starts_with('#')).collect();
+        let mut missed = Vec::new();
+        for (right, task) in tasks.iter().map(|line| line.split_once(": ").unwrap()) {
+            let names = found(&server, task).await;
+            if !right.split(' ').any(|name| names.iter().any(|found| found == name)) {
+                missed.push(format!("{task}: {names:?}"));
+            }
         }
+        println!("of {} tasks, these missed: {missed:#?}", tasks.len());
+        assert!((tasks.len() - missed.len()) * 100 >= tasks.len() * percent);
     }
-    let count = tasks.count();
-    println!("the list has {} bytes; of {count} tasks, these missed: {missed:#?}", list.len());
-    assert!(count >= 50 && missed.len() * 10 <= count);
 }
 
 #[tokio::test]

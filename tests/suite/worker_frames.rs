@@ -8,12 +8,16 @@ use toolcell::guest::{Complete, GuestError, Input, RelayedOutcome, RoundOutcome}
 use toolcell::json::SharedText;
 use toolcell::runtime::{Bounded, Supervisor};
 use toolcell::sandbox::{Denial, FaultKind, Remedy, Sandbox};
-use toolcell::worker::frames::{Done, Ending, FromWorker};
+use toolcell::worker::frames::{Done, FromWorker, WorkerOutcome};
 
-fn frame_of(ending: Ending, text: &str) -> Vec<u8> {
+fn frame_of(ending: WorkerOutcome, text: &str) -> Vec<u8> {
     let denials = Bounded(vec![Denial { request: text.into(), remedy: Remedy::never(text) }]);
-    let done =
-        Done { ending, denials, stdout: text.into(), ..Done::new(Ending::BadArguments("".into()), Default::default()) };
+    let done = Done {
+        ending,
+        denials,
+        stdout: text.into(),
+        ..Done::new(WorkerOutcome::BadArguments("".into()), Default::default())
+    };
     postcard::to_stdvec(&FromWorker::Done(done.into())).unwrap()
 }
 
@@ -35,12 +39,15 @@ fn an_honest_frame_arrives_whole_and_a_damaged_one_is_refused_or_stays_text() {
     let config = Config { cases: 2000, rng_seed: RngSeed::Fixed(16), failure_persistence: None, ..Config::default() };
     let run = TestRunner::new(config).run(&cases, |(text, is_error, damage, cut)| {
         let honest = RelayedOutcome::of(RoundOutcome::Complete(Complete::text(text.clone(), is_error)), &input);
-        let result = frame_of(Ending::Outcome(honest), &text);
+        let result = frame_of(WorkerOutcome::Outcome(honest), &text);
         let Some(Ok(RoundOutcome::Complete(arrived))) = read(&result) else { panic!("it was refused") };
         prop_assert_eq!((arrived.blocks()[0].text(), arrived.is_error()), (Some(&*text), is_error));
 
-        let fault =
-            Ending::Fault { kind: FaultKind::Trap, message: text.clone(), backtrace: Bounded(vec![text.clone()]) };
+        let fault = WorkerOutcome::Fault {
+            kind: FaultKind::Trap,
+            message: text.clone(),
+            backtrace: Bounded(vec![text.clone()]),
+        };
         for mut frame in [result, frame_of(fault, &text)] {
             let length = frame.len();
             prop_assert!(read(&frame[..cut % length]).is_none() && read(&[&frame[..], &[0]].concat()).is_none());
@@ -54,7 +61,7 @@ fn an_honest_frame_arrives_whole_and_a_damaged_one_is_refused_or_stays_text() {
 
 #[test]
 fn a_list_that_is_longer_than_an_honest_one_is_refused() {
-    let with = |frames| Ending::Fault {
+    let with = |frames| WorkerOutcome::Fault {
         kind: FaultKind::Trap,
         message: "".into(),
         backtrace: Bounded(vec![String::new(); frames]),

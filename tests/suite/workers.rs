@@ -329,3 +329,14 @@ async fn workers_that_are_killed_under_load_cost_each_call_one_reply_and_leave_n
     assert!(late.descriptors <= early.descriptors + 4 && late.mib <= early.mib + 8, "{early:?} {late:?}");
     assert_eq!(server.unread(), [Value::Null; 0]);
 }
+
+#[tokio::test]
+async fn a_config_that_is_read_half_written_takes_no_wall_away() {
+    let site =
+        Site::with(&["echo"]).env("TOOLCELL_ISOLATION", "shared").config("components.echo.isolation = 'process'");
+    let server = site.stdio().await;
+    site.write("toolcell.toml", "");
+    server.process.logged("restart toolcell to apply the change of `components.echo.isolation`").await;
+    server.assert_serves().await;
+    assert_eq!(server.process.workers().len(), 1);
+}

@@ -7,9 +7,12 @@ use crate::runtime::{child_process, failpoint, system};
 use crate::text;
 use anyhow::{Context, Result, anyhow, bail};
 use std::path::Path;
+use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
 const MAX_DESCRIPTION: u64 = 16 << 20;
+/// The child has this much before its own limit starts to count.
+const OWN_MEMORY: usize = 192 << 20;
 
 /// `program` is toolcell's binary. The child runs the guest, so nothing that it sends is taken on trust.
 pub(super) async fn compile(program: &Path, file: &[u8], limits: &Limits) -> Result<(Description, Vec<u8>)> {
@@ -26,6 +29,7 @@ pub(super) async fn compile(program: &Path, file: &[u8], limits: &Limits) -> Res
     let mut child = command.spawn().context("the compiler cannot be started")?;
 
     let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("the compiler has no pipes")?;
+    let overgrown = exceeds(child.id().unwrap_or_default(), limits.compile_memory.0.saturating_add(OWN_MEMORY));
     let mut described = String::new();
     let mut code = Vec::new();
     let exchange = async {
@@ -38,7 +42,11 @@ pub(super) async fn compile(program: &Path, file: &[u8], limits: &Limits) -> Res
         drop(stdout);
         child.wait().await
     };
-    let Ok(status) = tokio::time::timeout(limits.compile_timeout.0, exchange).await else {
+    let ended = tokio::select! {
+        ended = tokio::time::timeout(limits.compile_timeout.0, exchange) => ended,
+        () = overgrown => bail!("the compiler took more than {}; raise `compile-memory` if you trust the file", limits.compile_memory),
+    };
+    let Ok(status) = ended else {
         bail!(
             "compiling it took longer than {}; raise `compile-timeout` if you trust the file",
             limits.compile_timeout
@@ -54,4 +62,12 @@ pub(super) async fn compile(program: &Path, file: &[u8], limits: &Limits) -> Res
     let described: Described = serde_json::from_str(&described).context("the compiler's answer cannot be read")?;
     let description = described.map_err(|why| anyhow!(text::line(&why, 2000)))?;
     Ok((tokio::task::spawn_blocking(|| description.vetted()).await?, code))
+}
+
+/// The child limits its own memory, but one that has been taken over can get around that.
+async fn exceeds(process: u32, limit: usize) {
+    let held = || system::private_memory(&std::fs::read_to_string(format!("/proc/{process}/status")).ok()?);
+    while held().is_none_or(|bytes| bytes <= limit) {
+        tokio::time::sleep(Duration::from_millis(250)).await;
+    }
 }

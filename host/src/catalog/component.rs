@@ -66,10 +66,7 @@ impl Component {
         }
         let mut denials = Vec::new();
         for entry in resources.iter_mut().chain(&mut templates).chain(&mut tools) {
-            for (_, uri) in entry.iter_mut().filter(|(key, _)| ["uri", "uriTemplate"].contains(&key.as_str())) {
-                apps::resolve_uri(uri, &policy.name);
-            }
-            apps::restrict(entry, settings, &mut denials);
+            apps::prepare_entry(entry, &policy.name, settings, &mut denials);
         }
         notes.extend(denials.iter().map(|denial| denial.explain(&policy.name)));
         let parse = |entry: Entry| match Template::parse(text_of(&entry, "uriTemplate")) {
@@ -80,18 +77,6 @@ impl Component {
             }
         };
         let templates: Vec<_> = templates.into_iter().filter_map(parse).collect();
-        let is_own = |uri: &str| {
-            resources.iter().any(|entry| text_of(entry, "uri") == uri)
-                || templates.iter().any(|(_, it)| it.matches(uri))
-        };
-        for tool in &mut tools {
-            if !apps::settle_page(tool, &policy.name, is_own) {
-                notes.push(format!(
-                    "`{}` has no page, as the one that it names is not among its resources",
-                    text::name(text_of(tool, "name"))
-                ));
-            }
-        }
         tools.iter_mut().for_each(drop_default_dialect);
         let tools = tools.into_iter().filter_map(Tool::new).collect();
         Self {

@@ -1,7 +1,7 @@
 //! Keeps the snapshot in step with the files, the config and the lock file.
 
 use super::component::prefix_of;
-use super::lock::{Lock, Pin};
+use super::lock::{Lock, Pin, pinned_listing};
 use super::scan::Stamp;
 use super::settings_files::SettingsFiles;
 use super::watcher::Watcher;
@@ -230,15 +230,14 @@ impl Loader {
                         .then(|| format!("`{name}` is not served: it is to run in a confined process, but {lacking}")),
                 );
             } else if let (None, Some(build)) = (&state.component, &state.build) {
-                match pinned_listing(self.settings.lock.as_ref(), name, build) {
+                match pinned_listing(self.settings.lock.as_ref(), &self.settings.config.signatures, name, build) {
                     Ok(listing) => {
                         let policy = self.builder.host.sandbox.policy(name.clone(), settings.clone());
                         let component = Component::new(policy, build.clone(), listing);
                         announce(&component);
                         state.component = Some(Arc::new(component));
                     }
-                    Err(why) => problems
-                        .push(format!("{} is not served: {why}; review it with `toolcell lock`", shown(&build.path))),
+                    Err(why) => problems.push(format!("{} is not served: {why}", shown(&build.path))),
                 }
             }
             if let Some(component) = &state.component {
@@ -292,16 +291,6 @@ async fn load(builder: &Builder, path: &Path, limits: &Limits) -> Result<Arc<Bui
         builder.prepare(&build, limits).await?;
     }
     Ok(build)
-}
-
-fn pinned_listing(
-    lock: Option<&Lock>,
-    name: &ComponentName,
-    build: &Build,
-) -> Result<crate::guest::Listing, &'static str> {
-    let Some(lock) = lock else { return Ok(build.description.listing.clone()) };
-    let pin = lock.components.get(name.as_str()).ok_or("the lock file does not have it")?;
-    (pin.digest == build.digest).then(|| pin.listing.clone()).ok_or("it is not the version that the lock file pins")
 }
 
 /// The outer `None` means that there is no lock file.

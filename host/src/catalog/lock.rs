@@ -1,12 +1,11 @@
 //! The lock file: which components may be served, and what a model reads of each.
 
 use super::Build;
-use crate::config::Digest;
+use crate::config::{ComponentName, Digest, RewriteLock, Signatures, Signer, followed, replace_file};
 use crate::guest::Listing;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::Path;
 
 const VERSION: u64 = 1;
@@ -25,16 +24,20 @@ pub struct Pin {
     /// Where `toolcell add` got it from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// Whose signature `toolcell add` has verified.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signer: Option<Signer>,
     pub imports: Vec<String>,
     pub listing: Listing,
 }
 
 impl Pin {
-    pub fn of(build: &Build, source: Option<String>) -> Self {
+    pub fn of(build: &Build, source: Option<String>, signer: Option<Signer>) -> Self {
         let description = &build.description;
         Self {
             digest: build.digest.clone(),
             source,
+            signer,
             imports: description.imports.clone(),
             listing: description.listing.clone(),
         }
@@ -70,26 +73,33 @@ impl Lock {
         serde_json::from_str(&text).map(Some).with_context(unusable)
     }
 
-    /// Invisible characters are written as escapes, so that a review of the file shows them.
-    pub fn write(&self, path: &Path) -> Result<()> {
-        let json = serde_json::to_string_pretty(self)?;
-        let text = format!("{}\n", crate::text::visible_json(&json));
-        replace_file(path, text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
+    /// Applies `change` to the file as it is now, or to an empty lock, while no other command can change it.
+    pub fn edit(path: &Path, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let _alone = RewriteLock::acquire(path)?;
+        let mut lock = Self::read(path)?.unwrap_or_default();
+        change(&mut lock)?;
+        // Invisible characters are written as escapes, so that a review of the file shows them.
+        let text = format!("{}\n", crate::text::visible_json(&serde_json::to_string_pretty(&lock)?));
+        replace_file(&followed(path), text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
     }
 }
 
-/// Writes a file that a running server may be reading: it sees the old one or the new one, whole.
-/// The file keeps its permissions, since it may be private because of what it holds.
-pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
-    let mut temporary = builder.tempfile_in(std::path::absolute(path)?.parent().context("it has no folder")?)?;
-    if let Ok(old) = path.metadata() {
-        temporary.as_file().set_permissions(old.permissions())?;
+/// What a model may read of the build, or why it must not be served.
+pub(super) fn pinned_listing(
+    lock: Option<&Lock>,
+    signatures: &Signatures,
+    name: &ComponentName,
+    build: &Build,
+) -> Result<Listing, &'static str> {
+    let pin = lock.and_then(|lock| lock.components.get(name.as_str()));
+    let signer = pin.filter(|pin| pin.digest == build.digest).and_then(|pin| pin.signer.as_ref());
+    if !signatures.accepts(name, signer) {
+        return Err("the lock file has no signer for it that [signatures] accepts; install it with `toolcell add`");
     }
-    temporary.write_all(bytes)?;
-    temporary.as_file().sync_all()?;
-    temporary.persist(path)?;
-    Ok(())
+    match (lock, pin) {
+        (None, _) => Ok(build.description.listing.clone()),
+        (_, None) => Err("the lock file does not have it; review it with `toolcell lock`"),
+        (_, Some(pin)) if pin.digest == build.digest => Ok(pin.listing.clone()),
+        _ => Err("it is not the version that the lock file pins; review it with `toolcell lock`"),
+    }
 }

@@ -12,6 +12,16 @@ const NAME_WEIGHT: usize = 3;
 /// Only this much of a text is read, so that a long one cannot make the index large or a search slow.
 const MAX_TEXT: usize = 1000;
 
+/// Tools are named with a few verbs, and tasks are put in many. Each of the others in a query also stands for the first.
+const VERBS: [&[&str]; 6] = [
+    &["create", "add", "make", "new"],
+    &["get", "download", "fetch", "read", "retrieve"],
+    &["list", "show", "enumerate"],
+    &["put", "upload", "write", "store", "save"],
+    &["update", "change", "edit", "modify"],
+    &["delete", "remove", "erase"],
+];
+
 pub struct SearchIndex {
     embedder: Embedder,
     /// Each tool is known by its place in the list.
@@ -32,7 +42,13 @@ impl SearchIndex {
 
     /// The places in the list of the tools that have any word of `query`, the best first.
     pub fn rank(&self, query: &str) -> impl Iterator<Item = usize> {
-        let mut matches = self.scorer.matches(&self.embedder.embed(&words(query)));
+        let mut query = words(query).to_lowercase();
+        for verbs in VERBS {
+            if query.split(' ').any(|word| verbs[1..].contains(&word)) {
+                query.extend([verbs[0], " "]);
+            }
+        }
+        let mut matches = self.scorer.matches(&self.embedder.embed(&query));
         // The library leaves ties in the order of a hash table, and every replica should give the same answer.
         matches.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.id.cmp(&b.id)));
         matches.into_iter().map(|found| found.id)

@@ -3,6 +3,7 @@
 use super::lock::Lock;
 use super::scan::Stamp;
 use crate::config::{Config, lock_path};
+use crate::telemetry;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -55,7 +56,7 @@ impl SettingsFiles {
         if !is_edited && self.failure.is_none() {
             return false;
         }
-        let (config, unapplied) = match self.config.reload() {
+        let (config, mut unapplied) = match self.config.reload() {
             Ok(reloaded) => reloaded,
             Err(error) => {
                 let why = format!("{error:#}");
@@ -69,6 +70,9 @@ impl SettingsFiles {
         if config.value_files != self.config.value_files {
             self.config_stamps.truncate(1);
             self.config_stamps.extend(stamps(&config).into_iter().skip(1));
+        }
+        if telemetry::is_exporting() && config.outbound != self.config.outbound {
+            unapplied.push("outbound (for the export of traces)".into());
         }
         self.config = Arc::new(config);
         self.failure = None;

@@ -4,6 +4,7 @@ use super::claims::{Claims, is_named_for_scheme};
 use super::search::SearchIndex;
 use super::{Component, Item, List};
 use crate::config::ComponentName;
+use crate::guest::apps;
 use crate::text;
 use indexmap::IndexMap;
 use std::sync::Arc;
@@ -45,6 +46,12 @@ impl Snapshot {
         let lists = List::ALL.map(|list| {
             let mut by_key = IndexMap::<String, Vec<Item>>::new();
             for (key, item) in all(list) {
+                // A client would hand the tool's result to that page, which has its own component's grants.
+                let is_foreign = |uri: &str| claims.resolve(uri).is_some_and(|(page, _)| page.owner() != item.owner());
+                if list == List::Tools && apps::pages_of(item.entry()).any(is_foreign) {
+                    problems.push(format!("`{}` is not served: it names another component's page", text::name(&key)));
+                    continue;
+                }
                 by_key.entry(key).or_default().push(item);
             }
             let served = by_key.into_iter().filter_map(|(key, contenders)| {

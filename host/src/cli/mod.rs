@@ -8,9 +8,9 @@ mod grants;
 mod log;
 mod pin_changes;
 mod report;
+mod sharing;
 mod show;
 mod signals;
-mod source;
 mod terminal;
 mod wiring;
 

@@ -34,6 +34,7 @@ fn facts(pin: &Pin) -> IndexSet<String> {
     let entries = pin.listing.lists().into_iter().flat_map(|(noun, all)| all.iter().map(move |it| fact(noun, it)));
     let about = &pin.listing.about;
     (pin.imports.iter().map(|import| format!("import {}", text::line(import, 400))))
+        .chain(pin.signer.iter().map(|signer| format!("signed by {signer}")))
         .chain(about.instructions.iter().map(|words| format!("instructions\n{}", text::block(words))))
         .chain(about.needs.iter().map(|need| format!("needs {need}")))
         .chain(about.lists.iter().map(|name| format!("lists the resources of {} on request", text::name(name))))

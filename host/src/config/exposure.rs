@@ -15,6 +15,7 @@ pub(super) struct Assets<'a> {
     pub(super) store: &'a Store,
     pub(super) tools: &'a [PathBuf],
     pub(super) config_file: Option<&'a Path>,
+    pub(super) signature_files: &'a [PathBuf],
     pub(super) ca_file: Option<&'a Path>,
 }
 
@@ -43,6 +44,7 @@ pub(super) fn check(components: &BTreeMap<ComponentName, Arc<Settings>>, assets:
         unwritable.extend([("the config", file.to_owned()), ("the lock file", lock_path(file))]);
     }
     unwritable.extend(assets.ca_file.map(|file| ("`ca-file`", file.to_owned())));
+    unwritable.extend(assets.signature_files.iter().map(|file| ("a file of [signatures]", file.clone())));
     unwritable.extend(std::env::current_exe().map(|program| ("toolcell itself", program)));
     let cache = cache_dir();
     unwritable.extend(cache.clone().map(|cache| ("the cache of compiled code", cache)));

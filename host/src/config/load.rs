@@ -4,8 +4,8 @@ use super::exposure::{self, Assets};
 use super::file::{At, Source};
 use super::store::StoreSection;
 use super::{
-    Auth, ComponentName, Http, HttpSettings, LimitSettings, Limits, Outbound, Settings, Store, auth, component,
-    machine, outbound,
+    Auth, ComponentName, Http, HttpSettings, Isolation, LimitSettings, Limits, Outbound, Settings, Signatures, Store,
+    auth, component, machine, outbound, signatures,
 };
 use anyhow::Result;
 use schemars::JsonSchema;
@@ -34,6 +34,7 @@ struct Document {
     http: HttpSettings,
     auth: auth::Section,
     outbound: outbound::Section,
+    signatures: signatures::Section,
     keyvalue: Option<At<StoreSection>>,
     audit: Option<Audit>,
 }
@@ -74,6 +75,7 @@ pub struct Config {
     pub listener: Option<(Http, Auth)>,
     pub instructions: Option<String>,
     pub outbound: Outbound,
+    pub signatures: Signatures,
     pub store: Store,
     pub audit: Option<Audit>,
     pub components: BTreeMap<ComponentName, Arc<Settings>>,
@@ -107,8 +109,19 @@ impl Config {
         }
         fresh.fixed = self.fixed.clone();
         fresh.audit = self.audit.clone();
+        fresh.signatures = self.signatures.clone();
         fresh.secret_files.extend(self.secret_files.iter().cloned());
         fresh.check_exposure()?;
+
+        // A file that is read while it is half written lacks sections, and that must not take a wall away.
+        for (name, _) in self.components.iter().filter(|(_, it)| it.limits.isolation == Isolation::Process) {
+            if fresh.settings(name).limits.isolation == Isolation::Shared {
+                let mut settings = Settings::clone(fresh.settings(name));
+                settings.limits.isolation = Isolation::Process;
+                fresh.components.insert(name.clone(), Arc::new(settings));
+                unapplied.insert(format!("components.{name}.isolation"));
+            }
+        }
 
         // What runs with a component's settings goes on for as long as they are the same value.
         fresh.unlisted = self.unlisted.clone();
@@ -189,6 +202,7 @@ impl Config {
         Ok(Self {
             value_files: secret_files.iter().chain(&outbound.ca_file).cloned().collect(),
             secret_files: secret_files.into_iter().collect(),
+            signatures: document.signatures.resolve(&source)?,
             instructions: document.instructions,
             inputs,
             limits,
@@ -209,6 +223,7 @@ impl Config {
             store: &self.store,
             tools: &self.inputs.tools,
             config_file: self.inputs.file.as_deref(),
+            signature_files: &self.signatures.files,
             ca_file: self.outbound.ca_file.as_deref(),
         };
         exposure::check(&self.components, &assets)

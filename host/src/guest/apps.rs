@@ -4,7 +4,7 @@
 
 use super::{Block, Complete, Entry};
 use crate::config::{ComponentName, Origin, Settings};
-use crate::sandbox::{Denial, Remedy};
+use crate::sandbox::{Denial, MAX_DENIALS, Remedy};
 use crate::text;
 use serde_json::{Map, Value};
 
@@ -15,30 +15,35 @@ const OWN_AUTHORITY: &str = "ui://./";
 const CSP_LISTS: [&str; 4] = ["connectDomains", "resourceDomains", "frameDomains", "baseUriDomains"];
 /// Under these keys of `_meta`, some clients take the same requests in another form.
 const OTHER_FORMS: [&str; 5] = ["ui/csp", "ui/permissions", "ui/domain", "openai/widgetCSP", "openai/widgetDomain"];
-const MAX_DENIALS: usize = 8;
 
-/// Puts the component's name into a URI that stands for one of its own.
-pub fn resolve_uri(uri: &mut Value, component: &ComponentName) {
-    if let Some(path) = uri.as_str().and_then(|uri| uri.strip_prefix(OWN_AUTHORITY)) {
-        *uri = format!("ui://{component}/{path}").into();
+/// Gives a listed entry's own URIs the component's name, and holds what it asks for to the grants.
+pub fn prepare_entry(entry: &mut Entry, component: &ComponentName, settings: &Settings, denials: &mut Vec<Denial>) {
+    resolve_uris(entry, &["uri", "uriTemplate"], component);
+    if let Some(Value::Object(meta)) = entry.get_mut("_meta") {
+        resolve_uris(meta, &["ui/resourceUri"], component);
+        if let Some(Value::Object(ui)) = meta.get_mut("ui") {
+            resolve_uris(ui, &["resourceUri"], component);
+        }
+    }
+    restrict(entry, settings, denials);
+}
+
+/// The URIs that a tool names as its page, in the present form and the earlier one.
+pub fn pages_of(tool: &Entry) -> impl Iterator<Item = &str> {
+    let meta = tool.get("_meta").into_iter();
+    meta.flat_map(|meta| [&meta["ui"]["resourceUri"], &meta["ui/resourceUri"]]).filter_map(Value::as_str)
+}
+
+fn resolve_uris(holder: &mut Map<String, Value>, keys: &[&str], component: &ComponentName) {
+    for (_, uri) in holder.iter_mut().filter(|(key, _)| keys.contains(&key.as_str())) {
+        if let Some(path) = uri.as_str().and_then(|uri| uri.strip_prefix(OWN_AUTHORITY)) {
+            *uri = format!("ui://{component}/{path}").into();
+        }
     }
 }
 
-/// Resolves the URI of a tool's page, and takes it away unless `is_own` says that it is the component's. Returns
-/// false if it had to.
-pub fn settle_page(tool: &mut Entry, component: &ComponentName, is_own: impl Fn(&str) -> bool) -> bool {
-    let Some(Value::Object(meta)) = tool.get_mut("_meta") else { return true };
-    let settle = |holder: &mut Map<String, Value>, key| {
-        let Some(uri) = holder.get_mut(key) else { return true };
-        resolve_uri(uri, component);
-        uri.as_str().is_some_and(&is_own) || holder.shift_remove(key).is_none()
-    };
-    let is_old_form_own = settle(meta, "ui/resourceUri");
-    meta.get_mut("ui").and_then(Value::as_object_mut).is_none_or(|ui| settle(ui, "resourceUri")) && is_old_form_own
-}
-
 /// Takes out of an entry's `_meta` whatever it asks for beyond the grants, and adds that to `denials`.
-pub fn restrict(entry: &mut Entry, settings: &Settings, denials: &mut Vec<Denial>) {
+fn restrict(entry: &mut Entry, settings: &Settings, denials: &mut Vec<Denial>) {
     let Some(Value::Object(meta)) = entry.get_mut("_meta") else { return };
     meta.retain(|key, _| !OTHER_FORMS.contains(&key.as_str()));
     let Some(Value::Object(ui)) = meta.get_mut("ui") else { return };
@@ -97,11 +102,12 @@ pub fn restrict_result(result: &mut Complete, settings: &Settings) -> Vec<Denial
 }
 
 /// Tells each page what goes before the names of its component's tools. A client looks for a page's requests on its
-/// contents, so those of the `listed` entry are copied there.
+/// contents, so those of the `listed` entry are copied there. That is done once, as the guest has paid for no copy.
 pub fn finish_pages(result: &mut Complete, listed: &Entry, prefix: &str) {
     let parts = result.members.get_mut("contents").and_then(Value::as_array_mut).into_iter().flatten();
+    let mut listed_meta = listed.get("_meta");
     for page in parts.filter_map(Value::as_object_mut).filter(|part| super::text_of(part, "mimeType") == MEDIA_TYPE) {
-        if let Some(meta) = listed.get("_meta") {
+        if let Some(meta) = listed_meta.take() {
             page.entry("_meta").or_insert_with(|| meta.clone());
         }
         if let Some(Value::String(html)) = page.get_mut("text") {
@@ -110,7 +116,9 @@ pub fn finish_pages(result: &mut Complete, listed: &Entry, prefix: &str) {
             let has_doctype = start.get(..9).is_some_and(|start| start.eq_ignore_ascii_case("<!doctype"));
             let at = html.find('>').filter(|_| has_doctype).map_or(0, |end| end + 1);
             let separator = if prefix.is_empty() { "" } else { "_" };
-            html.insert_str(at, &format!(r#"<meta name="toolcell-prefix" content="{prefix}{separator}">"#));
+            let tag = format!(r#"<meta name="toolcell-prefix" content="{prefix}{separator}">"#);
+            html.insert_str(at, &tag);
+            result.size += tag.len();
         }
     }
 }

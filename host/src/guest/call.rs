@@ -1,7 +1,7 @@
 //! What goes into a guest.
 
 use super::schema::CheckerPool;
-use super::{Answers, CallContext, KeptCell, OtherTools, Reference};
+use super::{Answers, CallContext, KeptCell, NestedCalls, Reference};
 use crate::json::SharedText;
 use crate::sandbox::{CallScope, Fault, Reservation, Sandbox};
 use serde::{Deserialize, Serialize};
@@ -46,7 +46,7 @@ pub struct GuestCall<'a> {
     /// There is none while a guest describes itself.
     pub context: Option<Arc<dyn CallContext>>,
     pub answers: Option<Arc<Answers>>,
-    pub others: Option<Arc<dyn OtherTools>>,
+    pub nested_calls: Option<Arc<dyn NestedCalls>>,
     /// With `keep`, the call takes its instance from here if there is one, and leaves it here unless it faults.
     pub kept: Option<&'a KeptCell>,
 }

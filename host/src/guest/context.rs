@@ -1,11 +1,12 @@
 //! What a running guest can say to the client, and learn of its request.
 
 use super::Level;
-use crate::sandbox::broker::{ToolAnswer, ToolRequest};
-use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use std::collections::BTreeMap;
+
+/// The text of a notice is cut off at this length.
+pub const MAX_NOTICE: usize = 16 * 1024;
 
 /// No method waits, and each takes whatever the guest passed.
 pub trait CallContext: Send + Sync {
@@ -16,11 +17,6 @@ pub trait CallContext: Send + Sync {
     fn meta(&self) -> String;
     fn list_changed(&self, feature: &str);
     fn resource_updated(&self, uri: &str);
-}
-
-/// The server's other tools, as far as one call may use them.
-pub trait OtherTools: Send + Sync {
-    fn serve(&self, request: ToolRequest) -> BoxFuture<'_, ToolAnswer>;
 }
 
 /// What a call has learnt in its earlier rounds. No cell waits for an answer: each round starts a new one with this.

@@ -1,8 +1,8 @@
 //! The sandbox with every import that a guest may have. It tells what kind a file is.
 
-use super::instance::Linked;
 use super::linking::{Lacking, Linkers, module_import_name};
 use super::schema::CheckerPool;
+use super::standby::Linked;
 use super::{Code, Description, GuestCall, Kind, Program, command, http_server, plain, world};
 use crate::sandbox::{CallScope, Sandbox};
 use anyhow::{Result, anyhow, bail, ensure};
@@ -34,7 +34,7 @@ impl GuestHost {
             scope,
             context: None,
             answers: None,
-            others: None,
+            nested_calls: None,
             kept: None,
         }
     }

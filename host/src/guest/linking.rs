@@ -1,6 +1,7 @@
 //! Resolves a file's imports. A function that toolcell lacks becomes one that fails when it is called.
 
-use super::instance::{Cell, Linked, LinkedModule};
+use super::instance::{Cell, LinkedModule};
+use super::standby::Linked;
 use super::world::McpImports;
 use super::{logging, world};
 use crate::sandbox::{Fault, FaultKind, Sandbox, State};

@@ -14,14 +14,12 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tokio::sync::oneshot;
 
 /// A caller that has this many calls of a component running is not making quick ones. Its next starts in the
 /// slow lane, and so does not first spend a time slice on a thread that answers others.
 const CROWD: usize = 16;
-/// A call that a tool makes has no place in the queue, and looks this often whether its component has room.
-const NESTED_RETRY: Duration = Duration::from_millis(5);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Busy {
@@ -113,12 +111,19 @@ impl Admission {
         if is_crowd {
             crate::runtime::lane::step_aside().await;
         }
+        let waited = self.wait_in_line(claim, self.limits.queue_timeout.0).await?;
+        waited.ok_or(Busy::WaitedTooLong(self.limits.queue_timeout))
+    }
+
+    /// Gives `None` if `patience` runs out.
+    async fn wait_in_line(self: &Arc<Self>, claim: Claim, patience: Duration) -> Result<Option<Slot>, Busy> {
         let (ticket, turn) = {
             let queue = &mut *self.state.lock();
             if self.may_run(&queue.running, &claim) {
-                return Ok(self.slot(&mut queue.running, claim));
+                return Ok(Some(self.slot(&mut queue.running, claim)));
             }
-            if !queue.waiting.has_room(self.limits.max_queue.0, usize::MAX, &claim) {
+            // Nested calls have a bound of their own, which counts those that wait.
+            if !claim.is_nested && !queue.waiting.has_room(self.limits.max_queue.0, usize::MAX, &claim) {
                 return Err(Busy::QueueFull(self.limits.max_queue));
             }
             let (sender, turn) = oneshot::channel();
@@ -128,8 +133,7 @@ impl Admission {
             (queue.next_ticket, turn)
         };
         let _leave = PlaceInLine { admission: self, claim, ticket };
-        let slot = tokio::time::timeout(self.limits.queue_timeout.0, turn).await;
-        slot.ok().and_then(Result::ok).ok_or(Busy::WaitedTooLong(self.limits.queue_timeout))
+        Ok(tokio::time::timeout(patience, turn).await.ok().and_then(Result::ok))
     }
 
     /// A component's own `max-calls` and `keep` still hold. Two calls can each wait for the other's place there, so
@@ -154,17 +158,8 @@ impl Admission {
         if is_paused_further_out || !has_own_limit {
             return Ok(NestedSlot { _cell, _place_in_component: None });
         }
-        let give_up = Instant::now() + patience;
-        while Instant::now() < give_up {
-            {
-                let running = &mut self.state.lock().running;
-                if running.of_component(&claim) < claim.component_limit && !running.is_taken(&claim) {
-                    return Ok(NestedSlot { _cell, _place_in_component: Some(self.slot(running, claim)) });
-                }
-            }
-            tokio::time::sleep(NESTED_RETRY).await;
-        }
-        Err(Busy::ComponentFull)
+        let place = self.wait_in_line(claim, patience).await?.ok_or(Busy::ComponentFull)?;
+        Ok(NestedSlot { _cell, _place_in_component: Some(place) })
     }
 
     fn slot(self: &Arc<Self>, running: &mut Counts, claim: Claim) -> Slot {
@@ -173,6 +168,9 @@ impl Admission {
     }
 
     fn may_run(&self, running: &Counts, claim: &Claim) -> bool {
+        if claim.is_nested {
+            return running.of_component(claim) < claim.component_limit && !running.is_taken(claim);
+        }
         running.has_room(self.limits.max_calls.0, claim.component_limit, claim)
             && !running.is_taken(claim)
             && self.limits.caller_calls.is_none_or(|limit| running.of_caller(claim) < limit.0)

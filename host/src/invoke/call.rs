@@ -37,7 +37,7 @@ pub struct Parent {
     pub(super) id: String,
     pub(super) scope: Arc<CallScope>,
     pub(super) parent: Option<Arc<Parent>>,
-    /// Only the count of the outermost is kept.
+    /// The calls that it has led to, on any level.
     pub(super) calls_made: AtomicUsize,
 }
 

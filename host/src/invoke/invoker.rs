@@ -8,14 +8,12 @@ use super::rate::CallerRates;
 use super::record::Record;
 use super::runner::Runner;
 use super::summary::Ending;
-use super::{Asked, AuditLog, Call, CallError, CallInfo, CallOutcome, Finished, Parent, questions};
-use crate::catalog::{Catalog, Item};
+use super::{Asked, AuditLog, Call, CallError, CallInfo, CallOutcome, Finished, Parent, questions, result_check};
+use crate::catalog::Catalog;
 use crate::config::{Caller, Isolation, Limits};
-use crate::guest::{Answers, Complete, Failure, GuestCall, GuestError, Input, OtherTools, RoundOutcome, apps};
-use crate::runtime::lane::LARGE;
-use crate::sandbox::{CallScope, Denial, Fault, FaultKind, Usage};
-use crate::text;
-use crate::worker::Workers;
+use crate::guest::{Answers, GuestCall, GuestError, NestedCalls, RoundOutcome};
+use crate::sandbox::{CallScope, Fault, FaultKind, Usage};
+use crate::worker::{Eviction, Workers};
 use futures_util::future::{BoxFuture, Either};
 use std::pin::pin;
 use std::sync::Arc;
@@ -35,6 +33,10 @@ pub struct Invoker {
 impl Invoke for Invoker {
     fn invoke_nested(self: Arc<Self>, call: Call) -> BoxFuture<'static, Finished> {
         Box::pin(async move { self.invoke(call).await })
+    }
+
+    fn charge_rate(&self, caller: &Caller) -> Result<(), CallError> {
+        Invoker::charge_rate(self, caller)
     }
 }
 
@@ -81,8 +83,8 @@ impl Invoker {
         work.instrument(span_of(&info)).await
     }
 
-    /// Counts a call of something that does not exist. If only forbidden ones counted, the rate would tell them apart.
-    pub fn count_miss(&self, caller: &Caller) -> Result<(), CallError> {
+    /// A search counts too, and so does a call of what does not exist, or the rate would tell it from a forbidden one.
+    pub fn charge_rate(&self, caller: &Caller) -> Result<(), CallError> {
         self.rates.admit(&caller.id).map_err(|(rate, wait)| CallError::Throttled(rate, wait))
     }
 
@@ -117,7 +119,7 @@ impl Invoker {
     }
 
     fn authorize(&self, info: &CallInfo) -> Result<(), CallError> {
-        self.rates.admit(&info.caller.id).map_err(|(rate, wait)| CallError::Throttled(rate, wait))?;
+        self.charge_rate(&info.caller)?;
         let CallInfo { caller, item, .. } = info;
         if caller.may_use(item.owner(), item.name()) {
             return Ok(());
@@ -132,7 +134,9 @@ impl Invoker {
         let mut answers = call.answers.clone();
         loop {
             let round = match self.run_guest(call, answers.clone(), record).await? {
-                RoundOutcome::Complete(result) => return self.complete(&call.info.item, &call.input, result, scope),
+                RoundOutcome::Complete(result) => {
+                    return result_check::accept(&self.catalog, &call.info.item, &call.input, result, scope);
+                }
                 RoundOutcome::Failed(failure) => return Err(CallError::Failed(failure)),
                 RoundOutcome::InputRequired(round) => round,
             };
@@ -171,21 +175,25 @@ impl Invoker {
         };
         let runner = match program {
             Some(program) => Runner::Here(program),
-            None => Runner::Worker(self.workers.lease(component, patience).await?),
+            None => {
+                let eviction = if info.parent.is_some() { Eviction::IdleOnly } else { Eviction::Any };
+                Runner::Worker(self.workers.lease(component, patience, eviction).await?)
+            }
         };
         peer.admitted();
         if let Some(backlog) = peer.backlog() {
             backlog.await;
         }
 
-        let kept = component.keep().map(|_| Box::new(runner.adopt(self.kept.take(component, &scope.caller))));
-        let others = record.as_parent.as_ref().map(|parent| self.other_tools(call, parent));
-        let guest_call = GuestCall { context: Some(peer.clone()), answers, others, ..builder.host.new_call(scope) };
+        let kept = component.keep().map(|_| Box::new(runner.adopt(self.kept.take(component, &info.caller))));
+        let nested_calls = record.as_parent.as_ref().map(|parent| self.nested_calls(call, parent));
+        let guest_call =
+            GuestCall { context: Some(peer.clone()), answers, nested_calls, ..builder.host.new_call(scope) };
         // The arguments are checked only now, so that what waits in the queue is text and not its larger decoded form.
         let time = scope.limits().timeout.0.min(time_left());
         let outcome = scope.within(time, pin!(runner.run(guest_call, &info.item, input, kept.as_deref()))).await;
         if let Some(kept) = kept.filter(|_| !matches!(outcome, Err(GuestError::Fault(_)))) {
-            self.kept.put_back(*kept, component, scope);
+            self.kept.put_back(*kept, component, &info.caller, scope);
         }
         outcome.map_err(|error| match error {
             GuestError::BadArguments(why) => CallError::BadArguments(why),
@@ -193,7 +201,7 @@ impl Invoker {
         })
     }
 
-    fn other_tools(self: &Arc<Self>, call: &Call, parent: &Arc<Parent>) -> Arc<dyn OtherTools> {
+    fn nested_calls(self: &Arc<Self>, call: &Call, parent: &Arc<Parent>) -> Arc<dyn NestedCalls> {
         Arc::new(Nested {
             invoker: self.clone(),
             catalog: self.catalog.clone(),
@@ -203,39 +211,6 @@ impl Invoker {
             traceparent: call.info.traceparent.clone(),
             turn: Default::default(),
         })
-    }
-
-    fn complete(
-        &self,
-        item: &Item,
-        input: &Input,
-        mut result: Complete,
-        scope: &CallScope,
-    ) -> Result<CallOutcome, CallError> {
-        if let Input::Resource { uri, .. } = input {
-            self.check_ownership(item, uri, &result)?;
-            apps::finish_pages(&mut result, item.entry(), &item.component.prefix);
-        }
-        for Denial { request, remedy } in apps::restrict_result(&mut result, &scope.policy.settings) {
-            scope.access.deny(request, remedy);
-        }
-        let reply_memory =
-            (result.size > LARGE).then(|| scope.memory.charge_totals(result.json_length())).transpose()?;
-        Ok(CallOutcome::Complete { result, reply_memory })
-    }
-
-    /// A client files what it reads under the URI that comes with it, so that must not be another component's.
-    fn check_ownership(&self, item: &Item, asked: &str, result: &Complete) -> Result<(), CallError> {
-        let parts = result.members["contents"].as_array().filter(|parts| !parts.is_empty());
-        let parts = parts.ok_or(CallError::Failed(Failure::NotFound))?;
-        let snapshot = self.catalog.now();
-        let mut others = parts.iter().filter_map(|part| part["uri"].as_str()).filter(|uri| *uri != asked);
-        match others.find(|uri| snapshot.is_claimed_against(uri, item.owner())) {
-            Some(uri) => {
-                Err(Fault::invalid_result(format_args!("`{}` is another component's URI", text::name(uri))).into())
-            }
-            None => Ok(()),
-        }
     }
 }
 

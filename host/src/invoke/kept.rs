@@ -4,7 +4,7 @@
 //! so one that faults or is cancelled discards it by not doing that.
 
 use crate::catalog::Component;
-use crate::config::Count;
+use crate::config::{Caller, Count};
 use crate::guest::KeptCell;
 use crate::runtime::{Budget, Charge, Reclaim};
 use crate::sandbox::CallScope;
@@ -35,7 +35,7 @@ struct State {
 struct Idle {
     /// A replaced file or a changed grant makes a new one of these.
     component: Weak<Component>,
-    caller: Option<Arc<str>>,
+    caller: Arc<Caller>,
     until: Instant,
     instance: Kept,
     memory: Charge,
@@ -53,14 +53,21 @@ impl KeptInstances {
         self.state.lock().idle.len()
     }
 
-    pub(super) fn take(&self, component: &Arc<Component>, caller: &Option<Arc<str>>) -> Option<Kept> {
+    /// An instance may hold what its caller was allowed to read, so other rights get a new one.
+    pub(super) fn take(&self, component: &Arc<Component>, caller: &Caller) -> Option<Kept> {
         let idle =
-            self.remove_first(|idle| idle.component.as_ptr() == Arc::as_ptr(component) && idle.caller == *caller)?;
-        (!idle.is_stale()).then_some(idle.instance)
+            self.remove_first(|idle| idle.component.as_ptr() == Arc::as_ptr(component) && idle.caller.id == caller.id)?;
+        (!idle.is_stale() && idle.caller.allow == caller.allow).then_some(idle.instance)
     }
 
     /// An instance that the totals have no room for is discarded.
-    pub(super) fn put_back(self: &Arc<Self>, instance: Kept, component: &Arc<Component>, scope: &CallScope) {
+    pub(super) fn put_back(
+        self: &Arc<Self>,
+        instance: Kept,
+        component: &Arc<Component>,
+        caller: &Arc<Caller>,
+        scope: &CallScope,
+    ) {
         let size = match &instance {
             Kept::Here(cell) => cell.size(),
             Kept::InWorker(cell) => cell.size(),
@@ -69,7 +76,7 @@ impl KeptInstances {
         let Some((memory, keep)) = memory.zip(component.keep()) else { return };
         let idle = Idle {
             component: Arc::downgrade(component),
-            caller: scope.caller.clone(),
+            caller: caller.clone(),
             until: Instant::now() + keep,
             instance,
             memory,

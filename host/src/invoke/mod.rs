@@ -13,6 +13,7 @@ mod nested;
 mod questions;
 mod rate;
 mod record;
+mod result_check;
 mod runner;
 mod summary;
 

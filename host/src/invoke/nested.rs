@@ -3,14 +3,13 @@
 use super::{Call, CallError, CallInfo, CallOutcome, Finished, Parent, Peer};
 use crate::catalog::{Catalog, Item, List};
 use crate::config::Caller;
-use crate::guest::{Complete, Failure, Input, OtherTools};
+use crate::guest::{Complete, Failure, Input, NestedCalls};
 use crate::json::{self, Extent, SharedText};
 use crate::runtime::lane;
-use crate::sandbox::broker::{ToolAnswer, ToolRequest};
+use crate::sandbox::broker::{ToolAnswer, ToolError, ToolErrorKind, ToolRequest};
 use crate::sandbox::{CallScope, Remedy};
 use crate::text;
 use futures_util::future::BoxFuture;
-use opentelemetry::KeyValue;
 use opentelemetry::trace::SpanKind;
 use serde_json::Value;
 use std::sync::Arc;
@@ -19,6 +18,7 @@ use std::sync::atomic::Ordering::Relaxed;
 /// The way back into the invoker, which makes a [`Nested`] for each call that may have one.
 pub(super) trait Invoke: Send + Sync {
     fn invoke_nested(self: Arc<Self>, call: Call) -> BoxFuture<'static, Finished>;
+    fn charge_rate(&self, caller: &Caller) -> Result<(), CallError>;
 }
 
 pub(super) struct Nested {
@@ -32,7 +32,7 @@ pub(super) struct Nested {
     pub(super) turn: tokio::sync::Mutex<()>,
 }
 
-impl OtherTools for Nested {
+impl NestedCalls for Nested {
     fn serve(&self, request: ToolRequest) -> BoxFuture<'_, ToolAnswer> {
         Box::pin(async move {
             let _turn = self.turn.lock().await;
@@ -51,7 +51,7 @@ impl OtherTools for Nested {
                 .scope()
                 .memory
                 .reserve(json.len())
-                .map_err(|fault| error("limit", format!("taking the result {fault}")))?;
+                .map_err(|fault| ToolErrorKind::Limit.with(format!("taking the result {fault}")))?;
             Ok(json)
         })
     }
@@ -62,12 +62,13 @@ impl Nested {
         &self.parent.scope
     }
 
-    /// Every try counts, and so does a list, against the limit of the call that a client made.
-    fn count(&self) -> Result<(), (String, String)> {
-        let root = self.parent.chain().last().unwrap_or(&self.parent);
-        let limit = root.scope.limits().max_nested_calls;
-        if root.calls_made.fetch_add(1, Relaxed) >= limit.0 {
-            return Err(beyond("one call has led to more calls than", limit, "max-nested-calls"));
+    /// Every try counts, and so does a list, against the limit of this call and of each that led to it.
+    fn count(&self) -> Result<(), ToolError> {
+        for call in self.parent.chain() {
+            let limit = call.scope.limits().max_nested_calls;
+            if call.calls_made.fetch_add(1, Relaxed) >= limit.0 {
+                return Err(beyond("one call has led to more calls than", limit, "max-nested-calls"));
+            }
         }
         Ok(())
     }
@@ -98,25 +99,23 @@ impl Nested {
         }
         let is_object = arguments.starts_with('{') && Extent::of(arguments.as_bytes()).depth <= limits.max_depth.0;
         if !is_object || json::vet(&arguments).is_err() {
-            return Err(error("invalid-arguments", "the arguments must be a JSON object, within `max-depth`".into()));
+            return Err(ToolErrorKind::InvalidArguments.with("the arguments must be a JSON object, within `max-depth`"));
         }
         let _arguments_memory = self
             .scope()
             .memory
             .reserve(arguments.len())
-            .map_err(|fault| error("limit", format!("the call {fault}")))?;
-        let item = self.catalog.find(List::Tools, name).await.ok_or_else(|| self.not_found(name))?;
+            .map_err(|fault| ToolErrorKind::Limit.with(format!("the call {fault}")))?;
+        let item = self.catalog.find(List::Tools, name).await.ok_or_else(|| self.miss(name))?;
         if !self.is_granted(&item) {
             if self.caller.may_use(item.owner(), item.name()) {
                 let line = format!("calls = [\"{}/{}\"]", item.owner(), text::name(item.name()));
                 self.scope().access.deny(format!("calling `{}`", text::name(name)), Remedy::Grant(line));
             }
-            return Err(self.not_found(name));
+            return Err(self.miss(name));
         }
-        let span = self.scope().span.child(SpanKind::Internal, || format!("tools/call {name}"));
-        span.set(|| {
-            [KeyValue::new("gen_ai.operation.name", "execute_tool"), KeyValue::new("gen_ai.tool.name", name.to_owned())]
-        });
+        let span = self.scope().span.child(SpanKind::Internal, String::new);
+        span.name_tool(name);
         let arguments = SharedText::new(arguments);
         let info = CallInfo {
             item: item.clone(),
@@ -138,52 +137,59 @@ impl Nested {
                 Ok(as_json(result))
             }
             Ok(CallOutcome::InputRequired { .. }) => Err(cannot_ask(name)),
-            Err(failure) => Err(self.explain(name, failure)).inspect_err(|(kind, _)| span.fail(|| kind.clone())),
+            Err(failure) => {
+                Err(self.explain(name, failure)).inspect_err(|error| span.fail(|| error.kind.name().into()))
+            }
         }
     }
 
-    fn explain(&self, name: &str, failure: CallError) -> (String, String) {
+    fn explain(&self, name: &str, failure: CallError) -> ToolError {
         match failure {
             CallError::Forbidden | CallError::LacksScope(_) => self.not_found(name),
             CallError::Throttled(rate, _) => beyond("the caller has made more calls than", rate, "caller-rate"),
-            CallError::Busy(busy) => error("busy", busy.to_string()),
-            CallError::Unrecorded => error("busy", "the server is stopping".into()),
+            CallError::Busy(busy) => ToolErrorKind::Busy.with(busy.to_string()),
+            CallError::Unrecorded => ToolErrorKind::Busy.with("the server is stopping"),
             CallError::BadArguments(why) | CallError::Failed(Failure::InvalidParams(why)) => {
-                error("invalid-arguments", why)
+                ToolErrorKind::InvalidArguments.with(why)
             }
-            CallError::Failed(Failure::Internal(message) | Failure::Other { message, .. }) => error("failed", message),
+            CallError::Failed(Failure::Internal(message) | Failure::Other { message, .. }) => {
+                ToolErrorKind::Failed.with(message)
+            }
             CallError::Failed(Failure::NotFound) => self.not_found(name),
             CallError::Unanswered(_) => cannot_ask(name),
             CallError::Fault(incident) => {
-                error("fault", format!("`{name}` {} (incident {})", incident.fault, incident.id))
+                ToolErrorKind::Fault.with(format!("`{name}` {} (incident {})", incident.fault, incident.id))
             }
         }
     }
 
+    /// It counts against the caller's rate as a forbidden call does, or the rate would tell the two apart.
+    fn miss(&self, name: &str) -> ToolError {
+        self.explain(name, self.invoker.charge_rate(&self.caller).err().unwrap_or(CallError::Forbidden))
+    }
+
     /// What may not be called looks the same as what does not exist.
-    fn not_found(&self, name: &str) -> (String, String) {
+    fn not_found(&self, name: &str) -> ToolError {
         let snapshot = self.catalog.now();
         let callable = snapshot.list(List::Tools).iter().filter(|(_, item)| self.is_callable(item));
         let hint = text::nearest(name, callable.map(|(name, _)| name.as_str()))
             .map(|meant| format!("; did you mean `{meant}`?"));
-        error(
-            "not-found",
-            format!("there is no tool `{}` that can be called here{}", text::name(name), hint.unwrap_or_default()),
-        )
+        ToolErrorKind::NotFound.with(format!(
+            "there is no tool `{}` that can be called here{}",
+            text::name(name),
+            hint.unwrap_or_default()
+        ))
     }
 }
 
-fn error(kind: &str, message: String) -> (String, String) {
-    (kind.into(), message)
-}
-
-fn beyond(did: &str, limit: impl std::fmt::Display, setting: &str) -> (String, String) {
-    error("limit", format!("{did} {limit}, the limit that `{setting}` sets"))
+fn beyond(did: &str, limit: impl std::fmt::Display, setting: &str) -> ToolError {
+    ToolErrorKind::Limit.with(format!("{did} {limit}, the limit that `{setting}` sets"))
 }
 
 /// An answer would run the outer tool again from its start, with all that it has done so far.
-fn cannot_ask(name: &str) -> (String, String) {
-    error("input-required", format!("`{name}` needs the user's input, which it cannot get when another tool calls it"))
+fn cannot_ask(name: &str) -> ToolError {
+    ToolErrorKind::InputRequired
+        .with(format!("`{name}` needs the user's input, which it cannot get when another tool calls it"))
 }
 
 fn as_json(result: Complete) -> String {

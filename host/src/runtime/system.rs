@@ -19,6 +19,14 @@ pub fn status_figure(status: &str, field: &str) -> Option<usize> {
     value.split_whitespace().next()?.parse().ok()
 }
 
+/// The bytes that a process holds for itself, by its `status` file. One whose first thread has ended shows none,
+/// whatever the others hold.
+pub fn private_memory(status: &str) -> Option<usize> {
+    let resident: Option<usize> =
+        ["RssAnon", "RssShmem", "VmPTE"].map(|field| status_figure(status, field)).into_iter().sum();
+    Some((resident? + status_figure(status, "VmSwap").unwrap_or(0)) * 1024)
+}
+
 /// The limit that `ulimit -v` sets, in bytes.
 pub fn address_space_limit() -> Option<usize> {
     #[cfg(unix)]

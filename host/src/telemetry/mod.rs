@@ -7,4 +7,4 @@ mod export;
 mod span;
 
 pub use export::Export;
-pub use span::{Span, SpanHandle};
+pub use span::{Span, SpanHandle, is_exporting};

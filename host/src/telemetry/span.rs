@@ -11,6 +11,10 @@ use std::sync::{Arc, OnceLock};
 /// This is empty while export is off.
 pub(super) static TRACER: OnceLock<SdkTracer> = OnceLock::new();
 
+pub fn is_exporting() -> bool {
+    TRACER.get().is_some()
+}
+
 /// The span ends when this is dropped, whoever still has a handle.
 #[derive(Default)]
 pub struct Span(SpanHandle);
@@ -73,6 +77,14 @@ impl SpanHandle {
         if let Some(context) = &self.0 {
             context.span().set_attributes(attributes());
         }
+    }
+
+    /// Marks it as the call of a tool, as OpenTelemetry's conventions for MCP do.
+    pub fn name_tool(&self, name: &str) {
+        self.rename(|| format!("tools/call {name}"));
+        self.set(|| {
+            [KeyValue::new("gen_ai.operation.name", "execute_tool"), KeyValue::new("gen_ai.tool.name", name.to_owned())]
+        });
     }
 
     /// The status has no description, since an error's message may quote arguments.

@@ -13,6 +13,8 @@ use crate::sandbox::{Fault, HttpBroker, Reservation, serve_store_request};
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
+use std::sync::Arc;
+use tokio::sync::Mutex;
 
 /// What a request or an answer counts for beside its bytes, so that small ones are not free.
 const OVERHEAD: usize = 512;
@@ -29,17 +31,18 @@ impl WorkerCall<'_> {
     pub async fn run(&self, input: &Input) -> Result<RoundOutcome, GuestError> {
         let Self { call, item, .. } = self;
         let (Input::Tool(json), Some(tool)) = (input, item.tool()) else { return self.send(input).await };
-        if item.component.build.description.kind == Kind::Plain {
-            return self.send_unchecked(tool, json).await;
-        }
-        let arguments = tool.check_arguments(call, json.get()).await?;
-        let outcome = self.send(&Input::Tool(json.part(&arguments.json))).await?;
+        let outcome = match item.component.build.description.kind {
+            Kind::Plain => self.send_unchecked(tool, json).await?,
+            _ => {
+                let arguments = tool.check_arguments(call, json.get()).await?;
+                self.send(&Input::Tool(json.part(&arguments.json))).await?
+            }
+        };
         tool.check_outcome(call, &outcome).await?;
         Ok(outcome)
     }
 
-    /// A plain component's schemas only describe its types. Its arguments are checked by being decoded, before any of
-    /// its code runs, and its result is encoded from a typed value, so neither goes to the schema checker in any mode.
+    /// A plain component's arguments are checked by being decoded, before any of its code runs.
     async fn send_unchecked(&self, tool: &Tool, json: &SharedText) -> Result<RoundOutcome, GuestError> {
         match self.send(&Input::Tool(json.clone())).await {
             Err(GuestError::BadArguments(why)) => match tool.convert_arguments(self.call, json.get()).await? {
@@ -96,6 +99,8 @@ struct RemoteCall<'a> {
     /// The length of the request, of which the worker has a copy.
     request_size: usize,
     http: Option<HttpBroker>,
+    /// A guest has one operation on the store open at a time. A worker must not crowd out others with more.
+    store_turn: Arc<Mutex<()>>,
     serving: FuturesUnordered<BoxFuture<'a, (u32, BrokerAnswer)>>,
 }
 
@@ -110,6 +115,7 @@ impl<'a> RemoteCall<'a> {
             files: Vec::new(),
             request_size: 0,
             http: None,
+            store_turn: Arc::default(),
             serving: FuturesUnordered::new(),
         }
     }
@@ -131,7 +137,7 @@ impl<'a> RemoteCall<'a> {
         let frame = wire::encode(self.number, &ToWorker::Call(Box::new(request)));
         let charge = (frame.len() > LARGE).then(|| scope.memory.charge_totals(frame.len())).transpose()?;
         self.request_size = frame.len();
-        self.worker.repay(0, self.request_size);
+        self.worker.update_paid(0, self.request_size);
         self.worker.send(frame, charge);
         Ok(())
     }
@@ -159,7 +165,7 @@ impl<'a> RemoteCall<'a> {
         let before = self.memory.bytes();
         self.memory.shrink(before.saturating_sub(holdings.memory));
         let grown = self.memory.grow(holdings.memory - self.memory.bytes());
-        self.worker.repay(before, self.memory.bytes());
+        self.worker.update_paid(before, self.memory.bytes());
         grown?;
         let files = holdings.files.min(self.call.scope.limits().max_handles.0);
         self.files.truncate(files);
@@ -182,10 +188,14 @@ impl<'a> RemoteCall<'a> {
                 step.map(|answer| BrokerAnswer::Http(answer.map_err(Into::into))).boxed()
             }
             BrokerRequest::Store { bucket, key, operation } => {
-                serve_store_request(scope, bucket, key, operation).map(BrokerAnswer::Store).boxed()
+                let turn = self.store_turn.clone();
+                Box::pin(async move {
+                    let _turn = turn.lock().await;
+                    BrokerAnswer::Store(serve_store_request(scope, bucket, key, operation).await)
+                })
             }
             BrokerRequest::Tools(request) => {
-                serve_tool_request(scope, self.call.others.as_deref(), request).map(BrokerAnswer::Tools).boxed()
+                serve_tool_request(scope, self.call.nested_calls.as_deref(), request).map(BrokerAnswer::Tools).boxed()
             }
         };
         self.serving.push(Box::pin(answer.map(move |answer| {
@@ -206,7 +216,7 @@ impl<'a> RemoteCall<'a> {
 
 impl Drop for RemoteCall<'_> {
     fn drop(&mut self) {
-        self.worker.repay(self.request_size + self.memory.bytes(), 0);
+        self.worker.update_paid(self.request_size + self.memory.bytes(), 0);
         self.worker.close(self.number, self.is_done);
     }
 }

@@ -40,6 +40,8 @@ struct State {
     /// It takes no new calls, and leaves when it has none.
     is_retired: bool,
     has_answered: bool,
+    /// The next call must know this before the exit status, which `failure` may wait for.
+    has_failed: bool,
     /// Why it had to go, as the end of a sentence that starts "the worker".
     failure: Option<String>,
     paid: usize,
@@ -67,6 +69,7 @@ impl Worker {
             last_used: Instant::now(),
             is_retired: false,
             has_answered: false,
+            has_failed: false,
             failure: None,
             paid: 0,
             peak_paid: None,
@@ -82,10 +85,12 @@ impl Worker {
             tracing::debug!("a worker started");
             let failure = tokio::select! {
                 biased;
+                // This comes first, as a flood of frames would use up the task's budget before its timer is looked at.
+                why = worker.watch(Watchdog::new(pid, &limits), policy, limits.worker_timeout.0) => why,
                 _ = wire::write_all(output, queue) => Some("died".to_owned()),
                 why = worker.route_frames(input, FromWorker::max_length(&limits)) => Some(why.to_owned()),
-                why = worker.watch(Watchdog::new(pid, &limits), policy, limits.worker_timeout.0) => why,
             };
+            worker.state.lock().has_failed = failure.is_some();
             worker.retire();
             let _ = process.start_kill();
             let status = process.wait().await.map(|status| format!(" ({status})")).unwrap_or_default();
@@ -121,7 +126,7 @@ impl Worker {
     /// Whether it had to go without ever having answered a call.
     pub(super) fn has_failed_at_once(&self) -> bool {
         let state = self.state.lock();
-        state.failure.is_some() && !state.has_answered
+        (state.has_failed || state.failure.is_some()) && !state.has_answered
     }
 
     /// Ends the process, and with it all of its calls. `why` completes a sentence that starts "the worker".
@@ -169,7 +174,7 @@ impl Worker {
     }
 
     /// Notes that a call now pays for `now` bytes in the worker, in place of `before`.
-    pub(super) fn repay(&self, before: usize, now: usize) {
+    pub(super) fn update_paid(&self, before: usize, now: usize) {
         let state = &mut *self.state.lock();
         state.paid = state.paid - before + now;
         state.peak_paid = state.peak_paid.max(Some(state.paid));
@@ -198,12 +203,13 @@ impl Worker {
                 continue;
             }
             let taker = match self.state.lock().calls.get(&call) {
-                Some(Route::Running(sender, scope)) => {
-                    Some((sender.clone(), (length > LARGE).then(|| scope.memory.charge_totals(length)).transpose()))
-                }
+                Some(Route::Running(sender, scope)) => Some((sender.clone(), (length > LARGE).then(|| scope.clone()))),
                 Some(Route::Cancelled(_)) => None,
                 None => return "spoke for a call that it does not have",
             };
+            // The lock must be free by now, since a charge may discard an instance that this worker keeps.
+            let taker =
+                taker.map(|(sender, payer)| (sender, payer.map(|it| it.memory.charge_totals(length)).transpose()));
             let delivery = match taker {
                 Some((sender, Ok(charge))) => {
                     wire::read_body(&mut input, length).await.map(|bytes| Some((sender, Ok((bytes, charge)))))

@@ -79,7 +79,7 @@ pub struct Holdings {
 /// The last frame of a call.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Done {
-    pub ending: Ending,
+    pub ending: WorkerOutcome,
     pub peak_memory: usize,
     /// The size of the instance that has been kept, if one has.
     pub kept_size: Option<usize>,
@@ -90,7 +90,7 @@ pub struct Done {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Ending {
+pub enum WorkerOutcome {
     Outcome(RelayedOutcome),
     BadArguments(String),
     Fault { kind: FaultKind, message: String, backtrace: Bounded<String, MAX_FRAMES_OF_STACK> },
@@ -111,13 +111,13 @@ impl FromWorker {
 }
 
 impl Done {
-    pub fn new(ending: Ending, usage: Usage) -> Self {
+    pub fn new(ending: WorkerOutcome, usage: Usage) -> Self {
         let Usage { peak_memory, denials, looked_for_folders, stdout, stderr, .. } = usage;
         Self { ending, peak_memory, kept_size: None, denials: Bounded(denials), looked_for_folders, stdout, stderr }
     }
 
     /// Puts the worker's account of the call on record, as bounded text.
-    pub fn record(self, scope: &CallScope) -> Ending {
+    pub fn record(self, scope: &CallScope) -> WorkerOutcome {
         for Denial { request, remedy } in self.denials.0 {
             let remedy = match remedy {
                 Remedy::Grant(line) => Remedy::Grant(text::line(&line, 1000)),
@@ -135,7 +135,7 @@ impl Done {
     }
 }
 
-impl Ending {
+impl WorkerOutcome {
     pub(super) fn of_fault(Fault { kind, message, backtrace }: Fault) -> Self {
         Self::Fault { kind, message, backtrace: Bounded(backtrace) }
     }

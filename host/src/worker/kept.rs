@@ -36,7 +36,7 @@ impl RemoteCell {
 
     pub(super) fn resize(&self, size: Option<usize>) {
         let before = std::mem::replace(&mut *self.size.lock(), size);
-        self.worker.repay(before.unwrap_or(0), size.unwrap_or(0));
+        self.worker.update_paid(before.unwrap_or(0), size.unwrap_or(0));
     }
 }
 

@@ -20,7 +20,7 @@ pub use call::WorkerCall;
 pub use child::run;
 pub use connection::Lease;
 pub use kept::RemoteCell;
-pub use pool::{NoWorker, Workers};
+pub use pool::{Eviction, NoWorker, Workers};
 
 #[cfg(not(target_os = "linux"))]
 pub fn run(_: crate::config::Limits) -> anyhow::Result<()> {

@@ -49,6 +49,14 @@ struct Backoff {
     until: Instant,
 }
 
+/// Which workers may have to leave, to make room for a call's.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Eviction {
+    Any,
+    /// This is for a nested call, as a busy worker may be the one that waits for it.
+    IdleOnly,
+}
+
 impl Workers {
     pub fn new(builder: Arc<Builder>, limits: &Limits) -> Self {
         Self {
@@ -65,11 +73,16 @@ impl Workers {
     }
 
     /// `patience` bounds the wait for a place among `max-workers`.
-    pub async fn lease(&self, component: &Arc<Component>, patience: Duration) -> Result<Lease, NoWorker> {
+    pub async fn lease(
+        &self,
+        component: &Arc<Component>,
+        patience: Duration,
+        eviction: Eviction,
+    ) -> Result<Lease, NoWorker> {
         let seat = self.seat(&component.policy);
         match seat.lease() {
             Some(lease) => Ok(lease),
-            None => Box::pin(self.start(&seat, component, Instant::now() + patience)).await,
+            None => Box::pin(self.start(&seat, component, Instant::now() + patience, eviction)).await,
         }
     }
 
@@ -85,7 +98,13 @@ impl Workers {
         seat
     }
 
-    async fn start(&self, seat: &Seat, component: &Arc<Component>, give_up: Instant) -> Result<Lease, NoWorker> {
+    async fn start(
+        &self,
+        seat: &Seat,
+        component: &Arc<Component>,
+        give_up: Instant,
+        eviction: Eviction,
+    ) -> Result<Lease, NoWorker> {
         let mut backoff = seat.backoff.lock().await;
         if let Some(lease) = seat.lease() {
             return Ok(lease);
@@ -100,7 +119,7 @@ impl Workers {
             )));
         }
         sleep_until(backoff.until).await;
-        let place = self.place(give_up).await.ok_or(NoWorker::AllBusy(self.limits.max_workers))?;
+        let place = self.place(give_up, eviction).await.ok_or(NoWorker::AllBusy(self.limits.max_workers))?;
         let (builder, component) = (self.builder.clone(), component.clone());
         let start = async move { Ok(Worker::supervise(launch(&builder, &component).await?, &component.policy, place)) };
         let started: Result<anyhow::Result<_>, _> = AbortOnDropHandle::new(self.fast_lane.spawn(start)).await;
@@ -114,7 +133,7 @@ impl Workers {
     }
 
     /// The worker that has been idle longest makes room. If none is idle, a busy one does once its calls have ended.
-    async fn place(&self, give_up: Instant) -> Option<OwnedSemaphorePermit> {
+    async fn place(&self, give_up: Instant, eviction: Eviction) -> Option<OwnedSemaphorePermit> {
         if let Ok(place) = self.places.clone().try_acquire_owned() {
             return Some(place);
         }
@@ -122,6 +141,7 @@ impl Workers {
         while Instant::now() < give_up {
             let workers: Vec<_> = self.seats.lock().values().filter_map(|seat| seat.worker.lock().clone()).collect();
             let staying = workers.iter().filter_map(|worker| Some((worker.activity()?, worker)));
+            let staying = staying.filter(|((is_busy, _), _)| !is_busy || eviction == Eviction::Any);
             if let Some((_, worker)) = staying.min_by_key(|(activity, _)| *activity) {
                 worker.retire();
             }

@@ -1,7 +1,7 @@
 //! Holds a worker to its limits from outside, since one that has been taken over keeps none by itself.
 
 use crate::config::{Limits, Size};
-use crate::runtime::system::status_figure;
+use crate::runtime::system::{private_memory, status_figure};
 use std::collections::VecDeque;
 use std::time::Duration;
 
@@ -18,13 +18,14 @@ pub(super) struct Watchdog {
     unreported: usize,
     /// What the worker's calls could account for in each of the last intervals.
     recent: VecDeque<usize>,
-    was_over: bool,
+    /// How many checks ago it last held too much. One such moment may be a report that is still on its way.
+    last_over: Option<usize>,
 }
 
 impl Watchdog {
     pub(super) fn new(process: u32, limits: &Limits) -> Self {
         let unreported = limits.memory.0.saturating_add(limits.max_output.0.saturating_mul(4));
-        Self { status_file: format!("/proc/{process}/status"), unreported, recent: VecDeque::new(), was_over: false }
+        Self { status_file: format!("/proc/{process}/status"), unreported, recent: VecDeque::new(), last_over: None }
     }
 
     /// `paid` is the most that the worker's calls have paid for since the last check, or `None` if it had none.
@@ -36,12 +37,11 @@ impl Watchdog {
 
         let status =
             std::fs::read_to_string(&self.status_file).map_err(|error| format!("cannot be watched: {error}"))?;
-        // A process whose first thread has ended shows no memory, whatever the others hold.
-        let figures = ["RssAnon", "RssShmem", "VmPTE"].map(|field| status_figure(&status, field));
-        let kib =
-            figures.into_iter().sum::<Option<usize>>().map(|kib| kib + status_figure(&status, "VmSwap").unwrap_or(0));
-        let is_over = kib.is_none_or(|kib| kib * 1024 > allowed);
-        if std::mem::replace(&mut self.was_over, is_over) && is_over {
+        let is_over = private_memory(&status).is_none_or(|bytes| bytes > allowed);
+        let was_over = self.last_over.is_some();
+        self.last_over =
+            if is_over { Some(0) } else { self.last_over.map(|ago| ago + 1).filter(|ago| *ago < LINGERING) };
+        if is_over && was_over {
             return Err(format!("held more memory than the {} that its calls account for", Size::mib(allowed >> 20)));
         }
         match status_figure(&status, "Threads") {

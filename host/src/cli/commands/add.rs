@@ -1,15 +1,13 @@
 //! `toolcell add`.
 
-use crate::catalog::lock::{Lock, Pin, replace_file};
-use crate::catalog::{Build, scan, shown};
+use crate::catalog::lock::Lock;
+use crate::catalog::{scan, shown};
 use crate::cli::args::{Settings, ToolsFolder};
 use crate::cli::report::Report;
-use crate::cli::source::Source;
-use crate::cli::{pin_changes, terminal, wiring};
-use crate::config::Digest;
-use crate::config::{ComponentName, Config, lock_path};
-use crate::runtime::Supervisor;
-use anyhow::{Context, Result, ensure};
+use crate::cli::sharing::{Candidate, Source};
+use crate::cli::{pin_changes, terminal};
+use crate::config::{ComponentName, Config, Digest, lock_path};
+use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -31,6 +29,9 @@ pub(in crate::cli) struct Args {
     /// Fail unless the file has this SHA-256 digest
     #[arg(long, value_parser = |text: &str| Digest::try_from(text.to_owned()))]
     digest: Option<Digest>,
+    /// Its Sigstore bundle, if that is not published with it
+    #[arg(long, value_name = "FILE")]
+    bundle: Option<PathBuf>,
     /// Replace an installed component of the same name
     #[arg(long)]
     force: bool,
@@ -45,48 +46,57 @@ pub(in crate::cli) struct Args {
 }
 
 pub(super) async fn run(args: Args) -> Result<()> {
-    let (source, folder) = (Source::parse(&args.source)?, &args.folder.dir);
+    let source = Source::parse(&args.source)?;
+    let folder = &args.folder.dir;
     let config = args.settings.load(std::slice::from_ref(folder))?;
-    let lock = config.inputs.file.as_deref().map(lock_path);
-    let is_pinning = lock.as_deref().map(Lock::read).transpose()?.flatten().is_some();
     let name = ComponentName::from_key(&args.name.clone().unwrap_or_else(|| source.name()));
+    let lock_file = lock_file_for(&name, folder, &config)?;
 
-    let bytes = source.fetch(config.limits.max_component, &config.outbound).await;
-    let bytes = bytes.with_context(|| format!("cannot get {source}"))?;
-    let digest = Digest::of(&bytes);
+    let candidate = Candidate::fetch(name.clone(), source, args.bundle.as_deref(), &config).await?;
+    let digest = &candidate.digest;
     if let Some(expected) = &args.digest {
-        ensure!(digest == *expected, "nothing was installed: the file has the digest {digest}, and not {expected}");
+        ensure!(digest == expected, "nothing was installed: the file has the digest {digest}, and not {expected}");
     }
-    let path = destination(folder, &name, &digest, args.force)?;
-    let build = {
-        let (builder, limits) = (wiring::builder(&config, &Supervisor::default())?, &config.settings(&name).limits);
-        let _progress = terminal::progress(format!("Compiling {name}"), None);
-        builder
-            .compile_bytes(&path, digest, &bytes, limits)
-            .await
-            .with_context(|| format!("{source} is not installed"))?
-    };
+    let build = candidate.compile(&candidate.destination(folder, args.force)?, &config).await?;
     let report = Report::of(&build, &config);
     if args.json { terminal::print_json(&report) } else { terminal::print(format_args!("{report}\n")) }?;
-    if !is_pinning {
+    let Some(lock_file) = lock_file else {
         confirm_grants(&config, &name, args.yes)?;
-    }
+        return candidate.install(folder, args.force, None);
+    };
 
-    let written = std::fs::create_dir_all(folder).map_err(Into::into).and_then(|()| replace_file(&path, &bytes));
-    written.with_context(|| format!("cannot write {}; choose another folder with --dir", shown(&path)))?;
-    terminal::say(format_args!("Installed {} with the digest {}", shown(&path), build.digest));
-    lock.filter(|_| is_pinning).map_or(Ok(()), |lock| offer_pin(&lock, &name, &build, &source, args.yes))
+    let pin = candidate.pin(&build);
+    // `toolcell lock` can pin a file later, but it cannot record a signer.
+    let needs_pin = candidate.signer.is_some();
+    if args.yes || terminal::is_interactive() || needs_pin {
+        let before = Lock::read(&lock_file)?.and_then(|mut lock| lock.components.remove(name.as_str()));
+        terminal::say(pin_changes::describe(name.as_str(), before.as_ref(), Some(&pin)));
+        if terminal::confirm(&format!("Pin it in {}?", shown(&lock_file)), args.yes)? {
+            return candidate.install(folder, args.force, Some((&lock_file, pin)));
+        }
+    }
+    ensure!(!needs_pin, "nothing was installed");
+    candidate.install(folder, args.force, None)?;
+    tracing::warn!("it is not served until {} pins it; run `toolcell lock`, or add it with --yes", shown(&lock_file));
+    Ok(())
 }
 
-/// The file that has the name now, or a new one.
-fn destination(folder: &Path, name: &ComponentName, digest: &Digest, force: bool) -> Result<PathBuf> {
-    let found = scan(&[folder.to_owned()])?;
-    ensure!(!found.contested.contains_key(name), "several files in {} are `{name}`; remove them first", shown(folder));
-    let Some(path) = found.files.get(name) else { return Ok(folder.join(format!("{name}.wasm"))) };
-    let is_same = std::fs::File::open(path).and_then(Digest::read).is_ok_and(|installed| installed == *digest);
-    let remedy = "pass --force to replace it (its grants and stored data go to the new one), or --name";
-    ensure!(force || is_same, "{} is another file; {remedy}", shown(path));
-    Ok(path.clone())
+/// The lock file if there is one, or if one must be started to record a signer.
+fn lock_file_for(name: &ComponentName, folder: &Path, config: &Config) -> Result<Option<PathBuf>> {
+    let Some(path) = config.inputs.file.as_deref().map(lock_path) else { return Ok(None) };
+    if Lock::read(&path)?.is_some() {
+        return Ok(Some(path));
+    }
+    if config.signatures.signers_of(name).is_empty() {
+        return Ok(None);
+    }
+    let is_served = |other: &ComponentName| config.signatures.accepts(other, None);
+    ensure!(
+        !scan(&[folder.to_owned()])?.files.keys().any(is_served),
+        "its signer goes into the lock file, and a new one would shut out the other tools; run `toolcell lock {}` first",
+        shown(folder)
+    );
+    Ok(Some(path))
 }
 
 /// Grants hang on the name, so with no lock file they would pass to the newcomer unseen.
@@ -94,24 +104,5 @@ fn confirm_grants(config: &Config, name: &ComponentName, yes: bool) -> Result<()
     let grants = config.settings(name).grants().join(", ");
     let question = format!("Install it, with what the config grants `{name}` already: {grants}?");
     ensure!(grants.is_empty() || terminal::confirm(&question, yes)?, "nothing was installed");
-    Ok(())
-}
-
-fn offer_pin(path: &Path, name: &ComponentName, build: &Build, source: &Source, yes: bool) -> Result<()> {
-    let (pin, name) = (Pin::of(build, Some(source.to_string())), name.to_string());
-    if yes || terminal::is_interactive() {
-        let before = Lock::read(path)?.and_then(|mut lock| lock.components.remove(&name));
-        terminal::say(pin_changes::describe(&name, before.as_ref(), Some(&pin)));
-        // Read again, as someone may have changed it while we asked.
-        if terminal::confirm(&format!("Pin it in {}?", shown(path)), yes)?
-            && let Some(mut lock) = Lock::read(path)?
-        {
-            lock.components.insert(name, pin);
-            lock.write(path)?;
-            terminal::say(format_args!("Pinned it in {}", shown(path)));
-            return Ok(());
-        }
-    }
-    tracing::warn!("it is not served until {} pins it; run `toolcell lock`, or add it with --yes", shown(path));
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! `toolcell build`.
 
-use crate::catalog::lock::replace_file;
 use crate::cli::terminal::{self, BAD, BOLD};
+use crate::config::replace_file;
 use crate::project::{self, Source};
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};

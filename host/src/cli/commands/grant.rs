@@ -1,12 +1,11 @@
 //! `toolcell grant`.
 
-use crate::catalog::lock::replace_file;
 use crate::catalog::{scan, shown};
 use crate::cli::args::{Settings, ToolsFolder};
 use crate::cli::error::UsageError;
 use crate::cli::grants::Grants;
 use crate::cli::{terminal, wiring};
-use crate::config::{ComponentName, Config, Inputs, read_text};
+use crate::config::{ComponentName, Config, Inputs, RewriteLock, followed, read_text, replace_file};
 use crate::guest::{Need, Wanted};
 use crate::runtime::Supervisor;
 use anyhow::{Context, Result, bail};
@@ -38,7 +37,7 @@ pub(super) async fn run(args: Args) -> Result<()> {
     };
     let name = ComponentName::from_key(&args.name);
     let existing = Some(path.clone()).filter(|path| path.exists());
-    let config = Config::load(Inputs { file: existing.clone(), limits_only: true, ..args.settings.inputs(&[]) })?;
+    let config = Config::load(Inputs { file: existing, limits_only: true, ..args.settings.inputs(&[]) })?;
     let file = scan(std::slice::from_ref(&args.tools.dir))?.files.remove(&name);
     let file = file
         .with_context(|| format!("there is no `{name}` in {}; name its folder with --dir", shown(&args.tools.dir)))?;
@@ -46,26 +45,38 @@ pub(super) async fn run(args: Args) -> Result<()> {
     let build = wiring::builder(&config, &Supervisor::default())?.build(&file, &config.settings(&name).limits).await?;
     drop(progress);
 
-    let mut grants = Grants::open(&existing.as_deref().map(read_text).transpose()?.unwrap_or_default(), &name)?;
-    let mut accepted = 0;
+    let mut grants = read_grants(&path, &name)?;
+    let mut accepted = Vec::new();
     for need in &build.description.listing.about.needs {
         if !grants.covers(&need.wanted) && terminal::confirm(&format!("`{name}` asks for {need}. Grant it?"), args.yes)?
         {
-            grants.add(&need.wanted, folder_for(need, &args)?.as_deref())?;
+            let folder = folder_for(need, &args)?;
+            grants.add(&need.wanted, folder.as_deref())?;
             terminal::say(format_args!("Granted {need}"));
             if let Wanted::Variable { name: variable } | Wanted::Secret { variable, .. } = &need.wanted {
                 terminal::say(format_args!("  Set {variable} where toolcell runs, or it will not start."));
             }
-            accepted += 1;
+            accepted.push((&need.wanted, folder));
         }
     }
-    if accepted == 0 {
+    if accepted.is_empty() {
         return terminal::print(format_args!("Nothing more was granted to `{name}`."));
     }
-    // A config that is a link stays one.
-    let real = path.canonicalize().unwrap_or_else(|_| path.clone());
-    replace_file(&real, grants.to_string().as_bytes()).with_context(|| format!("cannot write {}", shown(&path)))?;
+    // The config is read again, as it may have been changed while the operator was asked.
+    let _alone = RewriteLock::acquire(&path)?;
+    let mut grants = read_grants(&path, &name)?;
+    for (wanted, folder) in accepted {
+        if !grants.covers(wanted) {
+            grants.add(wanted, folder.as_deref())?;
+        }
+    }
+    replace_file(&followed(&path), grants.to_string().as_bytes())
+        .with_context(|| format!("cannot write {}", shown(&path)))?;
     terminal::print(format_args!("Wrote {}", shown(&path)))
+}
+
+fn read_grants(config: &Path, name: &ComponentName) -> Result<Grants> {
+    Grants::open(&config.exists().then(|| read_text(config)).transpose()?.unwrap_or_default(), name)
 }
 
 /// Only the operator can say which folder of the host is meant.

@@ -45,15 +45,28 @@ pub(super) async fn run(args: Args) -> Result<()> {
         return terminal::print(format_args!("{shown} is up to date."));
     }
     let old = old.unwrap_or_default();
-    for name in old.components.keys().chain(new.components.keys()).collect::<BTreeSet<_>>() {
-        let (old, new) = (old.components.get(name), new.components.get(name));
-        if old != new {
-            terminal::print(pin_changes::describe(name, old, new))?;
-        }
+    let names: BTreeSet<_> = old.components.keys().chain(new.components.keys()).collect();
+    let pins = names.into_iter().map(|name| (name, old.components.get(name), new.components.get(name)));
+    let changes: Vec<_> = pins.filter(|(_, old, new)| old != new).collect();
+    for (name, old, new) in &changes {
+        terminal::print(pin_changes::describe(name, *old, *new))?;
     }
     ensure!(!args.check, "{shown} is missing or out of date; review the changes with `toolcell lock`");
     ensure!(terminal::confirm(&format!("Write this to {shown}?"), args.yes)?, "nothing was changed");
-    new.write(&path)?;
+    // Only what was reviewed is applied, so the pins that another command has written meanwhile stay.
+    Lock::edit(&path, |lock| {
+        for (name, old, new) in changes {
+            let now = lock.components.remove(name);
+            // `add` has pinned this very file, with its source and its signer.
+            let is_done = now.as_ref().map(|pin| &pin.digest) == new.map(|pin| &pin.digest) && now.as_ref() != old;
+            ensure!(
+                is_done || now.as_ref() == old,
+                "nothing was changed, as another command has just changed the pin of `{name}`; try again"
+            );
+            lock.components.extend(if is_done { now } else { new.cloned() }.map(|pin| (name.clone(), pin)));
+        }
+        Ok(())
+    })?;
     terminal::print(format_args!("{shown} pins {}.", text::counted(new.components.len(), "component")))
 }
 
@@ -75,8 +88,14 @@ async fn survey(args: &Args, mut lock: Lock) -> Result<Lock> {
         let pin = match same {
             // The file is the one that was reviewed. Only toolcell's own words for it have changed since.
             Some(pin) if args.check && command::is_earlier_listing(&pin.listing) => pin,
-            same => Pin::of(&build, same.and_then(|pin| pin.source)),
+            Some(pin) => Pin::of(&build, pin.source, pin.signer),
+            None => Pin::of(&build, None, None),
         };
+        if !config.signatures.accepts(name, pin.signer.as_ref()) {
+            let why = format!("[signatures] requires a signer for `{name}`; install it with `toolcell add`");
+            ensure!(!args.check, why);
+            tracing::warn!("{why}");
+        }
         lock.components.insert(name.to_string(), pin);
     }
     Ok(lock)

@@ -9,8 +9,10 @@ mod inspect;
 mod list;
 mod lock;
 mod new;
+mod push;
 mod remove;
 mod serve;
+mod update;
 
 use super::{terminal, wiring};
 use crate::config::{Config, LimitSettings, Limits};
@@ -55,6 +57,10 @@ pub(super) enum Command {
     Build(build::Args),
     /// Install a component from a path, an https URL or an OCI registry
     Add(add::Args),
+    /// Fetch newer versions from the sources in the lock file, and review them
+    Update(update::Args),
+    /// Publish a component to an OCI registry
+    Push(push::Args),
     /// Review what a component asks for, and write what you accept into the config
     Grant(grant::Args),
     /// Remove an installed component
@@ -88,6 +94,8 @@ pub(super) fn run(command: Command) -> Result<()> {
         Command::New(args) => new::run(&args),
         Command::Build(args) => build::run(&args),
         Command::Add(args) => wiring::run_alone(add::run(args)),
+        Command::Update(args) => wiring::run_alone(update::run(args)),
+        Command::Push(args) => wiring::run_alone(push::run(args)),
         Command::Grant(args) => wiring::run_alone(grant::run(args)),
         Command::Remove(args) => remove::run(&args),
         Command::Lock(args) => wiring::run_alone(lock::run(args)),

@@ -32,8 +32,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
     }
     let path = args.config.path().as_deref().map(lock_path);
     let lock = path.as_deref().map(Lock::read).transpose()?.flatten();
-    let lock = lock.and_then(|mut lock| lock.components.remove(name.as_str()).map(|_| lock));
-    if files.is_empty() && lock.is_none() {
+    let pinned_in = path.filter(|_| lock.is_some_and(|lock| lock.components.contains_key(name.as_str())));
+    if files.is_empty() && pinned_in.is_none() {
         let meant = crate::text::nearest(name.as_str(), found.files.keys().map(ComponentName::as_str));
         let hint = meant.map_or("name its folder with --dir".into(), |meant| format!("did you mean `{meant}`?"));
         bail!("there is no `{name}` in {}; {hint}", shown(folder));
@@ -42,8 +42,11 @@ pub(super) fn run(args: &Args) -> Result<()> {
         std::fs::remove_file(&file).with_context(|| format!("cannot remove {}", shown(&file)))?;
         terminal::print(format_args!("Removed {}", shown(&file)))?;
     }
-    if let Some((lock, path)) = lock.zip(path) {
-        lock.write(&path)?;
+    if let Some(path) = pinned_in {
+        Lock::edit(&path, |lock| {
+            lock.components.remove(name.as_str());
+            Ok(())
+        })?;
         terminal::print(format_args!("Removed its pin from {}", shown(&path)))?;
     }
     Ok(())

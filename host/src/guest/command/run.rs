@@ -3,7 +3,8 @@
 use super::invocation::Invocation;
 use super::result::{self, Ended};
 use super::{generic, typed};
-use crate::guest::instance::{ActiveCell, Linked, LinkedModule, export};
+use crate::guest::instance::{ActiveCell, LinkedModule, export};
+use crate::guest::standby::Linked;
 use crate::guest::{Complete, GuestCall, GuestError, Tool};
 use crate::sandbox::{CommandLine, Fault, Mount, Reservation, Scratch};
 use std::sync::Arc;

@@ -1,7 +1,8 @@
 //! One request to the guest's handler, and its reply, which is as untrusted as the guest.
 
 use super::endpoint::{Endpoint, ID, Message};
-use crate::guest::instance::{ActiveCell, Linked, export};
+use crate::guest::instance::{ActiveCell, export};
+use crate::guest::standby::Linked;
 use crate::guest::{GuestCall, Level};
 use crate::runtime::lane;
 use crate::sandbox::{Fault, Reservation};

@@ -2,7 +2,8 @@
 
 use super::encode::{self, Returned};
 use super::{Argument, Function, Type, typed};
-use crate::guest::instance::{ActiveCell, Linked, export};
+use crate::guest::instance::{ActiveCell, export};
+use crate::guest::standby::Linked;
 use crate::guest::{Complete, GuestCall, GuestError, Tool};
 use crate::runtime::lane;
 use crate::sandbox::{Fault, FaultKind, Reservation};

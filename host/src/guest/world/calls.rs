@@ -1,9 +1,9 @@
 //! `toolcell:mcp/calls`.
 
 use super::imports::McpImports;
-use crate::guest::OtherTools;
-use crate::sandbox::broker::{BrokerAnswer, BrokerRequest, ToolAnswer, ToolRequest};
-use crate::sandbox::{CallScope, Remedy, State};
+use crate::guest::serve_tool_request;
+use crate::sandbox::State;
+use crate::sandbox::broker::{BrokerAnswer, BrokerRequest, ToolRequest};
 use wasmtime::StoreContextMut;
 use wasmtime::component::{ComponentType, Linker, Lower};
 
@@ -27,29 +27,13 @@ async fn ask(
     request: ToolRequest,
 ) -> wasmtime::Result<(Result<String, CallError>,)> {
     let scope = store.data_mut().scope().clone();
-    let others = store.data().imports.others.clone();
+    let nested_calls = store.data().imports.nested_calls.clone();
     let answer = match &scope.broker {
         Some(host) => match host.ask(BrokerRequest::Tools(request)).await {
             Some(BrokerAnswer::Tools(answer)) => answer,
             _ => wasmtime::bail!("the host gave no answer"),
         },
-        None => serve_tool_request(&scope, others.as_deref(), request).await,
+        None => serve_tool_request(&scope, nested_calls.as_deref(), request).await,
     };
-    Ok((answer.map_err(|(kind, message)| CallError { kind, message }),))
-}
-
-/// A call has `others` if its component is granted any.
-pub async fn serve_tool_request(
-    scope: &CallScope,
-    others: Option<&dyn OtherTools>,
-    request: ToolRequest,
-) -> ToolAnswer {
-    match (others, request) {
-        (Some(others), request) => others.serve(request).await,
-        (None, ToolRequest::List) => Ok("[]".into()),
-        (None, ToolRequest::Call { .. }) => {
-            scope.access.deny("calling another tool", Remedy::grant(r#"calls = ["component/tool"]"#));
-            Err(("not-found".into(), "calling other tools is not granted".into()))
-        }
-    }
+    Ok((answer.map_err(|error| CallError { kind: error.kind.name().into(), message: error.message }),))
 }

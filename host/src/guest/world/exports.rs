@@ -3,7 +3,8 @@
 use super::bindings::{Reference, completion, tools};
 use super::reader::Reader;
 use super::size::HeapSize;
-use crate::guest::instance::{ActiveCell, Linked, Store, export};
+use crate::guest::instance::{ActiveCell, Store, export};
+use crate::guest::standby::Linked;
 use crate::guest::{GuestCall, GuestError, RoundOutcome, Tool};
 use crate::runtime::lane;
 use crate::sandbox::Fault;

@@ -1,7 +1,7 @@
 //! `toolcell:mcp/call` and `toolcell:mcp/changes`.
 
 use super::bindings::{Level, Server, call, changes, types};
-use crate::guest::{Answers, CallContext, OtherTools};
+use crate::guest::{Answers, CallContext, NestedCalls};
 use crate::sandbox::{Fault, FaultKind, State};
 use std::sync::Arc;
 use wasmtime::Result;
@@ -12,7 +12,7 @@ use wasmtime::component::{HasSelf, Linker};
 pub(in crate::guest) struct McpImports {
     context: Option<Arc<dyn CallContext>>,
     answers: Option<Arc<Answers>>,
-    pub(super) others: Option<Arc<dyn OtherTools>>,
+    pub(super) nested_calls: Option<Arc<dyn NestedCalls>>,
     /// Whether the instance has served an earlier call.
     pub(super) is_resumed: bool,
     /// Whether the guest has called any of them.
@@ -23,10 +23,10 @@ impl McpImports {
     pub(in crate::guest) fn new(
         context: Option<Arc<dyn CallContext>>,
         answers: Option<Arc<Answers>>,
-        others: Option<Arc<dyn OtherTools>>,
+        nested_calls: Option<Arc<dyn NestedCalls>>,
         is_resumed: bool,
     ) -> Self {
-        Self { context, answers, others, is_resumed, is_used: false }
+        Self { context, answers, nested_calls, is_resumed, is_used: false }
     }
 
     pub(in crate::guest) fn tell(&self, notice: impl FnOnce(&dyn CallContext)) -> Result<()> {

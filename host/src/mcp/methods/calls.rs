@@ -185,19 +185,19 @@ async fn invoke(
 
 /// Only a name that exists gets here, so clients cannot fill a collector with names of their own making.
 fn name_span(request: &Request, method: &str, wanted: Wanted) {
-    let (key, name) = match wanted {
-        Wanted::Tool(name) => ("gen_ai.tool.name", name),
-        Wanted::Prompt(name) => ("gen_ai.prompt.name", name),
+    match wanted {
+        Wanted::Tool(name) => request.span.name_tool(name),
+        Wanted::Prompt(name) => {
+            request.span.rename(|| format!("{method} {name}"));
+            request.span.set(|| [KeyValue::new("gen_ai.prompt.name", name.to_owned())]);
+        }
         // A template's variables are arguments, so the URI stays out.
-        Wanted::Resource(_) | Wanted::Template(_) => return,
-    };
-    request.span.rename(|| format!("{method} {name}"));
-    request.span.set(|| [KeyValue::new(key, name.to_owned())]);
-    request.span.set(|| (method == "tools/call").then(|| KeyValue::new("gen_ai.operation.name", "execute_tool")));
+        _ => {}
+    }
 }
 
 async fn count_miss(request: &Request<'_>, wanted: Wanted<'_>) -> Refusal {
-    let counted = request.services.invoker.count_miss(&request.exchange.caller);
+    let counted = request.services.invoker.charge_rate(&request.exchange.caller);
     refuse(request, wanted, counted.err().unwrap_or(CallError::Forbidden)).await
 }
 

@@ -1,7 +1,7 @@
 //! The client behind a request, as a running call sees it.
 
 use crate::catalog::{Component, List};
-use crate::guest::{self, CallContext, Level};
+use crate::guest::{self, CallContext, Level, MAX_NOTICE};
 use crate::invoke::{Asked, Peer, Questions, Unanswered, may_ask};
 use crate::json::{self, Extent, SharedText};
 use crate::jsonrpc::{self, Id};
@@ -21,7 +21,6 @@ use std::time::Duration;
 /// A call may send this many notices of each kind at once, and then one in each interval.
 const BURST: u32 = 200;
 const INTERVAL: Duration = Duration::from_millis(50);
-const MAX_NOTICE: usize = 16 * 1024;
 
 /// There is one for a whole request, so that progress keeps rising across an older client's rounds.
 pub(super) struct ClientPeer {

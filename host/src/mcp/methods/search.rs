@@ -18,15 +18,17 @@ pub(super) const SEARCH: &str = "toolcell_search";
 pub(super) const CALL: &str = "toolcell_call";
 const USUAL_RESULTS: usize = 5;
 const MAX_RESULTS: usize = 20;
+/// No call pays for a result of the search, so it ends with the entry that takes it past this size.
+const MAX_RESULT_BYTES: usize = 64 * 1024;
 /// The names of components take at most this much of the description, so the list stays under 2 KB.
-const MAX_ACCOUNT: usize = 800;
+const MAX_OVERVIEW: usize = 800;
 /// A search among more tools than this can take over a millisecond.
 const MANY_TOOLS: usize = 2000;
 
 pub(super) fn listed(request: &Request, snapshot: &Snapshot) -> Arc<[Box<RawValue>]> {
     let search = json!({
         "name": SEARCH,
-        "description": format!("Finds the tools for a task, with their schemas. Call them with {CALL}. {}", account(request, snapshot)),
+        "description": format!("Finds the tools for a task, with their schemas. Call them with {CALL}. {}", overview(request, snapshot)),
         "inputSchema": {
             "type": "object",
             "properties": {
@@ -58,31 +60,31 @@ pub(super) fn listed(request: &Request, snapshot: &Snapshot) -> Arc<[Box<RawValu
 }
 
 /// Names the components with most tools, of those that the caller sees.
-fn account(request: &Request, snapshot: &Snapshot) -> String {
+fn overview(request: &Request, snapshot: &Snapshot) -> String {
     let mut counts = IndexMap::<_, usize>::new();
     for item in snapshot.list(List::Tools).values().filter(|item| is_seen(request, item)) {
         *counts.entry(item.owner()).or_default() += 1;
     }
     counts.sort_by(|_, one, _, other| other.cmp(one));
-    let mut account = format!("This server has {}", counted(counts.values().sum(), "tool"));
+    let mut overview = format!("This server has {}", counted(counts.values().sum(), "tool"));
     for (place, (component, count)) in counts.iter().enumerate() {
         let named = format!("{} {component} ({count})", if place == 0 { ", from" } else { "," });
-        if account.len() + named.len() > MAX_ACCOUNT {
-            return format!("{account} and {} more.", counts.len() - place);
+        if overview.len() + named.len() > MAX_OVERVIEW {
+            return format!("{overview} and {} more.", counts.len() - place);
         }
-        account += &named;
+        overview += &named;
     }
-    account + "."
+    overview + "."
 }
 
 pub(super) async fn search(request: &Request<'_>) -> Handled {
     let services = &request.services;
     if let Some(refusal) =
-        services.invoker.count_miss(&request.exchange.caller).err().as_ref().and_then(results::retryable_refusal)
+        services.invoker.charge_rate(&request.exchange.caller).err().as_ref().and_then(results::retryable_refusal)
     {
         return Err(refusal);
     }
-    request.span.rename(|| format!("tools/call {SEARCH}"));
+    request.span.name_tool(SEARCH);
     let revision = request.client.revision;
     let mut result = match read_arguments(&request.params.arguments(services.limits.max_depth.0)?) {
         Ok((query, limit)) => find(request, &query, limit).await,
@@ -111,12 +113,19 @@ async fn find(request: &Request<'_>, query: &str, limit: usize) -> Complete {
     }
     let exact = tools.get_index_of(query.trim());
     let ranked = exact.into_iter().chain(index.rank(query).filter(|place| Some(*place) != exact));
-    let found: Vec<_> =
-        ranked.filter(|place| is_seen(request, &tools[*place])).take(limit).map(|place| entries[place].get()).collect();
+    let best = ranked.filter(|place| is_seen(request, &tools[*place])).take(limit).map(|place| entries[place].get());
+    let mut size = 0;
+    let found: Vec<_> = best
+        .take_while(|entry| {
+            let has_room = size < MAX_RESULT_BYTES;
+            size += entry.len();
+            has_room
+        })
+        .collect();
     let json = format!(r#"{{"tools":[{}]}}"#, found.join(","));
     let mut result = Complete::text(json.clone(), false);
     if found.is_empty() {
-        result.push_text(format!("No tool has any of these words; try others. {}", account(request, &snapshot)));
+        result.push_text(format!("No tool has any of these words; try others. {}", overview(request, &snapshot)));
     }
     Complete { structured: RawValue::from_string(json).ok(), ..result }
 }

@@ -50,8 +50,25 @@ pub fn restrict_files(_reachable: &Reachable) -> Result<()> {
     super::system::cores();
     wasmtime::PoolingAllocationConfig::is_pagemap_scan_available();
     #[cfg(target_os = "linux")]
-    files::restrict(_reachable)?;
+    {
+        // When the machine runs out of memory, the kernel is to end a child and not the host. Some containers forbid this.
+        let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+        files::restrict(_reachable)?;
+        drop_capabilities()?;
+    }
     Ok(())
+}
+
+/// A child of root could otherwise pass its resource limits. It still passes the modes of files, so that a granted
+/// folder is the same in both modes.
+#[cfg(target_os = "linux")]
+fn drop_capabilities() -> std::io::Result<()> {
+    use rustix::thread::{CapabilitySet, CapabilitySets, capabilities, set_capabilities};
+    let kept = capabilities(None)?.effective & CapabilitySet::DAC_OVERRIDE;
+    Ok(set_capabilities(
+        None,
+        CapabilitySets { effective: kept, permitted: kept, inheritable: CapabilitySet::empty() },
+    )?)
 }
 
 /// Does nothing on a kernel without seccomp.

@@ -1,7 +1,7 @@
 //! The host's side of the requests of a call in a worker. They meet the same [`Sender`] as those of any guest.
 
 use super::relay::listed;
-use super::sender::Sender;
+use super::sender::{MAX_CHUNK, Sender};
 use crate::sandbox::CallScope;
 use crate::sandbox::broker::{HttpAnswer, HttpStep, RequestHead};
 use bytes::Bytes;
@@ -45,6 +45,7 @@ impl HttpBroker {
     fn start(&mut self, number: u32, step: HttpStep) -> Option<Step> {
         let work = match step {
             HttpStep::Send(head) => self.send(number, head)?,
+            HttpStep::Write(Some(chunk)) if chunk.len() > MAX_CHUNK => return None,
             HttpStep::Write(chunk) => {
                 let upload = self.open.get(&number)?.upload.clone();
                 let chunk = chunk.map(|bytes| bytes.into_vec().into());

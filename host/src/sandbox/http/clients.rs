@@ -1,6 +1,6 @@
 //! The connections that calls share.
 
-use super::way_out::{IDLE, WayOut};
+use super::egress::{Egress, IDLE};
 use crate::config::{Origin, Outbound};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -11,20 +11,20 @@ const POOLED_ORIGINS: usize = 32;
 
 #[derive(Default)]
 pub(in crate::sandbox) struct Clients {
-    way_out: Mutex<Arc<WayOut>>,
+    egress: Mutex<Arc<Egress>>,
     pooled: Mutex<Vec<(Origin, Instant)>>,
 }
 
 impl Clients {
     pub(in crate::sandbox) fn follow(&self, settings: &Outbound) {
-        let way_out = &mut *self.way_out.lock();
-        if way_out.settings != *settings {
-            *way_out = Arc::new(WayOut::new(settings.clone()));
+        let egress = &mut *self.egress.lock();
+        if egress.settings != *settings {
+            *egress = Arc::new(Egress::new(settings.clone()));
         }
     }
 
-    pub(super) fn way_out(&self) -> Arc<WayOut> {
-        self.way_out.lock().clone()
+    pub(super) fn egress(&self) -> Arc<Egress> {
+        self.egress.lock().clone()
     }
 
     /// Whether a connection to `origin` may stay open after its request.

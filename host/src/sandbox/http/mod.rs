@@ -4,6 +4,7 @@ mod address;
 mod broker;
 mod clients;
 mod connect_timeout;
+mod egress;
 mod failure;
 mod mask;
 mod relay;
@@ -11,7 +12,6 @@ mod request_body;
 mod request_parts;
 mod sender;
 mod transfer;
-mod way_out;
 
 pub use broker::HttpBroker;
 pub(super) use clients::Clients;

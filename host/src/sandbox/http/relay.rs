@@ -1,5 +1,6 @@
 //! A worker's side of a guest's request: it hands each part to the host, and decides nothing.
 
+use super::sender::MAX_CHUNK;
 use crate::sandbox::broker::{BrokerAnswer, BrokerLink, BrokerRequest, Headers, HttpAnswer, HttpStep, RequestHead};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
@@ -75,8 +76,10 @@ impl Exchange {
         while let Some(chunk) = chunks.next().await {
             // A body that the guest has dropped unfinished must not reach the server as a whole one.
             let Ok(chunk) = chunk else { return drop(self.step(HttpStep::Close)) };
-            if self.step(HttpStep::Write(Some(ByteBuf::from(chunk)))).await.is_err() {
-                return;
+            for piece in chunk.chunks(MAX_CHUNK) {
+                if self.step(HttpStep::Write(Some(ByteBuf::from(piece)))).await.is_err() {
+                    return;
+                }
             }
         }
         drop(self.step(HttpStep::Write(None)));

@@ -16,6 +16,8 @@ use tokio_util::sync::CancellationToken;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
 pub(super) const MAX_URL: usize = 16 * 1024;
+/// A few pieces of each request's body wait in channels, where nobody pays for them.
+pub(super) const MAX_CHUNK: usize = 64 * 1024;
 
 type Done = Box<dyn Future<Output = Result<(), Error>> + Send>;
 
@@ -32,13 +34,8 @@ pub(in crate::sandbox) struct Sender {
 
 impl Sender {
     pub(in crate::sandbox) fn new(scope: Arc<CallScope>) -> Self {
-        Self {
-            quota: TransferQuota::new(scope.clone()),
-            scope,
-            requests: 0,
-            spans: 0,
-            stopped: CancellationToken::new(),
-        }
+        let stopped = CancellationToken::new();
+        Self { quota: TransferQuota::new(scope.clone(), stopped.clone()), scope, requests: 0, spans: 0, stopped }
     }
 
     pub(in crate::sandbox) fn stop(&self) {
@@ -114,7 +111,7 @@ impl WasiHttpHooks for Sender {
     }
 
     fn p2_outgoing_body_chunk_size(&mut self) -> usize {
-        64 * 1024
+        MAX_CHUNK
     }
 
     fn send_request(

@@ -18,6 +18,7 @@ use http_body_util::{BodyExt, StreamBody};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
+use tokio_util::sync::CancellationToken;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody};
 
 /// Enforces `max-transfer` over all requests of one call.
@@ -25,11 +26,13 @@ use wasmtime_wasi_http::{Error, RequestOptions, WasiBody};
 pub(super) struct TransferQuota {
     scope: Arc<CallScope>,
     spent: Arc<AtomicUsize>,
+    /// A kept instance may still hold a body once its call has ended, and then gets no more of it.
+    stopped: CancellationToken,
 }
 
 impl TransferQuota {
-    pub(super) fn new(scope: Arc<CallScope>) -> Self {
-        Self { scope, spent: Arc::default() }
+    pub(super) fn new(scope: Arc<CallScope>, stopped: CancellationToken) -> Self {
+        Self { scope, spent: Arc::default(), stopped }
     }
 
     /// The guest gets an error now, and its call ends with the fault whatever it makes of that.
@@ -39,6 +42,9 @@ impl TransferQuota {
     }
 
     fn spend(&self, bytes: usize) -> Result<(), Error> {
+        if self.stopped.is_cancelled() {
+            return Err(Error::ConnectionTerminated);
+        }
         let limit = self.scope.limits().max_transfer;
         if self.spent.fetch_add(bytes, Relaxed) + bytes > limit.0 {
             let fault = Fault::limit(FaultKind::Resource, "sent and received more than", limit, "max-transfer");
@@ -104,15 +110,15 @@ impl Transfer {
     }
 
     async fn client(&self) -> Result<reqwest::Client, Error> {
-        let way_out = self.scope.policy.clients.way_out();
-        let route = way_out.route(&self.origin, self.reach).await.map_err(|refusal| self.prohibit(&refusal))?;
+        let egress = self.scope.policy.clients.egress();
+        let route = egress.route(&self.origin, self.reach).await.map_err(|refusal| self.prohibit(&refusal))?;
         let has_secret = self.scope.policy.settings.secrets.iter().any(|secret| secret.origin == self.origin);
         if route == Route::Proxied && has_secret && !self.origin.is_https() {
             let why = "its secret would pass the proxy in the clear; use https, or add the host to `no-proxy`";
             self.scope.access.deny(&self.asked, Remedy::never(why));
             return Err(Error::HttpRequestDenied);
         }
-        way_out.client(route, self.reach).await.cloned().map_err(|error| {
+        egress.client(route, self.reach).await.cloned().map_err(|error| {
             tracing::error!("cannot set up an HTTP client: {error:#}");
             Error::ConfigurationError
         })

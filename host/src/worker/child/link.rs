@@ -1,6 +1,6 @@
 //! The host, as one call in a worker sees it.
 
-use crate::guest::{CallContext, Level};
+use crate::guest::{CallContext, Level, MAX_NOTICE};
 use crate::runtime::Budget;
 use crate::sandbox::CallScope;
 use crate::sandbox::broker::{BrokerAnswer, BrokerLink, BrokerRequest};
@@ -14,8 +14,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock, Weak};
 use tokio::sync::{mpsc, oneshot};
 
-/// The host shortens a notice further, so nothing is lost by this.
-const MAX_NOTICE: usize = 17 * 1024;
 /// Notices are dropped while this many bytes of them wait for the host, which would drop them for their rate anyway.
 const MAX_BACKLOG: usize = 8 << 20;
 
@@ -98,8 +96,9 @@ impl HostLink {
     }
 }
 
+/// It leaves a little more than the host takes, so the host can tell that it was too long.
 fn shortened(text: &str) -> String {
-    text[..text.floor_char_boundary(MAX_NOTICE)].to_owned()
+    text[..text.ceil_char_boundary(MAX_NOTICE + 1)].to_owned()
 }
 
 impl BrokerLink for HostLink {

@@ -6,13 +6,13 @@ use super::link::HostLink;
 use crate::guest::{Complete, Input, RelayedOutcome, RoundOutcome};
 use crate::runtime::confinement::escape;
 use crate::sandbox::broker::{BrokerLink, BrokerRequest, HttpStep, RequestHead, StoreOperation};
-use crate::worker::frames::{Ending, FromWorker};
+use crate::worker::frames::{FromWorker, WorkerOutcome};
 use crate::worker::wire;
 use serde_json::Value;
 use std::hint::black_box;
 use std::time::Duration;
 
-pub(super) async fn obey(failpoint: Option<&str>, input: &Input, link: &HostLink) -> Option<Ending> {
+pub(super) async fn obey(failpoint: Option<&str>, input: &Input, link: &HostLink) -> Option<WorkerOutcome> {
     let (Some(_), Input::Tool(json)) = (failpoint.filter(|name| name.starts_with("escape")), input) else {
         return None;
     };
@@ -30,7 +30,7 @@ pub(super) async fn obey(failpoint: Option<&str>, input: &Input, link: &HostLink
         "result" => {
             let extra = Some(orders["extra"].to_string());
             let structured = orders["structured"].as_str().map(String::from);
-            return Some(Ending::Outcome(RelayedOutcome::Tool {
+            return Some(WorkerOutcome::Outcome(RelayedOutcome::Tool {
                 content: Default::default(),
                 structured,
                 is_error: false,
@@ -59,7 +59,7 @@ pub(super) async fn obey(failpoint: Option<&str>, input: &Input, link: &HostLink
             }
         }
     };
-    Some(Ending::Outcome(RelayedOutcome::of(RoundOutcome::Complete(Complete::text(said, false)), input)))
+    Some(WorkerOutcome::Outcome(RelayedOutcome::of(RoundOutcome::Complete(Complete::text(said, false)), input)))
 }
 
 fn head_of(orders: &Value) -> Option<RequestHead> {

@@ -122,7 +122,5 @@ fn limit_resources(descriptors: usize) -> io::Result<()> {
         let limit = Some(wanted.min(getrlimit(resource).maximum.unwrap_or(u64::MAX)));
         setrlimit(resource, Rlimit { current: limit, maximum: limit })?;
     }
-    // When the machine runs out of memory, the kernel is to end a worker and not the host. Some containers forbid this.
-    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
     Ok(())
 }

@@ -5,7 +5,7 @@ use crate::guest::{Entry, GuestCall, GuestError, GuestHost, Input, KeptCell, Pro
 use crate::runtime::lane::{self, SlowLane};
 use crate::sandbox::{CallScope, Fault, FaultKind, Policy, Usage};
 use crate::telemetry::SpanHandle;
-use crate::worker::frames::{Done, Ending, Request, ToWorker};
+use crate::worker::frames::{Done, Request, ToWorker, WorkerOutcome};
 use crate::worker::wire;
 use ahash::HashMap;
 use futures_util::FutureExt;
@@ -98,8 +98,12 @@ impl Cells {
         let work = Box::pin(async move {
             let Running { cells, link } = &running;
             let done = AssertUnwindSafe(cells.run(*request, link, kept.as_deref())).catch_unwind().await;
-            let panicked =
-                || Done::new(Ending::of_fault(Fault::new(FaultKind::Host, "made its worker panic")), Usage::default());
+            let panicked = || {
+                Done::new(
+                    WorkerOutcome::of_fault(Fault::new(FaultKind::Host, "made its worker panic")),
+                    Usage::default(),
+                )
+            };
             link.finish(done.unwrap_or_else(|_| panicked()));
         });
         // This runtime has one thread, so the task cannot end before it is on the list.
@@ -144,10 +148,10 @@ impl Cells {
         let ending = match outcome {
             Ok(outcome) => {
                 lane::before_work_on(scope.memory.used()).await;
-                Ending::Outcome(RelayedOutcome::of(outcome, &input))
+                WorkerOutcome::Outcome(RelayedOutcome::of(outcome, &input))
             }
-            Err(GuestError::BadArguments(why)) => Ending::BadArguments(why),
-            Err(GuestError::Fault(fault)) => Ending::of_fault(fault),
+            Err(GuestError::BadArguments(why)) => WorkerOutcome::BadArguments(why),
+            Err(GuestError::Fault(fault)) => WorkerOutcome::of_fault(fault),
         };
         let usage = Usage { peak_memory: scope.memory.peak(), ..scope.access.take_usage() };
         Done { kept_size: kept.and_then(KeptCell::size), ..Done::new(ending, usage) }

@@ -38,6 +38,12 @@ fn count(mib: Option<usize>, milliseconds: Option<u64>) -> String {
     format!("{count}{}", if call::is_new() { " new" } else { "" })
 }
 
+/// Gives a long text.
+#[tool]
+fn fill(mib: usize) -> String {
+    "x".repeat(mib << 20)
+}
+
 /// Traps.
 #[tool]
 fn trap() {
@@ -58,4 +64,4 @@ fn trap() {
 )]
 fn show() {}
 
-export!(relay, names, recurse, count, trap, show);
+export!(relay, names, recurse, count, fill, trap, show);

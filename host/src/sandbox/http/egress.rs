@@ -19,7 +19,7 @@ const IDLE_PER_ORIGIN: usize = 8;
 const LOOKUP_PATIENCE: Duration = Duration::from_secs(2);
 const MAX_UNANSWERED: usize = 64;
 
-pub(super) struct WayOut {
+pub(super) struct Egress {
     pub(super) settings: Outbound,
     proxied_hosts: Matcher,
     /// There is one pool for each reach, so that no connection serves a grant that could not have made it.
@@ -29,13 +29,13 @@ pub(super) struct WayOut {
     unanswered: Mutex<Vec<(String, Instant)>>,
 }
 
-impl Default for WayOut {
+impl Default for Egress {
     fn default() -> Self {
         Self::new(Outbound::default())
     }
 }
 
-impl WayOut {
+impl Egress {
     pub(super) fn new(settings: Outbound) -> Self {
         let proxied_hosts = Proxies::for_guests(&settings).matcher();
         Self {

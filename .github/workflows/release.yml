@@ -1,0 +1,57 @@
+# Builds the packages for a version tag, and attaches them to a draft release. Publishing is left to a person.
+name: Release
+
+on:
+  push:
+    tags: ["v*"]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  build:
+    strategy:
+      matrix:
+        # The oldest Linux decides which C library the binary needs.
+        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel, windows-2025]
+    runs-on: ${{ matrix.runner }}
+    steps:
+      # The binary embeds the SDKs through symbolic links, which Git for Windows makes only when told to.
+      - run: git config --global core.symlinks true && git config --global core.autocrlf false
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: rustup update stable && rustup default stable
+      - run: scripts/package
+        env:
+          AWS_LC_SYS_PREBUILT_NASM: 1
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.runner }}
+          path: |
+            target/dist/*.whl
+            target/dist/*.tar.gz
+
+  release:
+    needs: build
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v5
+        with:
+          path: target/dist
+          merge-multiple: true
+      - run: scripts/package --join
+      - if: github.ref_type == 'tag'
+        run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag target/dist/*
+        env:
+          GH_TOKEN: ${{ github.token }}

@@ -1,0 +1,13 @@
+//! Getting components from where others have put them, and putting them there.
+
+mod candidate;
+mod download;
+mod layout;
+mod registry;
+mod registry_login;
+mod signature;
+mod source;
+
+pub(super) use candidate::Candidate;
+pub(super) use registry::Registry;
+pub(super) use source::Source;
