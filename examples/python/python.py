@@ -50,7 +50,7 @@ def run(code: str) -> str:
     except SystemExit as stop:
         if stop.code:
             raise ToolError(printed.getvalue() + explain(stop, code, filename)) from None
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 (the code may raise anything)
         raise ToolError(printed.getvalue() + explain(error, code, filename)) from None
     return printed.getvalue()
 
@@ -73,7 +73,7 @@ def evaluate(code: str, filename: str) -> object:
     if value:
         module.body.pop()
     if module.body:
-        exec(compile(module, filename, "exec"), variables)  # noqa: S102
+        exec(compile(module, filename, "exec"), variables)  # noqa: S102 (the cell is what makes this safe)
     return eval(compile(ast.Expression(value), filename, "eval"), variables) if value else None
 
 
@@ -93,7 +93,7 @@ def tools() -> dict[str, dict[str, Any]]:
 
 
 def as_function(entry: dict[str, Any]) -> Callable[..., Any]:
-    def function(*given: object, **named: object) -> Any:
+    def function(*given: object, **named: object) -> object:
         names = list(parameters(entry))
         if len(given) > len(names):
             raise TypeError(f"{entry['name']} takes only {names}")
@@ -135,7 +135,7 @@ def is_described(schema: object) -> bool:
     return isinstance(schema, dict) and "description" in schema
 
 
-def type_of(schema: Any) -> str:
+def type_of(schema: object) -> str:
     if not isinstance(schema, dict):
         return "Any"
     if "enum" in schema:

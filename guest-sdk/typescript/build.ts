@@ -152,7 +152,8 @@ function unicodeProperties(code: string): Record<string, string> {
     for (let number = 0, start = -1; number <= 0x110000; number++) {
       const isIn = number < 0x110000 && property.test(String.fromCodePoint(number));
       if (isIn && start < 0) start = number;
-      if (!isIn && start >= 0) [properties[name], start] = [`${properties[name]}${point(start)}-${point(number - 1)}`, -1];
+      if (!isIn && start >= 0)
+        [properties[name], start] = [`${properties[name]}${point(start)}-${point(number - 1)}`, -1];
     }
   }
   return properties;

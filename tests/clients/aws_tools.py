@@ -9,7 +9,22 @@ import re
 
 from botocore import session, xform_name
 
-SERVICES = "acm cloudwatch dynamodb ecr iam kms lambda logs route53 s3 secretsmanager sns sqs sts".split()
+SERVICES = [
+    "acm",
+    "cloudwatch",
+    "dynamodb",
+    "ecr",
+    "iam",
+    "kms",
+    "lambda",
+    "logs",
+    "route53",
+    "s3",
+    "secretsmanager",
+    "sns",
+    "sqs",
+    "sts",
+]
 
 
 def plain(documentation: str) -> str:

@@ -32,6 +32,7 @@ async fn only_what_the_key_has_signed_is_added_from_a_registry_and_served() {
     let signed = publisher.push(guests::built("echo"), "echo:1").await;
     cosign(&publisher, &format!("sign --allow-http-registry {signed}"), "theirs").await;
     cosign(&publisher, &format!("sign --allow-http-registry {signed} --bundle echo.json"), "ours").await;
+    cosign(&publisher, &format!("sign --allow-http-registry {signed}"), "ours").await;
     let foreign = publisher.push(guests::returning(1), "echo:foreign").await;
     cosign(&publisher, &format!("sign --allow-http-registry {foreign}"), "theirs").await;
     publisher.push(guests::returning(2), "echo:unsigned").await;

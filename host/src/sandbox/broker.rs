@@ -79,6 +79,9 @@ impl ToolErrorKind {
     }
 }
 
+/// A few pieces of each request's body wait in channels, where nobody pays for them. So none is larger than this.
+pub const MAX_CHUNK: usize = 64 * 1024;
+
 /// Each step waits for its answer before the next of its kind, so neither side holds more than one piece of a body.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum HttpStep {

@@ -1,9 +1,9 @@
 //! The host's side of the requests of a call in a worker. They meet the same [`Sender`] as those of any guest.
 
 use super::relay::listed;
-use super::sender::{MAX_CHUNK, Sender};
+use super::sender::Sender;
 use crate::sandbox::CallScope;
-use crate::sandbox::broker::{HttpAnswer, HttpStep, RequestHead};
+use crate::sandbox::broker::{HttpAnswer, HttpStep, MAX_CHUNK, RequestHead};
 use bytes::Bytes;
 use futures_util::future::{self, BoxFuture};
 use futures_util::{FutureExt, StreamExt, stream};

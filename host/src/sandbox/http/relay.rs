@@ -1,7 +1,8 @@
 //! A worker's side of a guest's request: it hands each part to the host, and decides nothing.
 
-use super::sender::MAX_CHUNK;
-use crate::sandbox::broker::{BrokerAnswer, BrokerLink, BrokerRequest, Headers, HttpAnswer, HttpStep, RequestHead};
+use crate::sandbox::broker::{
+    BrokerAnswer, BrokerLink, BrokerRequest, Headers, HttpAnswer, HttpStep, MAX_CHUNK, RequestHead,
+};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http::{HeaderMap, Request, Response};

@@ -5,6 +5,7 @@ use super::failure::name_of;
 use super::relay;
 use super::transfer::{Transfer, TransferQuota};
 use crate::config::Origin;
+use crate::sandbox::broker::MAX_CHUNK;
 use crate::sandbox::{CallScope, Fault, FaultKind, Remedy};
 use crate::telemetry::Span;
 use crate::text;
@@ -16,8 +17,6 @@ use tokio_util::sync::CancellationToken;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
 pub(super) const MAX_URL: usize = 16 * 1024;
-/// A few pieces of each request's body wait in channels, where nobody pays for them.
-pub(super) const MAX_CHUNK: usize = 64 * 1024;
 
 type Done = Box<dyn Future<Output = Result<(), Error>> + Send>;
 

@@ -1,0 +1,30 @@
+"""Calls and traps tools of the Windows binary, with Python's official client. scripts/check-platforms runs it."""
+
+import asyncio
+import os
+import sys
+
+from mcp import Client, MCPError, StdioServerParameters
+
+
+async def main(command: str, *args: str) -> None:
+    async with Client(StdioServerParameters(command=command, args=list(args), env=dict(os.environ))) as client:
+        for how, kind in [
+            ("trap", "trap"),
+            ("panic", "panic"),
+            ("stack_overflow", "stack_overflow"),
+            ("spin", "timeout"),
+        ]:
+            try:
+                result = await client.call_tool("faulty_fail", {"how": how})
+            except MCPError as error:
+                assert (error.code, error.data["kind"]) == (-32603, kind), error
+            else:
+                raise AssertionError(f"{how} gave {result}")
+        written = await client.call_tool("files_write", {"path": "/data/new file", "text": "Written."})
+        assert not written.is_error, written
+        outside = await client.call_tool("files_read", {"path": "/data/..\\toolcell.toml"})
+        assert outside.is_error, outside
+
+
+asyncio.run(main(*sys.argv[1:]))
