@@ -18,7 +18,18 @@ const ARRAY: u8 = 1 << 5;
 const OBJECT: u8 = 1 << 6;
 
 /// Keywords that rule nothing out in this dialect.
-const REMARKS: [&str; 8] = ["title", "description", "default", "examples", "deprecated", "format", "$comment", "$defs"];
+const REMARKS: [&str; 10] = [
+    "title",
+    "description",
+    "default",
+    "examples",
+    "deprecated",
+    "format",
+    "contentEncoding",
+    "contentMediaType",
+    "$comment",
+    "$defs",
+];
 const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
 /// Properties and choices are searched one by one.
 const MAX_NAMES: usize = u64::BITS as usize;
