@@ -46,7 +46,7 @@ pub fn followed(path: &Path) -> PathBuf {
 /// Whoever reads the file meanwhile sees the old one or the new one, whole.
 /// The file keeps its permissions, since it may be private because of what it holds.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    let mut builder = tempfile::Builder::new();
+    let builder = &mut tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
     let mut temporary = builder.tempfile_in(std::path::absolute(path)?.parent().context("it has no folder")?)?;

@@ -136,6 +136,7 @@ impl Done {
 }
 
 impl WorkerOutcome {
+    #[cfg(target_os = "linux")]
     pub(super) fn of_fault(Fault { kind, message, backtrace }: Fault) -> Self {
         Self::Fault { kind, message, backtrace: Bounded(backtrace) }
     }

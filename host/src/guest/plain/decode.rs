@@ -204,7 +204,7 @@ impl Decoder<'_> {
     fn bytes(&mut self, value: &mut Value, cost: usize) -> Result<Vec<u8>, Misfit> {
         let bytes = match value.take() {
             Value::String(text) => base64(&text),
-            Value::Array(items) => items.iter().map(|item| item.as_u64()?.try_into().ok()).collect(),
+            Value::Array(items) => items.iter().map(|item| u8::try_from(item.as_u64()?).ok()).collect(),
             _ => None,
         };
         let bytes = bytes.ok_or_else(|| must_be("a Base64 string, or an array of numbers from 0 to 255"))?;

@@ -27,9 +27,9 @@ impl ScratchFolder {
     }
 
     pub fn create() -> io::Result<Self> {
-        let mut builder = fs::DirBuilder::new();
+        let builder = &mut fs::DirBuilder::new();
         #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
         let mut result = Err(io::ErrorKind::NotFound.into());
         for _ in 0..TRIES {
             let parent = PARENT.get().cloned().unwrap_or_else(std::env::temp_dir);
