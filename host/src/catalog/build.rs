@@ -189,6 +189,8 @@ fn load(compiled: &Compiled, host: &GuestHost) -> Result<Code> {
     // folder that only this user can write and no grant can cover, with their checksum. The copy loses its name next.
     Ok(unsafe {
         match compiled {
+            // Windows cannot remove a file that is mapped, so each start would leave a copy behind.
+            Compiled::Copy(copy) if cfg!(windows) => Code::deserialize(engine, &std::fs::read(copy.path())?),
             Compiled::Copy(copy) => Code::map_file(engine, copy.path()),
             Compiled::Bytes(bytes) => Code::deserialize(engine, bytes),
         }
