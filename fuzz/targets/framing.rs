@@ -4,8 +4,8 @@
 
 mod stretch;
 
-use toolcell::config::Size;
-use toolcell::front::stdio::Lines;
+use toolcell_core::Size;
+use toolcell_server::fuzzing::Lines;
 
 /// For a line that is too long, the id that was found in it.
 fn lines(input: &[u8], limit: usize, piece: usize) -> Vec<Result<Vec<u8>, Option<String>>> {

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use toolcell::config::Origin;
+use toolcell_core::Origin;
 use url::Url;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

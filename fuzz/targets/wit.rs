@@ -3,8 +3,8 @@
 #![no_main]
 
 use serde_json::{Value, json};
-use toolcell::config::Limits;
-use toolcell::guest::plain::{Function, Integer, Json, Type};
+use toolcell_cell::kinds::plain::{Function, Integer, Json, Type};
+use toolcell_core::Limits;
 use wasmtime::component::Val;
 
 static LIMITS: std::sync::LazyLock<Limits> = std::sync::LazyLock::new(Limits::default);

@@ -2,47 +2,38 @@
 
 #![no_main]
 
-use std::sync::LazyLock;
-use toolcell::config::{Limits, Store};
-use toolcell::guest::{GuestError, Input, Reference, RoundOutcome};
-use toolcell::json::SharedText;
-use toolcell::runtime::Supervisor;
-use toolcell::sandbox::Sandbox;
-use toolcell::worker::frames::FromWorker;
+use std::sync::{Arc, LazyLock};
+use toolcell_cell::child::frames::FromWorker;
+use toolcell_core::json::SharedText;
+use toolcell_core::{CallScope, GuestError, Input, Limits, Policy};
+use toolcell_server::fuzzing::{RoundOutcome, read_last_frame, read_returned};
 
-static SANDBOX: LazyLock<Sandbox> =
-    LazyLock::new(|| Sandbox::new(&Limits::default(), Store::Sqlite(None), &Supervisor::default()).unwrap());
+static POLICY: LazyLock<Arc<Policy>> = LazyLock::new(|| Policy::ungranted(&Limits::default()));
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let completion = Input::Completion {
-        target: Reference::Prompt("p".into()),
-        argument: "a".into(),
-        typed: "".into(),
-        others: Vec::new(),
-    };
+    let completion = Input::Completion { uri: None, argument: "a".into(), typed: "".into(), others: Vec::new() };
     let resource = Input::Resource { uri: "a:b".into(), variables: Vec::new() };
-    for input in [
-        Input::Tool(SharedText::new("{}".into())),
-        Input::Prompt(Vec::new()),
-        Input::ResourceList,
-        resource,
-        completion,
-    ] {
-        let Ok(FromWorker::Done(done)) = FromWorker::decode(data) else { return };
-        let scope = SANDBOX.ungranted_scope();
+    let tool = Input::Tool(SharedText::new("{}".into()));
+    for input in [tool, Input::Prompt(Vec::new()), Input::ResourceList, resource, completion] {
+        let Some(FromWorker::Done(done)) = FromWorker::decode(data) else { return };
+        let scope = CallScope::new(POLICY.clone(), None);
         let is_one_line = |text: &str| !text.contains(char::is_control);
-        match done.record(&scope).read(&input, &scope, data.len()) {
+        let outcome = read_last_frame(*done, &scope).and_then(|returned| {
+            let memory = scope.memory.reserve(returned.heap_size())?;
+            Ok(read_returned(returned, memory, &input, scope.limits(), scope.limits().max_output.0)?)
+        });
+        match outcome {
             Ok(RoundOutcome::Complete(result)) => {
                 assert!(result.structured.is_none_or(|json| !json.get().contains(['\n', '\r'])));
                 assert!(!result.members.contains_key("resultType"));
             }
-            Ok(_) => {}
+            Ok(other) => drop(other),
             Err(GuestError::BadArguments(why)) => assert!(is_one_line(&why)),
             Err(GuestError::Fault(fault)) => {
-                assert!(fault.backtrace.iter().chain([&fault.message]).all(|it| is_one_line(it)))
+                assert!(fault.backtrace.0.iter().chain([&fault.message]).all(|it| is_one_line(it)))
             }
         }
-        assert!(scope.access.take_usage().denials.iter().all(|denial| is_one_line(&denial.request)));
+        assert!(scope.usage.take_usage().denials.iter().all(|denial| is_one_line(&denial.request)));
         assert_eq!(scope.memory.used(), 0);
     }
 });

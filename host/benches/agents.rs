@@ -22,7 +22,8 @@ pub(crate) fn search() {
     let mut servers = [Piped::start(command)];
     servers[0].server.logged("ready: ");
 
-    let tasks = include_str!("../../tests/suite/search_tasks.txt").lines().filter(|line| !line.starts_with('#'));
+    let tasks =
+        include_str!("../../tests/suite/guest/serving/search_tasks.txt").lines().filter(|line| !line.starts_with('#'));
     let request = |task: &str| {
         echo::request(1, "tools/call", &format!(r#""name":"toolcell_search","arguments":{{"query":{task:?}}},"#))
     };

@@ -5,26 +5,17 @@ use crate::report::{TURN, Turn, at_most, in_turns};
 use crate::server::Tools;
 use bindings::exports::toolcell::mcp::tools::ToolOutcome;
 use bindings::toolcell::mcp::types::Content;
-use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::runtime::Runtime;
-use toolcell::catalog::{Builder, Catalog};
-use toolcell::config::{Caller, Config, Inputs};
-use toolcell::guest::GuestHost;
-use toolcell::guest::schema::CheckerPool;
-use toolcell::invoke::Invoker;
-use toolcell::mcp::{Exchange, Server};
-use toolcell::runtime::Supervisor;
-use toolcell::runtime::lane::SlowLane;
-use toolcell::sandbox::{self, Sandbox};
+use toolcell_server::config::{Config, Inputs};
+use toolcell_server::{Caller, Server};
 use wasmtime::Store;
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Linker, ResourceTable};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 
 mod bindings {
-    wasmtime::component::bindgen!({ path: "wit", world: "tool-server", exports: { default: async } });
+    wasmtime::component::bindgen!({ path: "../wit", world: "tool-server", exports: { default: async } });
 }
 
 #[derive(Default)]
@@ -52,7 +43,7 @@ struct Bare {
 
 impl Bare {
     fn new(guest: &str) -> wasmtime::Result<Self> {
-        let engine = sandbox::engine(1).unwrap();
+        let engine = toolcell_cell::engine(1).unwrap();
         let component = Component::from_binary(&engine, &std::fs::read(crate::guest(guest))?)?;
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
@@ -85,45 +76,22 @@ impl Bare {
 
 /// The server with no transport, on one thread.
 pub(crate) struct Core {
-    server: Arc<Server>,
-    exchange: Arc<Exchange>,
+    server: Server,
     pub(crate) runtime: Runtime,
-    _slow_lane: Runtime,
 }
 
 impl Core {
     pub(crate) fn start(tools: &Tools) -> Self {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let (lane, _slow_lane) = SlowLane::start(toolcell::guest::tear_down_finished).unwrap();
-        let server = runtime.block_on(async { start_server(tools, lane) }).unwrap();
-        let exchange =
-            Exchange { caller: Caller::anonymous(), session: None, outbox: None, streams: None, headers: None };
-        Self { server, exchange: exchange.into(), runtime, _slow_lane }
+        let inputs =
+            Inputs { file: Some(tools.path("toolcell.toml")), tools: vec![tools.path("")], ..Inputs::default() };
+        let server = runtime.block_on(async { Server::from_config(Config::load(inputs)?) }).unwrap();
+        Self { server, runtime }
     }
 
     pub(crate) async fn answer(&self, request: &str) -> Vec<u8> {
-        let incoming = self.server.parse(request.to_owned().into()).await;
-        self.server.receive(incoming, self.exchange.clone()).unwrap().await.unwrap().bytes
+        self.server.answer(&Caller::default(), request.into()).await.unwrap()
     }
-}
-
-impl Drop for Core {
-    fn drop(&mut self) {
-        self.server.supervisor().stop();
-    }
-}
-
-fn start_server(tools: &Tools, slow_lane: SlowLane) -> anyhow::Result<Arc<Server>> {
-    let inputs = Inputs { file: Some(tools.path("toolcell.toml")), tools: vec![tools.path("")], ..Inputs::default() };
-    let config = Config::load(inputs)?;
-    let supervisor = Supervisor::default();
-    let limits = config.limits.clone();
-    let program = PathBuf::from(env!("CARGO_BIN_EXE_toolcell"));
-    let sandbox = Sandbox::new(&limits, config.store.clone(), &supervisor)?;
-    let host = GuestHost::new(sandbox, CheckerPool::new(program.clone(), supervisor.clone()))?;
-    let catalog = Catalog::start(config, Builder::new(host, program, &limits), &supervisor)?;
-    let invoker = Invoker::new(catalog.clone(), &limits, false, None);
-    Ok(Server::start(catalog, invoker, limits, None, slow_lane, supervisor))
 }
 
 pub(crate) async fn repeat(call: impl AsyncFn()) -> Turn {

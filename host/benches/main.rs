@@ -2,6 +2,7 @@
 
 mod agents;
 mod baseline;
+mod binaries;
 mod commands;
 mod echo;
 mod http;
@@ -18,11 +19,10 @@ mod wrk;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use toolcell::runtime::allocator;
 
 /// The baselines are this program, so they get the very allocator that toolcell has.
 #[global_allocator]
-static ALLOCATOR: allocator::Allocator = allocator::Allocator;
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const SECTIONS: [(&str, fn()); 14] = [
     ("core", in_process::core),
@@ -51,13 +51,17 @@ fn guest(name: &str) -> PathBuf {
 }
 
 fn main() {
+    toolcell_server::run_child_if_asked();
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     if let [flag, name] = &wanted[..]
         && flag == baseline::FLAG
     {
-        allocator::allow_huge_pages();
-        allocator::trim();
         return baseline::serve(name);
+    }
+    if let [flag, others @ ..] = &wanted[..]
+        && flag == binaries::FLAG
+    {
+        return binaries::compare(others);
     }
     let names = SECTIONS.map(|(name, _)| name);
     assert!(wanted.iter().all(|name| names.contains(&&**name)), "the sections are {names:?}");

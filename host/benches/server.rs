@@ -13,10 +13,12 @@ fn cache() -> PathBuf {
 pub(crate) struct Tools(TempDir);
 
 impl Tools {
-    /// `echo` is served under that bare name, as the baselines serve theirs.
+    /// `echo` is served under that bare name, as the baselines serve theirs. The mode is `shared`, unless `config` or
+    /// the variable `TOOLCELL_ISOLATION` names another.
     pub(crate) fn with_echo(guest: &str, config: &str) -> Self {
         let tools = Self(TempDir::new().unwrap());
-        std::fs::write(tools.path("toolcell.toml"), format!("components.echo.prefix = ''\n{config}")).unwrap();
+        let mode = if config.contains("limits.isolation") { "" } else { "limits.isolation = 'shared'" };
+        std::fs::write(tools.path("toolcell.toml"), format!("components.echo.prefix = ''\n{mode}\n{config}")).unwrap();
         tools.add("echo", std::fs::read(crate::guest(guest)).unwrap())
     }
 

@@ -1,4 +1,4 @@
-// Shows the chart example in Chromium, under the host side of MCP Apps. It prints what it saw, for tests/suite/apps.rs.
+// Shows the chart example in Chromium, under the host side of MCP Apps. It prints what it saw, for the test of MCP Apps.
 
 import { execFileSync } from "node:child_process";
 import { Client } from "@modelcontextprotocol/client";

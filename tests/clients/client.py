@@ -1,4 +1,4 @@
-"""Uses a server with Python's official client. It prints what it saw, for tests/suite/clients.rs to check."""
+"""Uses a server with Python's official client. It prints what it saw, for tests/suite/protocol/clients.rs to check."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-// What each TypeScript client does with a server. It prints what it saw, for tests/suite/clients.rs to check.
+// What each TypeScript client does with a server. It prints what it saw, for tests/suite/protocol/clients.rs to check.
 
 export interface Connection {
   revision: string | undefined;

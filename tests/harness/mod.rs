@@ -27,9 +27,9 @@ pub(crate) fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().into()
 }
 
-/// Whether this is the run of the tests in which every component has a worker. `tests/run` makes both runs.
+/// Whether the tests run in the default mode, in which every component has a worker. `tests/run` also runs some in `shared`.
 pub(crate) fn is_in_workers() -> bool {
-    std::env::var("TEST_ISOLATION").is_ok_and(|mode| mode == "process")
+    std::env::var_os("TEST_SHARED").is_none()
 }
 
 pub(crate) async fn patiently<T>(what: &str, future: impl Future<Output = T>) -> T {

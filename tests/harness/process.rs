@@ -59,7 +59,7 @@ pub(crate) struct Usage {
     pub(crate) mib: u64,
     pub(crate) peak_mib: u64,
     pub(crate) threads: u64,
-    /// Without those that a live worker takes: its socket, its process and its scratch folder.
+    /// Without those that a live worker takes: its socket and its process.
     pub(crate) descriptors: usize,
     /// Not among the descriptors: each component's is opened in the background, some time after the server is ready.
     pub(crate) code_files: usize,
@@ -120,7 +120,7 @@ impl Process {
             mib: (field("RssAnon:") + field("RssShmem:")) / 1024,
             peak_mib: field("VmHWM:") / 1024,
             threads: field("Threads:"),
-            descriptors: others.len().saturating_sub(3 * self.workers().len()),
+            descriptors: others.len().saturating_sub(2 * self.workers().len()),
             code_files: code.len(),
         }
     }

@@ -21,7 +21,7 @@ impl Site {
         }
         let shared_cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
         let home = site.path("home");
-        let site = site.env("TOOLCELL_ISOLATION", if super::is_in_workers() { "process" } else { "shared" });
+        let site = if super::is_in_workers() { site } else { site.env("TOOLCELL_ISOLATION", "shared") };
         site.config("").env("XDG_CACHE_HOME", shared_cache.display()).env("HOME", home.display())
     }
 

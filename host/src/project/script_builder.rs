@@ -2,12 +2,13 @@
 
 use super::embedded::unpack;
 use super::program::{run, succeeds};
-use crate::config::{Digest, cache_dir};
 use anyhow::{Context, Result, ensure};
 use include_dir::{Dir, include_dir};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use toolcell_core::Digest;
+use toolcell_server::config::cache_dir;
 
 static PYTHON: Dir = include_dir!("$CARGO_MANIFEST_DIR/builders/python");
 static TYPESCRIPT: Dir = include_dir!("$CARGO_MANIFEST_DIR/builders/typescript");

@@ -1,9 +1,9 @@
 //! A project's folder, or a single file, and the language that it is in.
 
-use crate::config::ComponentName;
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+use toolcell_core::ComponentName;
 
 /// A folder is in the language of the first of these files that it has.
 const MARKS: [(&str, Language); 7] = [

@@ -1,0 +1,82 @@
+//! Messages between the server and a child: each is one value in postcard, in a frame that starts with its length.
+
+use bytes::{Bytes, BytesMut};
+use futures_util::{SinkExt, StreamExt};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::io;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
+use toolcell_core::Charge;
+
+const BUFFER: usize = 64 * 1024;
+/// A buffer that one long frame has made larger than this is let go, or an idle connection would hold it for good.
+const MAX_KEPT_BUFFER: usize = 1 << 20;
+
+/// A frame that waits for its turn, and what pays for it until then.
+pub type Queued = (Bytes, Option<Charge>);
+
+pub struct Sender(FramedWrite<Box<dyn AsyncWrite + Send + Unpin>, LengthDelimitedCodec>);
+
+pub struct Receiver(FramedRead<Box<dyn AsyncRead + Send + Unpin>, LengthDelimitedCodec>);
+
+pub(super) fn open(
+    input: impl AsyncRead + Send + Unpin + 'static,
+    output: impl AsyncWrite + Send + Unpin + 'static,
+) -> (Sender, Receiver) {
+    let codec = || LengthDelimitedCodec::builder().length_field_type::<u64>().max_frame_length(usize::MAX).new_codec();
+    let mut sender = Sender(FramedWrite::new(Box::new(output), codec()));
+    sender.0.set_backpressure_boundary(BUFFER);
+    (sender, Receiver(FramedRead::with_capacity(Box::new(input), codec(), BUFFER)))
+}
+
+pub fn encode(message: &impl Serialize) -> Bytes {
+    postcard::to_extend(message, Vec::with_capacity(256)).expect("every message has a form in postcard").into()
+}
+
+impl Sender {
+    pub async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+        self.0.feed(encode(message)).await?;
+        self.flush().await
+    }
+
+    /// All that is waiting goes out in one write, so under load a call costs a small part of a system call.
+    pub async fn send_all(mut self, mut queue: UnboundedReceiver<Queued>) -> io::Result<()> {
+        while let Some((frame, mut _charge)) = queue.recv().await {
+            self.0.feed(frame).await?;
+            while let Ok((frame, charge)) = queue.try_recv() {
+                self.0.feed(frame).await?;
+                _charge = charge;
+            }
+            self.flush().await?;
+        }
+        Ok(())
+    }
+
+    async fn flush(&mut self) -> io::Result<()> {
+        let is_large = self.0.write_buffer().capacity() > MAX_KEPT_BUFFER;
+        SinkExt::<Bytes>::flush(&mut self.0).await?;
+        if is_large {
+            *self.0.write_buffer_mut() = BytesMut::new();
+        }
+        Ok(())
+    }
+}
+
+impl Receiver {
+    /// A frame of more than `max_length` bytes is an error of the kind `InvalidData`, and none of it is read.
+    pub async fn frame(&mut self, max_length: usize) -> io::Result<Bytes> {
+        self.0.decoder_mut().set_max_frame_length(max_length);
+        let frame = self.0.next().await.ok_or(io::ErrorKind::UnexpectedEof)??;
+        if frame.len() > MAX_KEPT_BUFFER {
+            *self.0.read_buffer_mut() = BytesMut::from(&self.0.read_buffer()[..]);
+        }
+        Ok(frame.freeze())
+    }
+
+    pub async fn receive<T: DeserializeOwned>(&mut self, max_length: usize) -> io::Result<T> {
+        let frame = self.frame(max_length).await?;
+        postcard::from_bytes(&frame).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
+    }
+}

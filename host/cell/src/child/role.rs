@@ -1,0 +1,32 @@
+//! What a child process is for, as its command line says.
+
+/// The second argument of every child. It has the version, since the frames change between versions.
+pub(super) const MARK: &str = concat!("--toolcell-child=", env!("CARGO_PKG_VERSION"));
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    /// Compiles one file, and lets it describe itself.
+    Compiler,
+    /// Runs the cells of one version of one component.
+    Worker,
+    /// Checks values against one schema.
+    Checker,
+}
+
+impl Role {
+    /// The role that this process was started in, if it is a child.
+    pub fn of_this_process() -> Option<Self> {
+        let mut arguments = std::env::args_os().skip(1);
+        let (name, _) = arguments.next().zip(arguments.next()).filter(|(_, mark)| mark == MARK)?;
+        [Self::Compiler, Self::Worker, Self::Checker].into_iter().find(|role| name == role.argument())
+    }
+
+    /// The first argument, by which an operator tells the children apart in `ps`.
+    pub(super) fn argument(self) -> &'static str {
+        match self {
+            Self::Compiler => "compile",
+            Self::Worker => "work",
+            Self::Checker => "check-schema",
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Tells what a file is before the compiler sees it, in words that say what to do.
+
+use anyhow::{Result, anyhow, bail, ensure};
+use wasmparser::{Parser, Payload};
+
+const REBUILD: &str = "build it as a component, for wasm32-wasip2";
+
+pub(super) fn check(file: &[u8]) -> Result<()> {
+    ensure!(!file.is_empty(), "the file is empty; copy it again");
+    ensure!(!file.starts_with(b"version https://git-lfs"), "it is a Git LFS pointer, not the file; run `git lfs pull`");
+    if !file.starts_with(&b"\0asm"[..file.len().min(4)]) {
+        let is_text = !file[..file.len().min(512)].contains(&0);
+        bail!(match file.trim_ascii_start() {
+            [0x7f, b'E', b'L', b'F', ..] =>
+                "it is native or precompiled code, which is never loaded; use the .wasm that it came from",
+            [0x1f, 0x8b, ..] | [b'P', b'K', 3, 4, ..] => "it is an archive; unpack it",
+            [b'(' | b';', ..] if is_text => "it is WebAssembly text; convert it with `wasm-tools parse`",
+            [b'<', ..] if is_text => "it is a web page, not WebAssembly; download the raw file",
+            _ if is_text => "it is a text file, not WebAssembly; use the built component instead",
+            _ => "it is not WebAssembly; use the built component instead",
+        });
+    }
+    let outline = Outline::of(file)
+        .map_err(|error| anyhow!("it is cut short or damaged ({}); copy it again", error.message()))?;
+    if Parser::is_component(file) {
+        let is_next = |name: &&str| name.starts_with("wasi:") && name.contains("@0.3");
+        if let Some(name) = outline.imports.iter().chain(&outline.exports).copied().find(is_next) {
+            bail!(
+                "it uses WASI 0.3 (`{}`), which is not supported yet; build it for WASI 0.2",
+                toolcell_core::text::name(name)
+            );
+        }
+        ensure!(outline.has_code, "it is a WIT package, with types and no code; use a component built from it");
+        return Ok(());
+    }
+    ensure!(!outline.imports.iter().any(|name| name.starts_with("extism:")), "it is an Extism plug-in; {REBUILD}");
+    ensure!(
+        outline.exports.contains(&"_start"),
+        "it is a core module and no WASI command, as it has no `_start`; {REBUILD}"
+    );
+    Ok(())
+}
+
+/// The outermost imports (for a module, their modules' names) and exports.
+#[derive(Default)]
+struct Outline<'a> {
+    imports: Vec<&'a str>,
+    exports: Vec<&'a str>,
+    has_code: bool,
+}
+
+impl<'a> Outline<'a> {
+    fn of(file: &'a [u8]) -> wasmparser::Result<Self> {
+        let (mut outline, mut depth) = (Self::default(), 0);
+        for payload in Parser::new(0).parse_all(file) {
+            match payload? {
+                Payload::Version { .. } => depth += 1,
+                Payload::End(_) => depth -= 1,
+                Payload::ModuleSection { .. } => outline.has_code = true,
+                _ if depth > 1 => {}
+                Payload::ImportSection(section) => {
+                    section
+                        .into_imports()
+                        .try_for_each(|import| import.map(|import| outline.imports.push(import.module)))?;
+                }
+                Payload::ExportSection(section) => {
+                    section
+                        .into_iter()
+                        .try_for_each(|export| export.map(|export| outline.exports.push(export.name)))?;
+                }
+                Payload::ComponentImportSection(section) => {
+                    section
+                        .into_iter()
+                        .try_for_each(|import| import.map(|import| outline.imports.push(import.name.name)))?;
+                }
+                Payload::ComponentExportSection(section) => {
+                    section
+                        .into_iter()
+                        .try_for_each(|export| export.map(|export| outline.exports.push(export.name.name)))?;
+                }
+                _ => {}
+            }
+        }
+        Ok(outline)
+    }
+}

@@ -1,0 +1,104 @@
+//! The cell that a thread holds between calls, so that it is made and torn down when there is nothing better to do.
+//!
+//! Most of a small call is Wasmtime's work on the instance. So a thread holds the cell that it finished last until
+//! it is idle. It then tears that down, and makes a new instance of the same component for the next call.
+
+use crate::sandbox::{Cell, CellState, Sandbox};
+use futures_util::FutureExt;
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use wasmtime::component::{Instance, InstancePre};
+
+/// Nobody pays for a cell on standby, so a larger one is torn down at once.
+const MAX_STANDBY_BYTES: usize = 64 << 20;
+
+thread_local! {
+    static STANDBY: RefCell<Standby> = const { RefCell::new(Standby::Unattended) };
+}
+
+/// The cell that a thread holds between calls.
+enum Standby {
+    /// This thread has never been idle, so it might never tear down what it held.
+    Unattended,
+    Empty,
+    /// The call has ended. The component is noted if its next instance may be made ahead.
+    Finished(Cell, Option<Arc<Linked>>),
+    Ready(Cell, Instance, Arc<Linked>),
+}
+
+/// A component whose imports are resolved.
+pub(crate) struct Linked {
+    sandbox: Arc<Sandbox>,
+    pub(super) pre: InstancePre<CellState>,
+    /// This turns false once its start-up has turned out to be slow, or to call the host.
+    may_start_ahead: AtomicBool,
+}
+
+impl Linked {
+    pub(crate) fn new(sandbox: Arc<Sandbox>, pre: InstancePre<CellState>) -> Arc<Self> {
+        Arc::new(Self { sandbox, pre, may_start_ahead: AtomicBool::new(true) })
+    }
+
+    /// Start-up code is guest code, and no call is there to pay for it. So it gets no grant and one time slice.
+    /// If it calls the host at all it might have got other answers in its call, and the instance is thrown away.
+    fn start_ahead(&self) -> Option<(Cell, Instance)> {
+        let _ticking = self.sandbox.keep_time();
+        let mut cell = Cell::new(self.pre.engine(), &self.sandbox.ungranted_scope());
+        let instance = self.pre.instantiate_async(cell.store()).now_or_never();
+        if cell.has_called_host() || instance.as_ref().is_none_or(Result::is_err) {
+            self.may_start_ahead.store(false, Relaxed);
+            return None;
+        }
+        Some((cell, instance?.ok()?))
+    }
+}
+
+/// For a thread that is about to sleep. It can then send each reply before it pays for the teardown.
+pub fn tear_down_last_instance() {
+    drop(STANDBY.replace(Standby::Empty));
+}
+
+/// For a thread that is about to sleep, and on which the next call may well start.
+pub fn prepare_next_instance() {
+    let next = match STANDBY.replace(Standby::Empty) {
+        Standby::Finished(cell, Some(linked)) => {
+            // The old cell goes first, so that the new one gets its warm slot in the pool.
+            drop(cell);
+            linked.start_ahead().map(|(cell, instance)| Standby::Ready(cell, instance, linked))
+        }
+        ready @ Standby::Ready(..) => Some(ready),
+        _ => None,
+    };
+    STANDBY.set(next.unwrap_or(Standby::Empty));
+}
+
+/// Swaps what this thread holds, if it holds anything.
+fn replace_standby(new: Standby) -> Option<Standby> {
+    let replace = |standby: &RefCell<Standby>| match &mut *standby.borrow_mut() {
+        Standby::Unattended => None,
+        old => Some(std::mem::replace(old, new)),
+    };
+    STANDBY.try_with(replace).ok().flatten()
+}
+
+/// The instance of `linked` that this thread has made ahead. Any other cell that it holds is torn down, so that the
+/// next one gets its warm slot in the pool.
+pub(super) fn take(linked: Option<&Arc<Linked>>) -> Option<(Cell, Instance)> {
+    match (replace_standby(Standby::Empty)?, linked?) {
+        (Standby::Ready(cell, instance, made_from), linked) if Arc::ptr_eq(&made_from, linked) => {
+            Some((cell, instance))
+        }
+        _ => None,
+    }
+}
+
+/// Takes a cell whose call has ended.
+pub(super) fn retire(mut cell: Cell, linked: Option<&Arc<Linked>>) {
+    let is_small = cell.memory_size() <= MAX_STANDBY_BYTES;
+    cell.release();
+    if is_small {
+        let linked = linked.filter(|linked| linked.may_start_ahead.load(Relaxed)).cloned();
+        replace_standby(Standby::Finished(cell, linked));
+    }
+}

@@ -1,0 +1,137 @@
+//! The sandbox with every import that a guest may have. It tells what kind a file is.
+
+use super::linking::{Lacking, Linkers, module_import_name};
+use super::{Description, Kind, Program, command, contract, http_server, plain};
+use crate::file::Code;
+use crate::instance::{GuestCall, Linked};
+use crate::sandbox::Sandbox;
+use anyhow::{Result, anyhow, bail, ensure};
+use std::pin::pin;
+use std::sync::Arc;
+use toolcell_core::{Limits, Listing, Offered, Supervisor};
+use wasmtime::component::Component;
+use wasmtime::{ExternType, Module};
+
+/// A description names this many imports at most, and a note this many of those that are lacking.
+const MAX_IMPORTS: usize = 1000;
+const MAX_LACKING: usize = 50;
+
+/// Decides which of a guest's entries are listed, and says why the others are not.
+pub type Vet = fn(Offered) -> (Listing, Vec<String>);
+
+pub struct GuestHost {
+    pub(crate) sandbox: Arc<Sandbox>,
+    linkers: Linkers,
+}
+
+impl GuestHost {
+    pub fn new(limits: &Limits, supervisor: &Supervisor) -> Result<Self> {
+        let sandbox = Arc::new(Sandbox::new(limits, supervisor)?);
+        Ok(Self { linkers: Linkers::new(sandbox.clone())?, sandbox })
+    }
+
+    /// Code that was compiled under one value of this cannot be loaded under another.
+    pub fn engine_hash(&self) -> impl std::hash::Hash {
+        self.engine().precompile_compatibility_hash()
+    }
+
+    pub fn engine(&self) -> &wasmtime::Engine {
+        &self.sandbox.engine
+    }
+
+    /// Finds out what a file offers. A guest that lists its own tools does so with no grant.
+    ///
+    /// `wasm` is what it was compiled from, for the documentation in it.
+    pub(crate) async fn describe(&self, code: &Code, wasm: &[u8], vet: Vet) -> Result<Description> {
+        let (mut description, lacking) = match code {
+            Code::Module(module) => (describe_module(module)?, self.linkers.module(module)?.1),
+            Code::Component(component) => {
+                let (linked, lacking) = self.linkers.component(component)?;
+                let mut description = self.describe_component(component, &linked, wasm, vet).await?;
+                let ty = component.component_type();
+                description.imports = ty.imports(component.engine()).map(|(name, _)| name.to_owned()).collect();
+                (description, lacking)
+            }
+        };
+        if description.listing.lists().iter().all(|(_, entries)| entries.is_empty()) {
+            match description.notes.as_slice() {
+                [] => bail!("it exports nothing to serve; export a function, or with the SDK call `export!`"),
+                [first, ..] => bail!("it has nothing that can be served: {first}"),
+            }
+        }
+        description.notes.extend(note_on(&lacking));
+        Ok(description)
+    }
+
+    async fn describe_component(
+        &self,
+        component: &Component,
+        linked: &Arc<Linked>,
+        wasm: &[u8],
+        vet: Vet,
+    ) -> Result<Description> {
+        let scope = self.sandbox.ungranted_scope();
+        let call = GuestCall { sandbox: &self.sandbox, scope: &scope, services: None, answers: None, kept: None };
+        if let Some(guest) = contract::Guest::of(component, linked)? {
+            let listed = scope.within_deadline(pin!(contract::describe(&guest, &call))).await;
+            let blame = |fault| anyhow!("while describing itself it {fault}; report that to its author");
+            return Ok(Description::new(Kind::Toolcell, vet(listed.map_err(blame)?)));
+        }
+        let mut functions = Vec::new();
+        let plain = Description::new(Kind::Plain, vet(plain::describe(component, wasm, &mut functions)));
+        if !plain.listing.tools.is_empty() {
+            return Ok(Description { functions, ..plain });
+        }
+        let is_command = command::Guest::of(component, linked).is_some();
+        if let Some(handler) = http_server::Handler::of(component, linked) {
+            match http_server::describe(&handler, &call).await {
+                Ok((endpoint, listed)) => {
+                    return Ok(Description {
+                        endpoint: Some(endpoint),
+                        ..Description::new(Kind::HttpServer, vet(listed))
+                    });
+                }
+                // Some toolchains make every component a command as well.
+                Err(why) => {
+                    ensure!(is_command, "it handles HTTP and speaks no MCP ({why}); serve it with an HTTP host")
+                }
+            }
+        }
+        Ok(if is_command { Description::new(Kind::Command, (command::describe(), Vec::new())) } else { plain })
+    }
+
+    pub(crate) fn link(&self, code: &Code, description: &Description) -> Result<Program> {
+        let component = match code {
+            Code::Component(component) => component,
+            Code::Module(module) => {
+                return Ok(Program::Command(command::Guest::of_module(self.linkers.module(module)?.0)));
+            }
+        };
+        let (linked, _) = self.linkers.component(component)?;
+        let program = match description.kind {
+            Kind::Toolcell => contract::Guest::of(component, &linked)?.map(Program::Toolcell),
+            Kind::Plain => plain::Guest::of(component, &linked, &description.functions).map(Program::Plain),
+            Kind::Command => command::Guest::of(component, &linked).map(Program::Command),
+            Kind::HttpServer => (http_server::Handler::of(component, &linked).zip(description.endpoint.clone()))
+                .map(|(handler, endpoint)| Program::HttpServer(http_server::Guest { handler, endpoint })),
+        };
+        program.ok_or_else(|| anyhow!("a described function is missing"))
+    }
+}
+
+fn describe_module(module: &Module) -> Result<Description> {
+    let is_entry = |export| matches!(export, ExternType::Func(ty) if ty.params().len() + ty.results().len() == 0);
+    ensure!(
+        module.get_export("_start").is_some_and(is_entry),
+        "its `_start` is no function without parameters and results; build it as a WASI command"
+    );
+    let imports = module.imports().take(MAX_IMPORTS).map(|import| module_import_name(&import)).collect();
+    Ok(Description { imports, ..Description::new(Kind::Command, (command::describe(), Vec::new())) })
+}
+
+fn note_on(lacking: &Lacking) -> Option<String> {
+    let (named, more) = lacking.split_at(lacking.len().min(MAX_LACKING));
+    let more = if more.is_empty() { String::new() } else { format!(", and {} more", more.len()) };
+    let note = format!("toolcell lacks these imports, so a call that uses one fails: {}{more}", named.join(", "));
+    (!lacking.is_empty()).then_some(note)
+}

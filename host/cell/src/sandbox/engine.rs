@@ -1,0 +1,69 @@
+//! Wasmtime, set up for a fresh instance on every call.
+
+use toolcell_core::system;
+use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig, WasmBacktraceDetails};
+
+// These bound what one component may take from the pool, as it could otherwise take all of it.
+pub(super) const MAX_INSTANCES: u32 = 256;
+pub(super) const MAX_MEMORIES: u32 = 8;
+pub(super) const MAX_TABLES: u32 = 32;
+pub(super) const MAX_TABLE_ELEMENTS: usize = 10_000_000;
+
+/// Dirty pages up to this much are reset by copying, which is cheaper than faulting them in again.
+const KEEP_RESIDENT: usize = 2 << 20;
+/// This many idle slots keep those pages.
+const WARM_SLOTS: u32 = 32;
+
+/// Under a lower limit on address space than this, memories get no reservation of 4 GiB.
+const AMPLE_ADDRESS_SPACE: u64 = 16 << 40;
+
+/// An engine with room for `calls` cells at once. Compiled code suits it whatever `calls` is.
+pub fn engine(calls: usize) -> anyhow::Result<Engine> {
+    let mut config = Config::new();
+    config
+        .epoch_interruption(true)
+        .wasm_backtrace_details(WasmBacktraceDetails::Disable)
+        .wasm_backtrace_max_frames(32.try_into().ok())
+        .native_unwind_info(cfg!(windows));
+    // The compiler's process inherits the limit, so it comes to the same settings.
+    if let Some(limit) = system::address_space_limit().filter(|limit| (*limit as u64) < AMPLE_ADDRESS_SPACE) {
+        tracing::warn!("calls will be slower, as `ulimit -v` leaves no address space for a pool of instances");
+        config.memory_reservation(0).memory_guard_size(64 << 10).memory_reservation_for_growth(limit as u64 / 512);
+        return Ok(Engine::new(&config)?);
+    }
+    config.allocation_strategy(InstanceAllocationStrategy::Pooling(pool(calls)));
+    Engine::new(&config).or_else(|error| {
+        tracing::warn!("calls will be slower, as there is no address space for a pool of instances: {error:#}");
+        config.allocation_strategy(InstanceAllocationStrategy::OnDemand);
+        Ok(Engine::new(&config)?)
+    })
+}
+
+fn pool(calls: usize) -> PoolingAllocationConfig {
+    // Each thread of the two lanes may keep one cell beside those of running calls.
+    let threads = 2 * system::cores();
+    let cells = u32::try_from(calls + threads).unwrap_or(u32::MAX);
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(cells)
+        .total_stacks(cells)
+        .total_gc_heaps(cells)
+        .total_core_instances(cells.saturating_mul(MAX_INSTANCES))
+        .total_memories(cells.saturating_mul(MAX_MEMORIES + 1))
+        .total_tables(cells.saturating_mul(MAX_TABLES))
+        .max_core_instances_per_component(MAX_INSTANCES)
+        .max_memories_per_component(MAX_MEMORIES)
+        .max_memories_per_module(MAX_MEMORIES)
+        .max_tables_per_component(MAX_TABLES)
+        .max_tables_per_module(MAX_TABLES)
+        .table_elements(MAX_TABLE_ELEMENTS)
+        .max_core_instance_size(64 << 20)
+        .max_component_instance_size(64 << 20)
+        .max_unused_warm_slots(WARM_SLOTS)
+        .linear_memory_keep_resident(KEEP_RESIDENT)
+        .table_keep_resident(KEEP_RESIDENT / 4)
+        .pagemap_scan(Enabled::Auto);
+    if !PoolingAllocationConfig::is_pagemap_scan_available() {
+        tracing::info!("calls will be a little slower, as this system has no PAGEMAP_SCAN (Linux 6.7 or later)");
+    }
+    pool
+}

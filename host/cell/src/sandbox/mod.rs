@@ -1,0 +1,28 @@
+//! Where a guest runs: the engine, and a store for each instance, with its call's limits on it.
+
+mod cell;
+mod descriptors;
+mod engine;
+mod files;
+mod host_port;
+mod http_relay;
+mod limiter;
+mod output;
+mod preopens;
+mod process;
+mod shared;
+mod state;
+mod ticker;
+mod trap;
+
+pub(crate) use cell::Cell;
+pub(crate) use descriptors::{Open, PositionedFile};
+pub use engine::engine;
+pub(crate) use files::{AmbiguousName, Descriptor, FileResult, Folder, FolderListing, OpenFile};
+pub(crate) use host_port::HostPort;
+pub(crate) use output::Printed;
+pub(crate) use preopens::Preopen;
+pub(crate) use process::{CommandLine, Process};
+pub(crate) use shared::Sandbox;
+pub(crate) use state::CellState;
+pub(crate) use ticker::Ticking;

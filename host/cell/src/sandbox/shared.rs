@@ -1,0 +1,31 @@
+//! What all cells of a process share.
+
+use super::engine;
+use super::ticker::{Ticker, Ticking};
+use std::sync::Arc;
+use toolcell_core::{CallScope, Limits, Policy, Supervisor};
+use wasmtime::Engine;
+
+pub(crate) struct Sandbox {
+    pub(crate) engine: Engine,
+    ticker: Ticker,
+    ungranted: Arc<Policy>,
+}
+
+impl Sandbox {
+    /// Has room for as many running and kept cells as `limits` allow. It is for the server to ask for no more.
+    pub(crate) fn new(limits: &Limits, supervisor: &Supervisor) -> anyhow::Result<Self> {
+        let engine = engine(limits.running_cells() + limits.max_kept.0)?;
+        Ok(Self { ticker: Ticker::start(engine.clone(), supervisor)?, engine, ungranted: Policy::ungranted(limits) })
+    }
+
+    /// Guests are interrupted only while the returned value lives.
+    pub(crate) fn keep_time(&self) -> Ticking<'_> {
+        self.ticker.run()
+    }
+
+    /// A scope with the host's limits and no grant, for guest code that runs outside any call.
+    pub(crate) fn ungranted_scope(&self) -> Arc<CallScope> {
+        CallScope::new(self.ungranted.clone(), None)
+    }
+}

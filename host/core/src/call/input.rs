@@ -1,0 +1,65 @@
+//! What goes into a guest.
+
+use super::{CallScope, GuestError, Reservation};
+use crate::json::{self, Extent, SharedText};
+use crate::{lane, text};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use std::collections::BTreeMap;
+
+/// Names with their values.
+pub type Pairs = Vec<(String, String)>;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Input {
+    /// The arguments, as a JSON object.
+    Tool(SharedText),
+    Prompt(Pairs),
+    Resource {
+        uri: String,
+        variables: Pairs,
+    },
+    /// Asks for the resources that match a template now.
+    ResourceList,
+    Completion {
+        /// The template or resource whose variable is completed. It is absent for a prompt's argument.
+        uri: Option<String>,
+        argument: String,
+        typed: String,
+        others: Pairs,
+    },
+}
+
+/// What a call has learnt in its earlier rounds. No cell waits for an answer: each round starts a new one with this.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Answers {
+    pub rounds: usize,
+    /// What the guest asked to be reminded of.
+    pub state: Option<String>,
+    pub by_key: BTreeMap<String, Box<RawValue>>,
+}
+
+/// Pays for the decoded form of arguments. If no call could ever pay that much, the arguments are to blame.
+pub fn reserve_for_arguments(scope: &CallScope, bytes: usize) -> Result<Reservation, GuestError> {
+    let limit = scope.limits().memory;
+    if bytes > limit.0 {
+        let why = format!("the arguments would take more than {limit} once decoded, the limit that `memory` sets");
+        return Err(GuestError::BadArguments(why));
+    }
+    Ok(scope.memory.reserve(bytes)?)
+}
+
+/// Parses a tool's arguments into a tree, for a kind of guest that has no use for their text.
+pub async fn parse_arguments(scope: &CallScope, json: &str) -> Result<(Value, Reservation), GuestError> {
+    lane::before_work_on(json.len()).await;
+    let memory = reserve_for_arguments(scope, Extent::of(json.as_bytes()).tree_size())?;
+    refuse_repeated_key(json).map_err(GuestError::BadArguments)?;
+    let unreadable = |error| format!("the arguments cannot be read: {}", json::reason(&error));
+    Ok((serde_json::from_str(json).map_err(unreadable).map_err(GuestError::BadArguments)?, memory))
+}
+
+/// The validator would check one of the two values, and the reader might take the other.
+pub fn refuse_repeated_key(json: &str) -> Result<(), String> {
+    json::repeated_key(json).map_or(Ok(()), |key| Err(format!("an object has the key `{}` twice", text::name(&key))))
+}

@@ -1,0 +1,19 @@
+//! One call: what goes in, what it may spend, and what comes out.
+
+mod executor;
+mod fault;
+mod input;
+mod memory;
+mod policy;
+pub mod returned;
+mod scope;
+mod usage;
+
+pub use executor::{CellCall, Executor, GuestError, InstanceId};
+pub use fault::{Fault, FaultKind, MAX_STACK_FRAMES};
+pub use input::{Answers, Input, Pairs, parse_arguments, refuse_repeated_key, reserve_for_arguments};
+pub use memory::{MemoryAccount, Reservation};
+pub use policy::{Policy, Totals};
+pub use returned::Returned;
+pub use scope::CallScope;
+pub use usage::{Denial, MAX_DENIALS, PRINTED_TAIL, Remedy, Usage, UsageLog};

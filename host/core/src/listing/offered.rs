@@ -1,0 +1,37 @@
+//! A guest's lists as it gave them, before anything has been checked.
+
+use super::Entry;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum List {
+    Tools,
+    Prompts,
+    Resources,
+    Templates,
+}
+
+impl List {
+    pub const ALL: [Self; 4] = [Self::Tools, Self::Prompts, Self::Resources, Self::Templates];
+}
+
+#[derive(Default)]
+pub struct Offered {
+    pub offers: Vec<Offer>,
+    /// What the guest says about itself, as JSON.
+    pub about: Option<String>,
+    /// Why the lists may be empty. It is shown only if they are.
+    pub failure: Option<String>,
+}
+
+pub struct Offer {
+    pub list: List,
+    pub name: String,
+    /// The error says why the guest's words make no entry.
+    pub entry: Result<Entry, String>,
+}
+
+impl Offered {
+    pub fn add(&mut self, list: List, name: &str, entry: Result<Entry, String>) {
+        self.offers.push(Offer { list, name: name.into(), entry });
+    }
+}

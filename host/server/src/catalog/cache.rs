@@ -1,0 +1,149 @@
+//! Compiled code and descriptions, in a folder that only this user can write.
+//!
+//! An entry is `KEY.code` and `KEY.json`. The second holds its own checksum on its first line, and
+//! the first's checksum inside. Files appear by rename, so processes need no lock.
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+use tempfile::NamedTempFile;
+use toolcell_cell::Description;
+use toolcell_core::{Digest, Size};
+
+/// Raise it when the same file would be described differently.
+const VERSION: u32 = 4;
+/// A temporary file older than this was left by a process that died.
+const ABANDONED: Duration = Duration::from_secs(3600);
+
+pub(super) struct Cache {
+    folder: PathBuf,
+    engine: u64,
+    limit: Size,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    key: String,
+    code: Digest,
+    description: Description,
+}
+
+impl Cache {
+    pub(super) fn open(folder: PathBuf, engine: impl Hash, limit: Size) -> Result<Self> {
+        make_private(&folder).with_context(|| folder.display().to_string())?;
+        let mut hasher = DefaultHasher::new();
+        (engine, env!("CARGO_PKG_VERSION"), VERSION).hash(&mut hasher);
+        Ok(Self { folder, engine: hasher.finish(), limit })
+    }
+
+    /// What `file` was described as, without a look at its code.
+    pub(super) fn description(&self, file: &Digest) -> Option<Description> {
+        let description = self.manifest(file)?.description;
+        // The entry that was used longest ago is found by this time.
+        let _ = File::open(self.path(file, "json")).and_then(|manifest| manifest.set_modified(SystemTime::now()));
+        Some(description)
+    }
+
+    /// A copy of the code, or `None` if the entry is gone or damaged.
+    ///
+    /// A mapped file that someone overwrites kills the process. So what is mapped is a copy, which loses its name at
+    /// once. Unlike a copy in memory, the system can drop its pages, and many file systems share its blocks.
+    pub(super) fn code(&self, file: &Digest) -> Option<NamedTempFile> {
+        let manifest = self.manifest(file)?;
+        let path = self.path(file, "code");
+        let mut copy = tempfile::Builder::new().suffix(".code.tmp").tempfile_in(&self.folder).ok()?;
+        std::io::copy(&mut File::open(&path).ok()?, copy.as_file_mut()).ok()?;
+        if Digest::read(copy.reopen().ok()?).ok()? != manifest.code {
+            tracing::warn!("the cache entry {} is damaged, and is built again", path.display());
+            return None;
+        }
+        Some(copy)
+    }
+
+    pub(super) fn store(&self, file: &Digest, description: &Description, code: &[u8]) -> Result<()> {
+        let manifest = Manifest { key: self.key(file), code: Digest::of(code), description: description.clone() };
+        let json = serde_json::to_string(&manifest)?;
+        let manifest = format!("{}\n{json}", Digest::of(json.as_bytes()));
+        let room = self.limit.0.checked_sub(code.len() + manifest.len());
+        self.shrink_to(
+            room.with_context(|| format!("it is larger than {}, the limit that `max-cache` sets", self.limit))?,
+        )?;
+        self.write(&self.path(file, "code"), code)?;
+        self.write(&self.path(file, "json"), manifest.as_bytes())?;
+        // Another process may have taken the same room.
+        self.shrink_to(self.limit.0)
+    }
+
+    fn manifest(&self, file: &Digest) -> Option<Manifest> {
+        let text = fs::read_to_string(self.path(file, "json")).ok()?;
+        let (_, json) = text.split_once('\n').filter(|(sum, json)| *sum == Digest::of(json.as_bytes()).to_string())?;
+        serde_json::from_str(json).ok().filter(|manifest: &Manifest| manifest.key == self.key(file))
+    }
+
+    fn key(&self, file: &Digest) -> String {
+        format!("{}-{:016x}", file.hex(), self.engine)
+    }
+
+    fn path(&self, file: &Digest, extension: &str) -> PathBuf {
+        self.folder.join(self.key(file)).with_extension(extension)
+    }
+
+    /// It does not sync, since the checksums catch what a crash tears.
+    fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        let mut temporary = tempfile::Builder::new().suffix(".tmp").tempfile_in(&self.folder)?;
+        temporary.write_all(bytes)?;
+        #[cfg(unix)]
+        temporary.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o400))?;
+        temporary.persist(path)?;
+        Ok(())
+    }
+
+    /// Removes the entries that were used longest ago.
+    fn shrink_to(&self, bytes: usize) -> Result<()> {
+        let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
+        let mut files = Vec::new();
+        for path in self.folder.read_dir()?.flatten().map(|entry| entry.path()) {
+            let used = modified(&path.with_extension("json")).max(modified(&path));
+            if path.extension().is_some_and(|extension| extension != "tmp") {
+                files.push((used, path.metadata().map_or(0, |metadata| metadata.len()), path));
+            } else if used.and_then(|time| time.elapsed().ok()).is_some_and(|age| age > ABANDONED) {
+                let _ = fs::remove_file(path);
+            }
+        }
+        files.sort();
+        let mut total: u64 = files.iter().map(|(_, size, _)| size).sum();
+        for (_, size, path) in files {
+            if total <= bytes as u64 {
+                break;
+            }
+            total -= size;
+            let _ = fs::remove_file(path);
+        }
+        Ok(())
+    }
+}
+
+#[cfg(unix)]
+fn make_private(folder: &Path) -> Result<()> {
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let metadata = folder.metadata()?;
+    let is_ours_alone = metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0;
+    ensure!(is_ours_alone, "others can write to it, so it may hold their code; remove it");
+    if metadata.mode() & 0o077 != 0 {
+        fs::set_permissions(folder, PermissionsExt::from_mode(0o700))?;
+    }
+    Ok(())
+}
+
+/// The user's local application data is private by default.
+#[cfg(not(unix))]
+fn make_private(folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder)?;
+    ensure!(folder.is_dir(), "it is no folder");
+    Ok(())
+}

@@ -1,0 +1,326 @@
+//! Keeps the snapshot in step with the files, the config and the lock file.
+
+use super::component::prefix_of;
+use super::lock::{Lock, Pin, pinned_listing};
+use super::scan::{Stamp, scan};
+use super::settings_files::SettingsFiles;
+use super::watcher::Watcher;
+use super::{Build, Builder, Component, Found, Snapshot, scan_existing, shown};
+use crate::config::Config;
+use anyhow::Result;
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::{Notify, watch};
+use tokio::task::{AbortHandle, JoinSet};
+use tokio::time::{Instant, MissedTickBehavior};
+use tokio_util::task::AbortOnDropHandle;
+use toolcell_cell::child::confinement;
+use toolcell_core::text::counted;
+use toolcell_core::{ComponentName, Isolation, Limits, List, Supervisor, Totals};
+
+/// Lets a burst of events pass, such as an editor's removing a file and writing it anew.
+const SETTLE: Duration = Duration::from_millis(50);
+/// Network and container mounts tell no watcher of changes that are made on their other side.
+const SLOW_POLL: Duration = Duration::from_secs(5);
+
+pub(super) struct Loader {
+    settings: SettingsFiles,
+    builder: Arc<Builder>,
+    totals: Arc<Totals>,
+    found: Found,
+    tracked: BTreeMap<ComponentName, TrackedFile>,
+    loads: JoinSet<Result<Arc<Build>>>,
+    warming: Option<AbortOnDropHandle<()>>,
+    configs: watch::Sender<Arc<Config>>,
+    snapshots: watch::Sender<Arc<Snapshot>>,
+    reload: Arc<Notify>,
+}
+
+/// What is known of the file that has one name.
+#[derive(Default)]
+struct TrackedFile {
+    /// The file as it was when its last load began.
+    seen: Option<(PathBuf, Option<Stamp>)>,
+    loading: Option<AbortHandle>,
+    /// The last good version.
+    build: Option<Arc<Build>>,
+    failure: Option<String>,
+    /// This is made anew when the build, the config or the lock file changes.
+    component: Option<Arc<Component>>,
+}
+
+impl Loader {
+    /// Fails on what the operator must mend before anything is served.
+    pub(super) fn new(
+        builder: Arc<Builder>,
+        totals: Arc<Totals>,
+        configs: watch::Sender<Arc<Config>>,
+        snapshots: watch::Sender<Arc<Snapshot>>,
+        reload: Arc<Notify>,
+    ) -> Result<Self> {
+        let config = configs.borrow().clone();
+        Ok(Self {
+            found: scan_existing(&config.inputs.tools)?,
+            settings: SettingsFiles::new(config)?,
+            builder,
+            totals,
+            tracked: BTreeMap::new(),
+            loads: JoinSet::new(),
+            warming: None,
+            configs,
+            snapshots,
+            reload,
+        })
+    }
+
+    pub(super) fn start(self, supervisor: &Supervisor) -> Result<()> {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .thread_keep_alive(Duration::from_secs(1))
+            .build()?;
+        let stop = supervisor.clone();
+        supervisor.thread("loader", move || {
+            runtime.block_on(async {
+                tokio::select! {
+                    result = self.run() => result,
+                    () = stop.stopping() => Ok(()),
+                }
+            })
+        })?;
+        Ok(())
+    }
+
+    async fn run(mut self) -> Result<()> {
+        let (mut watcher, mut due) = (Watcher::new(), None);
+        self.look(&mut watcher, false);
+        let mut poll = tokio::time::interval_at(Instant::now() + SLOW_POLL, SLOW_POLL);
+        poll.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            self.publish();
+            loop {
+                tokio::select! {
+                    Some(ended) = self.loads.join_next_with_id() => {
+                        self.finish(ended)?;
+                        while let Some(ended) = self.loads.try_join_next_with_id() {
+                            self.finish(ended)?;
+                        }
+                        break;
+                    }
+                    () = watcher.changed(), if due.is_none() => due = Some(Instant::now() + SETTLE),
+                    () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
+                        toolcell_core::failpoint::reach("loader");
+                        due = None;
+                        break self.look(&mut watcher, false);
+                    }
+                    _ = poll.tick(), if due.is_none() => {
+                        if self.reread_settings(false) || self.have_files_changed() {
+                            break self.look(&mut watcher, false);
+                        }
+                    }
+                    () = self.reload.notified() => break self.look(&mut watcher, true),
+                }
+            }
+        }
+    }
+
+    fn have_files_changed(&self) -> bool {
+        let is_as_seen = |(name, path): (&ComponentName, &PathBuf)| {
+            let seen = self.tracked.get(name).and_then(|state| state.seen.as_ref());
+            seen.is_some_and(|(_, stamp)| *stamp == Stamp::of(path))
+        };
+        scan(&self.settings.config.inputs.tools)
+            .is_ok_and(|found| found != self.found || !found.files.iter().all(is_as_seen))
+    }
+
+    fn look(&mut self, watcher: &mut Watcher, is_forced: bool) {
+        // Watching starts first, so that no change falls between the two. The files found before
+        // are watched for the links that they are.
+        self.watch(watcher);
+        if self.reread_settings(is_forced) {
+            self.watch(watcher);
+        }
+        match scan(&self.settings.config.inputs.tools) {
+            Ok(found) if found.files == self.found.files => self.found = found,
+            Ok(found) => {
+                self.found = found;
+                self.watch(watcher);
+            }
+            Err(error) => tracing::error!("the tools stay as they are, as they cannot be listed: {error}"),
+        }
+        for (name, state) in self.tracked.extract_if(.., |name, _| !self.found.files.contains_key(name)) {
+            state.loading.inspect(AbortHandle::abort);
+            tracing::info!("`{name}` is gone");
+        }
+        let mut files: Vec<_> = self.found.files.iter().map(|(name, path)| (name, path, Stamp::of(path))).collect();
+        // Small files go first, so that most tools are there before a large one has compiled.
+        files.sort_by_key(|(.., stamp)| stamp.as_ref().map(|stamp| stamp.size));
+        for (name, path, stamp) in files {
+            let (state, seen) = (self.tracked.entry(name.clone()).or_default(), Some((path.clone(), stamp)));
+            if state.seen != seen {
+                let (builder, path, settings) =
+                    (self.builder.clone(), path.clone(), self.settings.config.settings(name).clone());
+                let load = self.loads.spawn(async move { load(&builder, &path, settings.limits()).await });
+                state.loading.replace(load).inspect(AbortHandle::abort);
+                (state.seen, state.failure) = (seen, None);
+            }
+        }
+    }
+
+    fn watch(&self, watcher: &mut Watcher) {
+        let settings = self.settings.paths();
+        let links = self.found.files.values().filter(|file| file.is_symlink());
+        watcher.watch(self.settings.config.inputs.tools.iter().chain(&settings).chain(links).map(PathBuf::as_path));
+    }
+
+    /// Says whether anything was read anew.
+    fn reread_settings(&mut self, is_forced: bool) -> bool {
+        let reread = self.settings.reread(is_forced);
+        let lock_before = reread.lock_before.as_ref().unwrap_or(&self.settings.lock);
+        let config = &self.settings.config;
+        if reread.config {
+            self.configs.send_replace(config.clone());
+        }
+        for (name, state) in self.tracked.iter_mut().filter(|_| reread.config || reread.lock_before.is_some()) {
+            let is_repinned = pin_in(lock_before.as_ref(), name) != pin_in(self.settings.lock.as_ref(), name);
+            state.component.take_if(|it| is_repinned || !Arc::ptr_eq(&it.settings, config.settings(name)));
+            // A higher limit may let it load now.
+            if state.failure.is_some() {
+                state.seen = None;
+            }
+        }
+        reread.config || reread.lock_before.is_some()
+    }
+
+    fn finish(&mut self, ended: Result<(tokio::task::Id, Result<Arc<Build>>), tokio::task::JoinError>) -> Result<()> {
+        let (id, result) = match ended {
+            Err(error) if error.is_cancelled() => return Ok(()),
+            ended => ended?,
+        };
+        let is_for = |state: &TrackedFile| state.loading.as_ref().is_some_and(|load| load.id() == id);
+        let Some((name, state)) = self.tracked.iter_mut().find(|(_, state)| is_for(state)) else { return Ok(()) };
+        state.loading = None;
+        match result {
+            Ok(build)
+                if state.build.as_ref().is_some_and(|old| old.digest == build.digest && old.path == build.path) => {}
+            Ok(build) => (state.build, state.component) = (Some(build), None),
+            Err(error) => {
+                let outcome = if state.build.is_some() {
+                    "cannot be used, so its last good version stays"
+                } else {
+                    "is not served"
+                };
+                state.failure = Some(format!("{} {outcome}: {error:#}", shown(&self.found.files[name])));
+            }
+        }
+        Ok(())
+    }
+
+    fn publish(&mut self) {
+        let previous = self.snapshots.borrow().clone();
+        let mut problems: Vec<_> = self.found.problems().collect();
+        let (mut components, mut loading) = (Vec::new(), Vec::new());
+        for (name, state) in &mut self.tracked {
+            let settings = self.settings.config.settings(name);
+            problems.extend(state.failure.clone());
+            if let Some(lacking) =
+                (settings.limits().isolation == Isolation::Process).then(confinement::lacking).flatten()
+            {
+                let is_news = state.failure.is_none() && state.loading.is_none();
+                problems.extend(
+                    is_news
+                        .then(|| format!("`{name}` is not served: it is to run in a confined process, but {lacking}")),
+                );
+            } else if let (None, Some(build)) = (&state.component, &state.build) {
+                match pinned_listing(self.settings.lock.as_ref(), &self.settings.config.signatures, name, build) {
+                    Ok(listing) => {
+                        let policy = self.totals.policy(name.clone(), settings.cell.clone());
+                        let component = Component::new(policy, settings.clone(), build.clone(), listing);
+                        announce(&component);
+                        state.component = Some(Arc::new(component));
+                    }
+                    Err(why) => problems.push(format!("{} is not served: {why}", shown(&build.path))),
+                }
+            }
+            if let Some(component) = &state.component {
+                problems.extend(component.notes.iter().map(|note| format!("{}: {note}", shown(&component.build.path))));
+                components.push(component.clone());
+            } else if state.loading.is_some() {
+                loading.push(prefix_of(name, settings).to_owned());
+            }
+        }
+        let names = self.found.files.keys().chain(self.found.contested.keys());
+        let prefixes: Vec<_> = names.map(|name| (name, prefix_of(name, self.settings.config.settings(name)))).collect();
+        for name in
+            self.settings.config.components.keys().filter(|name| prefixes.iter().all(|(present, _)| present != name))
+        {
+            problems
+                .push(format!("the config has a section for `{name}`, and there is no {name}.wasm among the tools"));
+        }
+        let tokens = self.settings.config.listener.iter().flat_map(|(_, auth)| &auth.tokens);
+        for (token, allow) in tokens.flat_map(|token| token.allow.iter().flatten().map(move |allow| (token, allow))) {
+            if let Some(name) = allow.component.as_ref().filter(|name| !self.found.files.contains_key(name)) {
+                problems.push(format!("the token `{}` is allowed `{name}`, which is not among the tools", token.name));
+            }
+        }
+
+        let mut snapshot = Snapshot::new(components, &prefixes, loading);
+        snapshot.instructions = self.settings.config.instructions.clone();
+        snapshot.problems.append(&mut problems);
+        snapshot.settled = previous.settled || !snapshot.is_loading();
+        let known: HashSet<_> = previous.problems.iter().collect();
+        snapshot
+            .problems
+            .iter()
+            .filter(|problem| !known.contains(problem))
+            .for_each(|problem| tracing::warn!("{problem}"));
+        let snapshot = Arc::new(snapshot);
+        self.snapshots.send_replace(snapshot.clone());
+        if snapshot.settled && !previous.settled {
+            let tools = counted(snapshot.list(List::Tools).len(), "tool");
+            tracing::info!("ready: {tools} from {}", counted(snapshot.components.len(), "component"));
+        }
+        self.warming = snapshot
+            .settled
+            .then(|| AbortOnDropHandle::new(tokio::spawn(warm(self.builder.clone(), snapshot.components.clone()))));
+    }
+}
+
+/// Code that has just been compiled is made ready at once, while the cache is sure to have it.
+async fn load(builder: &Builder, path: &Path, limits: &Limits) -> Result<Arc<Build>> {
+    let build = Arc::new(builder.build(path, limits).await?);
+    if build.code_in_memory().is_some() {
+        builder.hold_ready(&build, limits).await?;
+    }
+    Ok(build)
+}
+
+/// The outer `None` means that there is no lock file.
+fn pin_in<'a>(lock: Option<&'a Lock>, name: &ComponentName) -> Option<Option<&'a Pin>> {
+    lock.map(|lock| lock.components.get(name.as_str()))
+}
+
+fn announce(component: &Component) {
+    let counts = [
+        (List::Tools, "tool"),
+        (List::Prompts, "prompt"),
+        (List::Resources, "resource"),
+        (List::Templates, "template"),
+    ];
+    let counts = counts.map(|(list, noun)| (component.len(list), noun)).into_iter().filter(|(count, _)| *count > 0);
+    let offers: Vec<_> = counts.map(|(count, noun)| counted(count, noun)).collect();
+    let grants = component.settings.grants();
+    let grants = if grants.is_empty() { "nothing".into() } else { grants.join(", ") };
+    let isolation = component.policy.limits().isolation.to_string();
+    tracing::info!(isolation, "loaded `{}`: {}; granted {grants}", component.policy.name, offers.join(", "));
+}
+
+/// Loads the code that the lists did not need, before a call does and while the cache still has it.
+async fn warm(builder: Arc<Builder>, components: Vec<Arc<Component>>) {
+    for component in components {
+        if let Err(error) = builder.hold_ready(&component.build, component.policy.limits()).await {
+            tracing::error!("{} cannot be loaded: {error:#}", shown(&component.build.path));
+        }
+    }
+}

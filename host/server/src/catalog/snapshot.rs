@@ -1,0 +1,150 @@
+//! Everything on offer at one moment. No component can stand in for another, in any order of loading.
+
+use super::claims::{Claims, is_named_for_scheme};
+use super::search::SearchIndex;
+use super::{Component, Item};
+use crate::apps;
+use indexmap::IndexMap;
+use std::sync::Arc;
+use tokio::sync::OnceCell;
+use toolcell_core::{ComponentName, List, text};
+
+#[derive(Default)]
+pub struct Snapshot {
+    pub components: Vec<Arc<Component>>,
+    lists: [IndexMap<String, Item>; 4],
+    /// Every claim to a URI or a template, the contested ones too.
+    claims: Claims,
+    /// The prefixes of the components that are loading and have no version to serve yet.
+    /// It is `None` until the files have been looked at.
+    loading: Option<Vec<String>>,
+    /// Whether every file that was there at the start has loaded or failed.
+    pub settled: bool,
+    /// The operator's words for the model.
+    pub instructions: Option<String>,
+    /// What is not served, and why.
+    pub problems: Vec<String>,
+    search: OnceCell<SearchIndex>,
+}
+
+impl Snapshot {
+    /// `prefixes` has every file's, whether it has loaded or not.
+    pub(super) fn new(
+        components: Vec<Arc<Component>>,
+        prefixes: &[(&ComponentName, &str)],
+        loading: Vec<String>,
+    ) -> Self {
+        let all = |list| {
+            components.iter().flat_map(move |component| {
+                let item = move |index| Item { component: component.clone(), list, index };
+                (0..component.len(list)).map(move |index| (component.key(list, index), item(index)))
+            })
+        };
+        let claims = Claims::new(all(List::Resources), all(List::Templates).map(|(_, item)| item).collect());
+        let mut problems = Vec::new();
+        let lists = List::ALL.map(|list| {
+            let mut by_key = IndexMap::<String, Vec<Item>>::new();
+            for (key, item) in all(list) {
+                // A client would hand the tool's result to that page, which has its own component's grants.
+                let is_foreign = |uri: &str| claims.resolve(uri).is_some_and(|(page, _)| page.owner() != item.owner());
+                if list == List::Tools && apps::pages_of(item.entry()).any(is_foreign) {
+                    problems.push(format!("`{}` is not served: it names another component's page", text::name(&key)));
+                    continue;
+                }
+                by_key.entry(key).or_default().push(item);
+            }
+            let served = by_key.into_iter().filter_map(|(key, contenders)| {
+                let mut winner = None;
+                for item in &contenders {
+                    match rival(&key, item, &contenders, prefixes, &claims) {
+                        Some(rival) => problems.push(describe_loss(&key, item, rival)),
+                        None => winner = winner.or_else(|| Some(item.clone())),
+                    }
+                }
+                Some((key, winner?))
+            });
+            served.collect()
+        });
+        Self {
+            components,
+            lists,
+            claims,
+            loading: Some(loading),
+            settled: false,
+            problems,
+            instructions: None,
+            search: OnceCell::new(),
+        }
+    }
+
+    /// By listed name, URI or template, in a stable order.
+    pub fn list(&self, list: List) -> &IndexMap<String, Item> {
+        &self.lists[list as usize]
+    }
+
+    /// The index of the tools is made at the first search, away from the threads that answer requests.
+    pub async fn search_index(self: &Arc<Self>) -> &SearchIndex {
+        let this = self.clone();
+        let make = async || {
+            let made = tokio::task::spawn_blocking(move || SearchIndex::new(this.list(List::Tools))).await;
+            made.unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)))
+        };
+        self.search.get_or_init(make).await
+    }
+
+    /// The resource at `uri` with its template's variables, if it belongs to a component.
+    pub fn resource(&self, uri: &str) -> Option<(&Item, Vec<(String, String)>)> {
+        self.claims.resolve(uri)
+    }
+
+    /// Whether another component has a claim to `uri` that `owner` does not beat.
+    pub fn is_claimed_against(&self, uri: &str, owner: &ComponentName) -> bool {
+        self.claims.rival(uri, owner).is_some()
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.loading.as_ref().is_none_or(|prefixes| !prefixes.is_empty())
+    }
+
+    /// Whether a component that is loading could list `name`.
+    pub(super) fn may_bring(&self, name: &str) -> bool {
+        self.loading
+            .as_ref()
+            .is_none_or(|prefixes| prefixes.iter().any(|prefix| prefix.is_empty() || falls_under(name, prefix)))
+    }
+}
+
+/// The component for whose sake `item` is not listed. `contenders` are all the items with the same key.
+fn rival<'a>(
+    key: &str,
+    item: &Item,
+    contenders: &'a [Item],
+    prefixes: &[(&'a ComponentName, &str)],
+    claims: &'a Claims,
+) -> Option<&'a ComponentName> {
+    let owner = item.owner();
+    let prefix = &item.component.prefix;
+    let mut others = contenders.iter().filter(|other| other.owner() != owner);
+    match item.list {
+        List::Resources => claims.rival(key, owner),
+        List::Templates => others.next().map(Item::owner).filter(|_| !is_named_for_scheme(owner, key)),
+        // A bare name under another's prefix belongs to that other. Equal claims both lose.
+        List::Tools | List::Prompts => {
+            let covers = |(name, theirs): &&(&ComponentName, &str)| {
+                prefix.is_empty() && *name != owner && !theirs.is_empty() && falls_under(key, theirs)
+            };
+            let by_prefix = prefixes.iter().find(covers).map(|(name, _)| *name);
+            by_prefix.or_else(|| others.find(|other| other.component.prefix == *prefix).map(Item::owner))
+        }
+    }
+}
+
+fn describe_loss(key: &str, item: &Item, rival: &ComponentName) -> String {
+    let is_named = matches!(item.list, List::Tools | List::Prompts);
+    let remedy = if is_named { "change a `prefix`" } else { "remove one of the two" };
+    format!("`{}` of `{}` is not served, as `{rival}` claims it too; {remedy}", text::name(key), item.owner())
+}
+
+fn falls_under(name: &str, prefix: &str) -> bool {
+    name.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
+}

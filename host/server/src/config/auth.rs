@@ -1,0 +1,69 @@
+//! `[auth]`: who may come in over HTTP, and what each may use.
+
+use super::OAuth;
+use super::file::{At, Source};
+use super::oauth::OAuthEntry;
+use super::secret::read_secret;
+use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use std::path::PathBuf;
+use toolcell_core::{Allow, Secret};
+
+/// Who may come in over HTTP.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Auth")]
+pub(super) struct Section {
+    tokens: Vec<At<TokenEntry>>,
+    oauth: Option<At<OAuthEntry>>,
+}
+
+/// A named bearer token.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct TokenEntry {
+    /// The caller's name in logs. Its stored data hangs on it.
+    name: String,
+    from_env: Option<String>,
+    from_file: Option<PathBuf>,
+    /// What it may use, as "component/tool" or "component/*" (default: everything).
+    allow: Option<Vec<Allow>>,
+}
+
+#[derive(Clone)]
+pub struct Auth {
+    pub tokens: Vec<Token>,
+    pub oauth: Option<OAuth>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Token {
+    pub name: String,
+    pub secret: Secret,
+    pub allow: Option<Vec<Allow>>,
+}
+
+impl Auth {
+    pub fn is_on(&self) -> bool {
+        !self.tokens.is_empty() || self.oauth.is_some()
+    }
+}
+
+impl Section {
+    pub(super) fn resolve(&self, source: &Source, files: &mut Vec<PathBuf>) -> Result<Auth> {
+        let mut tokens: Vec<Token> = Vec::new();
+        for entry in &self.tokens {
+            let token = source.within(entry, |TokenEntry { name, from_env, from_file, allow }| {
+                let secret = read_secret(from_env.as_deref(), from_file.as_deref(), source, files)?;
+                ensure!(!name.is_empty(), "a token needs a name");
+                let twin = tokens.iter().find(|other| other.secret == secret).map(|other| &other.name);
+                ensure!(twin.is_none(), "`{name}` has the same value as another token; give each its own");
+                Ok(Token { name: name.clone(), secret, allow: allow.clone() })
+            })?;
+            tokens.push(token);
+        }
+        let oauth = self.oauth.as_ref().map(|entry| source.within(entry, OAuthEntry::resolve)).transpose()?;
+        Ok(Auth { tokens, oauth })
+    }
+}

@@ -1,0 +1,323 @@
+//! `[components.NAME]`: how one component is offered, and what it is granted.
+
+use super::Folder;
+use super::command::{self, CommandEntry};
+use super::file::{At, Either, Source};
+use super::folder::{self, FolderEntry};
+use super::isolation::with_isolation_resolved;
+use super::secret::{Value, read_secret};
+use anyhow::{Context, Result, ensure};
+use http::{HeaderName, HeaderValue};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use toolcell_core::{
+    Allow, CellSettings, CommandSettings, Count, Isolation, LimitSettings, Limits, Origin, Secret, Size, Time,
+};
+
+/// A shorter secret would be masked wherever its few letters happen to stand.
+const MIN_SECRET: usize = 4;
+const DEFAULT_QUOTA: Size = Size::mib(16);
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(rename = "Component")]
+pub(super) struct Section {
+    /// What goes before the names of its tools and prompts; "" for the bare names.
+    prefix: Option<At<String>>,
+    /// Offer only these tools, by their author's names.
+    tools: Option<Vec<String>>,
+    /// What a WASI command does, for the model to read.
+    description: Option<String>,
+    /// Where a WASI command's relative paths start: a granted folder as the guest sees it, or one inside.
+    workdir: Option<At<String>>,
+    /// The exit statuses of a WASI command that are no error (default [0]).
+    success: Option<At<Vec<i32>>>,
+    /// Typed tools that run a WASI command, in place of the one with `args` and `stdin`.
+    commands: BTreeMap<String, At<CommandEntry>>,
+    /// Environment variables, which `wasi:config` shows too.
+    env: BTreeMap<String, At<Value>>,
+    /// Folders.
+    fs: Vec<At<FolderEntry>>,
+    /// Origins that it may send HTTP requests to.
+    http: Vec<Either<Origin, HttpGrant>>,
+    /// Headers that the host adds to its requests.
+    secrets: Vec<At<SecretEntry>>,
+    /// Data that outlives a call.
+    keyvalue: Option<Either<bool, KeyValueGrant>>,
+    /// Whether it may ask the user to fill in a form (default true).
+    elicitation: Option<bool>,
+    /// Whether it may use the client's model.
+    sampling: bool,
+    /// Whether it may see the client's roots.
+    roots: bool,
+    /// Origins that it may send the user to.
+    open_urls: Vec<Origin>,
+    /// Tools that it may call, as "component/tool" or "component/*".
+    calls: Vec<Allow>,
+    /// What its pages may ask the user's device for.
+    page_permissions: Vec<PagePermission>,
+    /// Keep one instance for each caller, until it has been idle this long.
+    keep: Option<Time>,
+    /// Whether it runs in a confined process of its own: "auto", "process" or "shared".
+    isolation: Option<Isolation>,
+    /// Calls of this component that run at once.
+    max_calls: Option<Count>,
+    timeout: Option<Time>,
+    memory: Option<Size>,
+    max_output: Option<Size>,
+    max_write: Option<Size>,
+    max_files: Option<Count>,
+    max_handles: Option<Count>,
+    max_requests: Option<Count>,
+    max_transfer: Option<Size>,
+    max_rounds: Option<Count>,
+    max_nested_calls: Option<Count>,
+    input_timeout: Option<Time>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct SecretEntry {
+    /// The one origin that gets the header.
+    origin: Origin,
+    header: String,
+    /// Text before the value, such as "Bearer ".
+    #[serde(default)]
+    prefix: String,
+    from_env: Option<String>,
+    from_file: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct HttpGrant {
+    pub origin: Origin,
+    /// Whether its name may resolve to a private or loopback address.
+    #[serde(default)]
+    pub private: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct KeyValueGrant {
+    /// Whether all callers see the same data.
+    pub shared: bool,
+    /// How much it may store, for each caller unless shared (default 16MiB).
+    pub quota: Size,
+}
+
+impl Default for KeyValueGrant {
+    fn default() -> Self {
+        Self { shared: false, quota: DEFAULT_QUOTA }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SecretHeader {
+    pub origin: Origin,
+    pub name: HeaderName,
+    /// With its prefix.
+    pub value: HeaderValue,
+    pub secret: Secret,
+}
+
+/// What a guest may ask of the client.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct QuestionGrants {
+    pub forms: bool,
+    pub sampling: bool,
+    pub roots: bool,
+    pub urls: Vec<Origin>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum PagePermission {
+    Camera,
+    Microphone,
+    Geolocation,
+    Clipboard,
+}
+
+impl PagePermission {
+    /// Its name in MCP Apps.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Camera => "camera",
+            Self::Microphone => "microphone",
+            Self::Geolocation => "geolocation",
+            Self::Clipboard => "clipboardWrite",
+        }
+    }
+}
+
+/// Everything that the operator decided about one component. The default grants nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings {
+    /// The part that its cells are told.
+    pub cell: CellSettings,
+    pub prefix: Option<String>,
+    pub tools: Option<Vec<String>>,
+    pub description: Option<String>,
+    pub folders: Vec<Folder>,
+    pub http: Vec<HttpGrant>,
+    pub secrets: Vec<SecretHeader>,
+    pub keyvalue: Option<KeyValueGrant>,
+    pub questions: QuestionGrants,
+    pub calls: Vec<Allow>,
+    pub page_permissions: Vec<PagePermission>,
+    pub keep: Option<Time>,
+}
+
+impl Section {
+    pub(super) fn resolve(&self, limits: &Limits, source: &Source, files: &mut Vec<PathBuf>) -> Result<Settings> {
+        let http: Vec<_> = (self.http.iter().cloned())
+            .map(|grant| match grant {
+                Either::Short(origin) => HttpGrant { origin, private: false },
+                Either::Table(grant) => grant,
+            })
+            .collect();
+        let mut env = BTreeMap::new();
+        for (name, value) in &self.env {
+            env.insert(name.clone(), source.within(value, |value| value.read(source, files))?);
+        }
+        let folder = |entry| source.within(entry, |folder: &FolderEntry| folder.resolve(source));
+        let secret = |entry| source.within(entry, |secret: &SecretEntry| secret.resolve(&http, source, files));
+        let folders: Vec<_> = self.fs.iter().map(folder).collect::<Result<_>>()?;
+        let workdir = |path| source.within(path, |path: &String| folder::workdir(path, &folders));
+        let success = |statuses| source.within(statuses, |statuses: &Vec<_>| command::success(statuses));
+        let typed = |(name, entry): (&String, _)| {
+            Ok((name.clone(), source.within(entry, |entry: &CommandEntry| entry.resolve(name))?))
+        };
+        Ok(Settings {
+            cell: CellSettings {
+                limits: self.limits_within(limits),
+                env,
+                folders: folders.iter().map(|folder| folder.guest.clone()).collect(),
+                command: CommandSettings {
+                    workdir: self.workdir.as_ref().map(workdir).transpose()?,
+                    success: self.success.as_ref().map(success).transpose()?,
+                    tools: self.commands.iter().map(typed).collect::<Result<_>>()?,
+                },
+            },
+            prefix: self.prefix.as_ref().map(|prefix| source.within(prefix, |text| check_prefix(text))).transpose()?,
+            tools: self.tools.clone(),
+            description: self.description.clone(),
+            folders,
+            secrets: self.secrets.iter().map(secret).collect::<Result<_>>()?,
+            http,
+            keyvalue: self.keyvalue.clone().and_then(|grant| match grant {
+                Either::Short(granted) => granted.then(KeyValueGrant::default),
+                Either::Table(grant) => Some(grant),
+            }),
+            calls: self.calls.clone(),
+            page_permissions: self.page_permissions.clone(),
+            keep: self.keep,
+            questions: QuestionGrants {
+                forms: self.elicitation.unwrap_or(true),
+                sampling: self.sampling,
+                roots: self.roots,
+                urls: self.open_urls.clone(),
+            },
+        })
+    }
+
+    pub(super) fn without_grants(&self, limits: &Limits) -> Settings {
+        Settings::within(self.limits_within(limits))
+    }
+
+    fn limits_within(&self, of_host: &Limits) -> Limits {
+        let own = LimitSettings {
+            isolation: self.isolation,
+            max_calls: self.max_calls,
+            timeout: self.timeout,
+            memory: self.memory,
+            max_output: self.max_output,
+            max_write: self.max_write,
+            max_files: self.max_files,
+            max_handles: self.max_handles,
+            max_requests: self.max_requests,
+            max_transfer: self.max_transfer,
+            max_rounds: self.max_rounds,
+            max_nested_calls: self.max_nested_calls,
+            input_timeout: self.input_timeout,
+            ..LimitSettings::default()
+        };
+        with_isolation_resolved(of_host.clone().with(&own))
+    }
+}
+
+/// With a `_` in it, a prefix could fall under another component's.
+fn check_prefix(prefix: &str) -> Result<String> {
+    let is_legal = prefix.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    ensure!(is_legal, "a prefix may hold ASCII letters, digits and `-`; the `_` after it is added for you");
+    Ok(prefix.to_owned())
+}
+
+impl SecretEntry {
+    fn resolve(&self, grants: &[HttpGrant], source: &Source, files: &mut Vec<PathBuf>) -> Result<SecretHeader> {
+        let secret = read_secret(self.from_env.as_deref(), self.from_file.as_deref(), source, files)?;
+        SecretHeader::new(grants, self.origin.clone(), &self.header, &self.prefix, secret)
+    }
+}
+
+impl SecretHeader {
+    /// Refuses a secret that would go where `grants` do not reach, or over the internet in the clear.
+    pub(crate) fn new(
+        grants: &[HttpGrant],
+        origin: Origin,
+        header: &str,
+        prefix: &str,
+        secret: Secret,
+    ) -> Result<Self> {
+        ensure!(!origin.is_wildcard(), "a secret goes to one origin; name it without `*`");
+        let grant = grants.iter().filter(|grant| grant.origin.covers(&origin)).max_by_key(|grant| grant.private);
+        let grant = grant.with_context(|| format!("{origin} is not granted; add it to this component's `http`"))?;
+        let is_private_address = match origin.host() {
+            url::Host::Ipv4(address) => address.is_private(),
+            url::Host::Ipv6(address) => address.is_unique_local(),
+            url::Host::Domain(_) => false,
+        };
+        let stays_inside = grant.private || is_private_address || origin.is_loopback();
+        ensure!(origin.is_https() || stays_inside, "the secret would cross the internet in the clear; use https");
+        let name = header.parse().ok().with_context(|| format!("`{header}` is not a header name"))?;
+        ensure!(secret.expose().len() >= MIN_SECRET, "a secret needs at least {MIN_SECRET} characters");
+        let value = HeaderValue::try_from(format!("{prefix}{}", secret.expose())).ok();
+        let mut value = value.context("the secret or its prefix holds a line break or a control character")?;
+        value.set_sensitive(true);
+        Ok(Self { origin, name, value, secret })
+    }
+}
+
+impl Settings {
+    /// Grants nothing but what needs no grant, which is to ask the user to fill in a form.
+    pub(crate) fn within(limits: Limits) -> Self {
+        let questions = QuestionGrants { forms: true, ..QuestionGrants::default() };
+        Self { cell: CellSettings { limits, ..CellSettings::default() }, questions, ..Self::default() }
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.cell.limits
+    }
+
+    /// What is granted, in words. Values and secrets are not among them.
+    pub fn grants(&self) -> Vec<String> {
+        let access = |folder: &Folder| if folder.write { "write" } else { "read" };
+        let flags = [
+            (self.keyvalue.is_some(), "keyvalue"),
+            (self.questions.sampling, "sampling"),
+            (self.questions.roots, "roots"),
+        ];
+        (self.folders.iter().map(|folder| format!("{} {}", access(folder), folder.host.display())))
+            .chain(self.http.iter().map(|grant| format!("http {}", grant.origin)))
+            .chain(self.secrets.iter().map(|secret| format!("secret {} for {}", secret.name, secret.origin)))
+            .chain(self.cell.env.keys().map(|name| format!("env {name}")))
+            .chain(self.questions.urls.iter().map(|origin| format!("open {origin}")))
+            .chain(self.calls.iter().map(|tools| format!("calls {tools}")))
+            .chain(self.page_permissions.iter().map(|permission| format!("{} for pages", permission.key())))
+            .chain(flags.into_iter().filter(|(granted, _)| *granted).map(|(_, name)| name.into()))
+            .collect()
+    }
+}

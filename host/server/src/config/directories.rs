@@ -1,0 +1,23 @@
+//! Where toolcell keeps its own files.
+
+use etcetera::BaseStrategy;
+use std::path::PathBuf;
+
+/// The compile cache: under `XDG_CACHE_HOME`, or else where the platform keeps caches.
+pub fn cache_dir() -> Option<PathBuf> {
+    let native = || etcetera::base_strategy::choose_native_strategy().ok().map(|base| base.cache_dir());
+    Some(absolute_variable("XDG_CACHE_HOME").or_else(native)?.join("toolcell"))
+}
+
+pub(super) fn default_store() -> Option<PathBuf> {
+    Some(data_dir()?.join("keyvalue.sqlite"))
+}
+
+pub(super) fn data_dir() -> Option<PathBuf> {
+    let native = || etcetera::base_strategy::choose_native_strategy().ok().map(|base| base.data_dir());
+    Some(absolute_variable("XDG_DATA_HOME").or_else(native)?.join("toolcell"))
+}
+
+fn absolute_variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
+}

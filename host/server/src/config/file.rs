@@ -1,0 +1,168 @@
+//! The config's text, and errors that point into it.
+
+use anyhow::{Context, Error, Result, anyhow, ensure};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{DeserializeOwned, IntoDeserializer, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+
+#[derive(Default)]
+pub(super) struct Source {
+    path: PathBuf,
+    text: String,
+}
+
+impl Source {
+    pub(super) fn read(path: &Path) -> Result<Self> {
+        let text = read_text(path).with_context(|| format!("cannot read the config {}", path.display()))?;
+        Ok(Self { path: path.to_owned(), text })
+    }
+
+    pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(&self.text).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            anyhow!("{}: {}", self.place_of(offset), explain(error.message(), &self.text[offset..]))
+        })
+    }
+
+    /// Relative paths start at the file, and `~` is the user's home.
+    pub(super) fn resolve(&self, path: &Path) -> PathBuf {
+        match (path.strip_prefix("~"), std::env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => self.path.parent().unwrap_or(Path::new("")).join(path),
+        }
+    }
+
+    /// `FILE:LINE`.
+    pub(super) fn place<T>(&self, value: &At<T>) -> String {
+        self.place_of(value.0.span().start)
+    }
+
+    pub(super) fn error<T>(&self, value: &At<T>, message: impl fmt::Display) -> Error {
+        anyhow!("{}: {message:#}", self.place(value))
+    }
+
+    /// Works on a value, and points at its line if that fails.
+    pub(super) fn within<T, R>(&self, value: &At<T>, work: impl FnOnce(&T) -> Result<R>) -> Result<R> {
+        work(value.get()).map_err(|error| self.error(value, error))
+    }
+
+    fn place_of(&self, offset: usize) -> String {
+        format!("{self}:{}", 1 + self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count())
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.path.display().fmt(f)
+    }
+}
+
+/// A text file as editors save it: UTF-8, or UTF-16 with its byte order mark, and with any line ending.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path)?;
+    let (text, _, has_errors) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!has_errors && !text.contains('\0'), "it is not UTF-8 text; save it as UTF-8");
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// The lock file that belongs to a config file.
+pub fn lock_path(config: &Path) -> PathBuf {
+    match config.extension() {
+        Some(extension) if extension.eq_ignore_ascii_case("toml") => config.with_extension("lock"),
+        _ => config.with_added_extension("lock"),
+    }
+}
+
+/// Adds a remedy to the parser's message. `rest` is the text from the error on.
+fn explain(message: &str, rest: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    if message.starts_with("unknown field")
+        && let Some(key) = quoted.next()
+    {
+        let known: Vec<_> = quoted.collect();
+        return match toolcell_core::text::nearest(key, known.iter().copied()) {
+            Some(nearest) => format!("unknown key `{key}`; did you mean `{nearest}`?"),
+            None => format!("unknown key `{key}`; the keys here are {}", known.join(", ")),
+        };
+    }
+    match rest.chars().next() {
+        Some('\u{201c}' | '\u{201d}' | '\u{2018}' | '\u{2019}') => format!("{message}; use straight quotes"),
+        Some('\u{a0}') => format!("{message}; replace the no-break space with a plain one"),
+        _ if message.contains("escape") || message.contains("unicode") => {
+            format!("{message}; put a Windows path in 'single quotes'")
+        }
+        _ => message.to_owned(),
+    }
+}
+
+/// A value that remembers where it stands.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(transparent)]
+pub(super) struct At<T>(toml::Spanned<T>);
+
+impl<T> At<T> {
+    pub(super) fn get(&self) -> &T {
+        self.0.get_ref()
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for At<T> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        T::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<T>()
+    }
+}
+
+/// A setting with a short form and a table form. Unlike an untagged enum it keeps their errors.
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(untagged, inline)]
+pub(super) enum Either<Short, Table> {
+    Short(Short),
+    Table(Table),
+}
+
+impl<'de, S: Deserialize<'de>, T: Deserialize<'de>> Deserialize<'de> for Either<S, T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Forms<S, T>(PhantomData<(S, T)>);
+
+        impl<'de, S: Deserialize<'de>, T: Deserialize<'de>> Visitor<'de> for Forms<S, T> {
+            type Value = Either<S, T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a value in quotes, or a table")
+            }
+
+            fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<Self::Value, E> {
+                S::deserialize(text.into_deserializer()).map(Either::Short)
+            }
+
+            fn visit_bool<E: serde::de::Error>(self, flag: bool) -> Result<Self::Value, E> {
+                S::deserialize(flag.into_deserializer())
+                    .map(Either::Short)
+                    .or_else(|_: E| self.visit_str(&flag.to_string()))
+            }
+
+            fn visit_i64<E: serde::de::Error>(self, number: i64) -> Result<Self::Value, E> {
+                self.visit_str(&number.to_string())
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Self::Value, A::Error> {
+                T::deserialize(MapAccessDeserializer::new(table)).map(Either::Table)
+            }
+        }
+
+        deserializer.deserialize_any(Forms(PhantomData))
+    }
+}

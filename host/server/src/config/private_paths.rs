@@ -1,0 +1,45 @@
+//! The files that the host trusts or keeps to itself. They are hidden inside every grant.
+
+use super::directories::{cache_dir, data_dir};
+use super::{Config, Store, Traced, lock_path};
+use std::path::{Path, PathBuf};
+
+#[derive(Default)]
+pub(crate) struct PrivatePaths {
+    pub(crate) hidden: Vec<PathBuf>,
+    /// The folders that are served. One that is granted itself shows all but its `.wasm` files.
+    pub(crate) tools: Vec<PathBuf>,
+    /// What any component is granted.
+    pub(crate) granted: Vec<PathBuf>,
+}
+
+impl PrivatePaths {
+    pub(super) fn of(config: &Config) -> Self {
+        let (tools, mut hidden): (Vec<_>, Vec<_>) = config.inputs.tools.iter().cloned().partition(|path| path.is_dir());
+        hidden.extend(config.inputs.file.iter().flat_map(|file| [file.clone(), lock_path(file)]));
+        hidden.extend(
+            config.secret_files.iter().chain(&config.signatures.files).chain(&config.outbound.ca_file).cloned(),
+        );
+        hidden.extend(config.audit.as_ref().map(|audit| audit.path.clone()));
+        if let Store::Sqlite(Some(store)) = &config.store {
+            let beside = |ending| PathBuf::from(std::ffi::OsString::from_iter([store.as_os_str(), ending]));
+            hidden.extend(["", "-wal", "-shm", "-journal"].map(|ending| beside(ending.as_ref())));
+        }
+        hidden.extend([cache_dir(), data_dir(), std::env::current_exe().ok()].into_iter().flatten());
+        // It shows the memory and the environment of the host and of each worker.
+        hidden.extend(cfg!(target_os = "linux").then(|| "/proc".into()));
+        let folders = config.components.values().flat_map(|settings| &settings.folders);
+        let granted: std::collections::BTreeSet<_> = folders.map(|folder| folder.host.clone()).collect();
+        Self { hidden, tools, granted: granted.into_iter().collect() }
+    }
+
+    /// The private path that `real_path` is, or lies inside. Nothing there could be shown, so it cannot be granted.
+    pub(crate) fn holding(&self, real_path: &Path) -> Option<&Path> {
+        let is_tool = |tools: &&PathBuf| {
+            let is_wasm = real_path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wasm"));
+            is_wasm && real_path.parent() == Some(&Traced::of(tools).real)
+        };
+        let hidden = self.hidden.iter().find(|path| real_path.starts_with(Traced::of(path).real));
+        hidden.or_else(|| self.tools.iter().find(is_tool)).map(PathBuf::as_path)
+    }
+}

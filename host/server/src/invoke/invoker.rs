@@ -1,0 +1,280 @@
+//! The way of a call.
+
+use super::admission::Admission;
+use super::arrivals::Arrivals;
+use super::kept::KeptInstances;
+use super::metrics::{Gauges, Metrics};
+use super::nested::{Invoke, Nested};
+use super::rate::CallerRates;
+use super::record::Record;
+use super::round::Round;
+use super::summary::Ending;
+use super::{
+    Arrival, Asked, AuditLog, Call, CallError, CallInfo, CallOutcome, Finished, Parent, questions, result_check,
+};
+use crate::catalog::{Builder, Catalog};
+use crate::config::Caller;
+use crate::executor::{Eviction, Executors};
+use crate::outcome::RoundOutcome;
+use crate::schema::CheckerPool;
+use crate::services::{Grantee, NestedCalls, RoundServices, SharedServices};
+use futures_util::future::{BoxFuture, Either};
+use std::sync::Arc;
+use std::time::Duration;
+use toolcell_cell::Kind;
+use toolcell_core::{Answers, CallScope, GuestError, Supervisor, Totals, Usage};
+use tracing::{Instrument, Span};
+
+pub struct Invoker {
+    catalog: Catalog,
+    rates: CallerRates,
+    admission: Arc<Admission>,
+    arrivals: Arrivals,
+    executors: Executors,
+    checkers: Arc<CheckerPool>,
+    services: Arc<SharedServices>,
+    totals: Arc<Totals>,
+    kept: Arc<KeptInstances>,
+    metrics: Option<Metrics>,
+    audit: Option<AuditLog>,
+}
+
+impl Invoke for Invoker {
+    fn invoke_nested(self: Arc<Self>, call: Call) -> BoxFuture<'static, Finished> {
+        Box::pin(async move { self.invoke(call).await })
+    }
+
+    fn charge_rate(&self, caller: &Caller) -> Result<(), CallError> {
+        Invoker::charge_rate(self, caller)
+    }
+}
+
+impl Invoker {
+    pub fn start(
+        catalog: Catalog,
+        builder: Arc<Builder>,
+        totals: Arc<Totals>,
+        audit: Option<AuditLog>,
+        supervisor: &Supervisor,
+    ) -> Arc<Self> {
+        let mut configs = catalog.configs();
+        let config = configs.borrow_and_update().clone();
+        let services = SharedServices::new(&config);
+        let follower = services.clone();
+        supervisor.spawn("services", async move {
+            while configs.changed().await.is_ok() {
+                follower.follow(&configs.borrow_and_update());
+            }
+        });
+        let limits = &config.limits;
+        Arc::new(Self {
+            kept: KeptInstances::new(limits.max_kept, &totals),
+            checkers: CheckerPool::new(builder.launcher.clone(), supervisor.clone()),
+            executors: Executors::new(builder, limits),
+            rates: CallerRates::new(limits.caller_rate),
+            admission: Admission::new(limits),
+            arrivals: Arrivals::default(),
+            metrics: config.listener.is_some().then(Metrics::new),
+            catalog,
+            services,
+            totals,
+            audit,
+        })
+    }
+
+    /// Numbers a request as it is received, if there is any kept instance that it could be for.
+    pub fn note_arrival(&self, caller: &Caller) -> Option<Arrival> {
+        self.catalog.config_has(|config| config.keeps_instances).then(|| self.arrivals.next(caller.id.clone()))
+    }
+
+    /// Dropping the future cancels the call. All its work stops, and it is recorded as cancelled.
+    pub fn invoke(self: &Arc<Self>, mut call: Call) -> impl Future<Output = Finished> {
+        let span = span_of(&call.info);
+        let work = async move {
+            let arrival = call.arrival.take();
+            let Some(mut record) = self.open_record(&call.info).await else {
+                return Finished { outcome: Err(CallError::Unrecorded), usage: Usage::default() };
+            };
+            let outcome = match self.authorize(&call.info) {
+                Ok(()) => self.play_rounds(&call, arrival, &record).await,
+                Err(refusal) => Err(refusal),
+            };
+            let usage = record.close(&outcome);
+            Finished { outcome, usage }
+        };
+        work.instrument(span)
+    }
+
+    /// Counts and records a request that is too malformed to become a [`Call`].
+    ///
+    /// An error here must be reported in place of the request's flaw, which could give away that the item exists.
+    pub async fn reject(&self, info: CallInfo) -> Result<(), CallError> {
+        let work = async {
+            let mut record = self.open_record(&info).await.ok_or(CallError::Unrecorded)?;
+            let authorized = self.authorize(&info);
+            record.close_as(authorized.as_ref().map_or_else(Ending::of_error, |()| Ending::Invalid));
+            authorized
+        };
+        work.instrument(span_of(&info)).await
+    }
+
+    /// A search counts too, and so does a call of what does not exist, or the rate would tell it from a forbidden one.
+    pub fn charge_rate(&self, caller: &Caller) -> Result<(), CallError> {
+        self.rates.admit(&caller.id).map_err(|(rate, wait)| CallError::Throttled(rate, wait))
+    }
+
+    pub async fn reopen_audit_file(&self) {
+        if let Some(audit) = &self.audit {
+            audit.reopen().await;
+        }
+    }
+
+    /// The metrics in Prometheus's text format.
+    pub fn metrics(&self) -> String {
+        let (running, queued) = self.admission.load();
+        let memory = self.totals.memory.used();
+        let gauges = Gauges {
+            running,
+            queued,
+            memory,
+            components: self.catalog.now().components.len(),
+            workers: self.executors.worker_count(),
+            kept: self.kept.count(),
+        };
+        self.metrics.as_ref().map(|metrics| metrics.render(&gauges)).unwrap_or_default()
+    }
+
+    async fn open_record<'a>(&'a self, info: &'a CallInfo) -> Option<Record<'a>> {
+        let audit = match &self.audit {
+            Some(audit) => Some(audit.reserve().await?),
+            None => None,
+        };
+        let scope = CallScope::new(info.item.component.policy.clone(), info.caller.id.clone());
+        Some(Record::new(info, scope, self.metrics.as_ref(), audit))
+    }
+
+    fn authorize(&self, info: &CallInfo) -> Result<(), CallError> {
+        self.charge_rate(&info.caller)?;
+        let CallInfo { caller, item, .. } = info;
+        if caller.may_use(item.owner(), item.name()) {
+            return Ok(());
+        }
+        let wider = caller.scope_for(item.owner(), item.name());
+        Err(wider.map_or(CallError::Forbidden, |scope| CallError::LacksScope(scope.ask_for.clone())))
+    }
+
+    /// Enters the guest until it needs no more input. No slot and no fresh cell waits for an answer.
+    async fn play_rounds(
+        self: &Arc<Self>,
+        call: &Call,
+        mut arrival: Option<Arrival>,
+        record: &Record<'_>,
+    ) -> Result<CallOutcome, CallError> {
+        let scope = &record.scope;
+        let mut answers = call.answers.clone();
+        loop {
+            let round = match self.run_guest(call, arrival.take(), answers.clone(), record).await? {
+                RoundOutcome::Complete(result) => {
+                    return result_check::accept(&self.catalog, &call.info.item, &call.input, result, scope);
+                }
+                RoundOutcome::Failed(failure) => return Err(CallError::Failed(failure)),
+                RoundOutcome::InputRequired(round) => round,
+            };
+            let mut so_far = answers.map(Arc::unwrap_or_clone).unwrap_or_default();
+            match Box::pin(questions::ask(round, &mut so_far, &*call.peer, &call.info.item.component.settings, scope))
+                .await?
+            {
+                Asked::Answered(new) => so_far.by_key.extend(new),
+                Asked::Deferred(questions) => return Ok(CallOutcome::InputRequired { questions, answers: so_far }),
+            }
+            answers = Some(Arc::new(so_far));
+        }
+    }
+
+    async fn run_guest(
+        self: &Arc<Self>,
+        call: &Call,
+        arrival: Option<Arrival>,
+        answers: Option<Arc<Answers>>,
+        record: &Record<'_>,
+    ) -> Result<RoundOutcome, CallError> {
+        let Call { info, peer, .. } = call;
+        let scope = &record.scope;
+        let component = &info.item.component;
+        let time_left = || info.parent.as_ref().map_or(Duration::MAX, |parent| parent.scope.time_left());
+        // The outer call keeps half of its time, to make something of being turned away.
+        let patience = scope.limits().queue_timeout.0.min(time_left() / 2);
+        let _slot = match &info.parent {
+            None => Either::Left(self.admission.admit(component, scope.caller.clone(), arrival).await?),
+            Some(parent) => {
+                let outer: Vec<_> = parent.chain().map(|call| &*call.scope).collect();
+                Either::Right(Box::pin(self.admission.admit_nested(component, &outer, patience)).await?)
+            }
+        };
+        let eviction = if info.parent.is_some() { Eviction::IdleOnly } else { Eviction::Any };
+        let lease = self.executors.lease(component, patience, eviction).await?;
+        peer.admitted();
+        if let Some(backlog) = peer.backlog() {
+            backlog.await;
+        }
+
+        let kept = component.keep().map(|_| self.kept.take(component, &info.caller, &lease.executor));
+        let services = RoundServices::new(
+            self.services.clone(),
+            Grantee { scope: scope.clone(), settings: component.settings.clone(), span: info.span.clone() },
+            peer.clone(),
+            record.as_parent.as_ref().map(|parent| self.nested_calls(call, parent)),
+            kept.as_ref().map(|kept| kept.files.clone()),
+            component.build.description.kind == Kind::Command,
+        );
+        let keep = kept.as_ref().map(|kept| kept.id);
+        let round = Round {
+            call,
+            scope,
+            answers,
+            executor: &*lease.executor,
+            services: &services,
+            checkers: &self.checkers,
+            keep,
+        };
+        // The arguments are checked only now, so that what waits in the queue is text and not its larger decoded form.
+        scope.start_clock(scope.limits().timeout.0.min(time_left()));
+        let mut outcome = round.play().await;
+        services.finish().await;
+        if let Some(mut kept) = kept {
+            if let Ok(RoundOutcome::Complete(result)) = &mut outcome {
+                kept.tell_of_earlier_loss(result);
+            }
+            match &outcome {
+                Err(GuestError::Fault(_)) => kept.discard("its last call ended in a fault"),
+                _ => self.kept.put_back(kept, component, &info.caller, scope),
+            }
+        }
+        Ok(outcome?)
+    }
+
+    fn nested_calls(self: &Arc<Self>, call: &Call, parent: &Arc<Parent>) -> Arc<dyn NestedCalls> {
+        Arc::new(Nested {
+            invoker: self.clone(),
+            catalog: self.catalog.clone(),
+            parent: parent.clone(),
+            caller: call.info.caller.clone(),
+            peer: call.peer.clone(),
+            granted: call.info.item.component.settings.calls.clone(),
+            span: call.info.span.clone(),
+            traceparent: call.info.traceparent.clone(),
+            turn: Default::default(),
+        })
+    }
+}
+
+/// Every line that is logged during a call gets these fields. It is an error span, so no log level hides it.
+fn span_of(info: &CallInfo) -> Span {
+    tracing::error_span!(
+        "call",
+        component = info.item.owner().as_str(),
+        tool = info.item.name(),
+        caller = info.caller.id.as_deref(),
+        traceparent = info.traceparent.as_deref(),
+    )
+}

@@ -1,0 +1,137 @@
+//! What the operator learns of each call, however it ends: log lines, metrics and an audit record.
+
+use super::audit::AuditPermit;
+use super::metrics::Metrics;
+use super::summary::{Ending, Summary};
+use super::{CallError, CallInfo, CallOutcome, Incident, Parent};
+use opentelemetry::KeyValue;
+use std::sync::Arc;
+use std::time::Instant;
+use toolcell_core::{CallScope, FaultKind, Usage, random_hex, text};
+
+/// One that is dropped before it is closed reports a cancelled call, since dropping is all that happens to those.
+pub(super) struct Record<'a> {
+    pub(super) scope: Arc<CallScope>,
+    /// The call as those that it makes see it, if it is granted any.
+    pub(super) as_parent: Option<Arc<Parent>>,
+    info: &'a CallInfo,
+    started: Instant,
+    metrics: Option<&'a Metrics>,
+    audit: Option<AuditPermit>,
+    is_closed: bool,
+}
+
+impl<'a> Record<'a> {
+    pub(super) fn new(
+        info: &'a CallInfo,
+        scope: Arc<CallScope>,
+        metrics: Option<&'a Metrics>,
+        audit: Option<AuditPermit>,
+    ) -> Self {
+        let as_parent = (!info.item.component.settings.calls.is_empty()).then(|| {
+            Arc::new(Parent {
+                id: random_hex::<8>(),
+                scope: scope.clone(),
+                parent: info.parent.clone(),
+                calls_made: 0.into(),
+            })
+        });
+        Self { scope, as_parent, info, started: Instant::now(), metrics, audit, is_closed: false }
+    }
+
+    pub(super) fn close(&mut self, outcome: &Result<CallOutcome, CallError>) -> Usage {
+        let mut usage = self.take_usage();
+        let has_failed = !matches!(Ending::of(outcome), Ending::Ok | Ending::InputRequired);
+        usage.denials.extend(usage.missed_path.take().filter(|_| has_failed));
+        let incident = if let Err(CallError::Fault(incident)) = outcome { Some(&**incident) } else { None };
+        self.report(Ending::of(outcome), incident, &usage);
+        usage
+    }
+
+    pub(super) fn close_as(&mut self, ending: Ending) {
+        let usage = self.take_usage();
+        self.report(ending, None, &usage);
+    }
+
+    fn take_usage(&self) -> Usage {
+        Usage { peak_memory: self.scope.memory.peak(), ..self.scope.usage.take_usage() }
+    }
+
+    fn report(&mut self, ending: Ending, incident: Option<&Incident>, usage: &Usage) {
+        self.is_closed = true;
+        let summary = Summary {
+            info: self.info,
+            id: self.as_parent.as_ref().map(|call| call.id.as_str()),
+            ending,
+            incident: incident.map(|incident| incident.id.as_str()),
+            usage,
+            elapsed: self.started.elapsed(),
+        };
+        if let Some(incident) = incident {
+            log_fault(incident, &summary);
+        }
+        log_usage(&summary);
+        self.info.span.set(|| span_attributes(&summary));
+        if let Some(metrics) = self.metrics {
+            metrics.observe(&summary);
+        }
+        if let Some(audit) = self.audit.take() {
+            audit.write(&summary);
+        }
+    }
+}
+
+impl Drop for Record<'_> {
+    fn drop(&mut self) {
+        if !self.is_closed {
+            self.close_as(if std::thread::panicking() { Ending::Fault(FaultKind::Host) } else { Ending::Cancelled });
+        }
+    }
+}
+
+fn span_attributes(summary: &Summary) -> Vec<KeyValue> {
+    let Summary { info, ending, .. } = summary;
+    let mut attributes = vec![
+        KeyValue::new("toolcell.component", info.item.owner().shared().clone()),
+        KeyValue::new("toolcell.outcome", ending.as_str()),
+    ];
+    attributes.extend(info.caller.id.clone().map(|caller| KeyValue::new("toolcell.caller", caller)));
+    attributes.extend(summary.incident.map(|incident| KeyValue::new("toolcell.incident", incident.to_owned())));
+    if let Ending::Fault(kind) = ending {
+        attributes.push(KeyValue::new("toolcell.fault.kind", kind.as_str()));
+    }
+    attributes
+}
+
+fn log_fault(Incident { id, fault }: &Incident, summary: &Summary) {
+    let item = &summary.info.item;
+    let backtrace = Some(fault.backtrace.0.join("\n")).filter(|frames| !frames.is_empty());
+    let stderr = printed(&summary.usage.stderr);
+    let name = format!("{}/{}", item.owner(), text::name(item.name()));
+    tracing::error!(incident = id.as_str(), kind = fault.kind.as_str(), stderr, backtrace, "{name} {}", fault.message);
+}
+
+fn log_usage(summary: &Summary) {
+    let component = summary.info.item.owner();
+    for denial in &summary.usage.denials {
+        tracing::warn!("{}", denial.explain(component));
+    }
+    let stdout = printed(&summary.usage.stdout);
+    // A fault's line has had the end of stderr already.
+    let stderr = printed(&summary.usage.stderr).filter(|_| summary.incident.is_none());
+    if stdout.is_some() || stderr.is_some() {
+        tracing::info!(incident = summary.incident, stdout, stderr, "the guest printed");
+    }
+    let outcome = summary.ending.as_str();
+    // A line for every call would cost more than the call. One that is traced has asked for it.
+    if summary.info.traceparent.is_some() {
+        tracing::info!(outcome, millis = summary.millis(), "call");
+    } else {
+        tracing::debug!(outcome, millis = summary.millis(), "call");
+    }
+}
+
+/// The output as a field of a log line, where its line breaks will be escaped.
+fn printed(output: &str) -> Option<String> {
+    (!output.is_empty()).then(|| text::block(output))
+}

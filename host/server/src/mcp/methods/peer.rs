@@ -1,0 +1,220 @@
+//! The client behind a request, as a running call sees it.
+
+use crate::catalog::Component;
+use crate::invoke::{Asked, Peer, Questions, Unanswered, may_ask};
+use crate::jsonrpc::{self, Id};
+use crate::mcp::connection::Change;
+use crate::mcp::request::params::MAX_URI;
+use crate::mcp::request::{Received, Request};
+use crate::mcp::revisions::{Client, lower};
+use crate::mcp::rounds::{adapt_to_client, ask_in_session};
+use crate::services::ClientLink;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use serde_json::{Map, Value, json};
+use std::sync::Arc;
+use std::time::Duration;
+use toolcell_core::json::{self, Extent, SharedText};
+use toolcell_core::services::client::{Level, MAX_NOTICE, Notice};
+use toolcell_core::{List, RateLimiter, strip_protocol_meta};
+
+/// A call may send this many notices of each kind at once, and then one in each interval.
+const BURST: u32 = 200;
+const INTERVAL: Duration = Duration::from_millis(50);
+
+/// There is one for a whole request, so that progress keeps rising across an older client's rounds.
+pub(super) struct ClientPeer {
+    request: Arc<Received>,
+    component: Arc<Component>,
+    client: Client,
+    progress_token: Option<Id>,
+    meta: Option<SharedText>,
+    sent: Mutex<Sent>,
+    is_nested: bool,
+}
+
+#[derive(Default)]
+struct Sent {
+    progress: Option<f64>,
+    /// There is one for each kind of [`NoticeKind`].
+    rates: [RateLimiter; 3],
+    lists: Vec<List>,
+    dropped: usize,
+}
+
+enum NoticeKind {
+    Progress,
+    Log,
+    Update,
+}
+
+impl ClientPeer {
+    pub(super) fn new(request: &Request, component: &Arc<Component>) -> Arc<Self> {
+        Arc::new(Self {
+            request: request.received.clone(),
+            component: component.clone(),
+            client: request.client,
+            progress_token: request.meta.progress_token.and_then(Id::parse),
+            meta: request.params.meta.map(|meta| request.message.share(meta)),
+            sent: Mutex::default(),
+            is_nested: false,
+        })
+    }
+
+    fn may_send(&self, notice: NoticeKind) -> bool {
+        let sent = &mut *self.sent.lock();
+        let is_within_rate = sent.rates[notice as usize].admit(INTERVAL, BURST).is_ok();
+        sent.dropped += usize::from(!is_within_rate);
+        is_within_rate
+    }
+
+    fn send(&self, method: &'static str, params: &Value) {
+        if let Some(outbox) = self.request.exchange.outbox.as_ref().filter(|_| !self.request.cancel.is_aborted())
+            && !outbox.offer(jsonrpc::notification(method, params))
+        {
+            self.sent.lock().dropped += 1;
+        }
+    }
+}
+
+impl Drop for ClientPeer {
+    fn drop(&mut self) {
+        if let dropped @ 1.. = self.sent.get_mut().dropped {
+            tracing::info!("dropped {dropped} notices that came too fast for the client");
+        }
+    }
+}
+
+fn shortened(text: &str) -> &str {
+    &text[..text.floor_char_boundary(MAX_NOTICE)]
+}
+
+impl Peer for ClientPeer {
+    fn backlog(&self) -> Option<BoxFuture<'_, ()>> {
+        let outbox = self.request.exchange.outbox.as_ref();
+        outbox.filter(|outbox| !outbox.has_room()).map(|outbox| outbox.room().boxed())
+    }
+
+    fn admitted(&self) {
+        if let Some(outbox) = &self.request.exchange.outbox {
+            outbox.mark_admitted();
+        }
+    }
+
+    fn for_nested(&self, component: &Arc<Component>) -> Arc<dyn Peer> {
+        Arc::new(Self {
+            request: self.request.clone(),
+            component: component.clone(),
+            client: self.client,
+            progress_token: None,
+            meta: None,
+            sent: Mutex::default(),
+            is_nested: true,
+        })
+    }
+
+    fn ask(&self, mut questions: Questions) -> BoxFuture<'_, Result<Asked, Unanswered>> {
+        Box::pin(async move {
+            if self.is_nested {
+                return Err(Unanswered::Refused("another tool has called it".into()));
+            }
+            questions.iter_mut().try_for_each(|(_, question)| adapt_to_client(question, self.client))?;
+            if self.client.revision.is_stateless() {
+                return Ok(Asked::Deferred(questions));
+            }
+            ask_in_session(&self.request, questions).await.map(Asked::Answered)
+        })
+    }
+}
+
+impl ClientLink for ClientPeer {
+    fn notify(&self, notice: Notice) {
+        match notice {
+            Notice::Progress { done, total, message } => self.progress(done, total, message.as_deref()),
+            Notice::Log { level, json } => self.log(level, &json),
+            Notice::ListChanged(feature) => self.list_changed(&feature),
+            Notice::ResourceUpdated(uri) => self.resource_updated(&uri),
+        }
+    }
+
+    fn can_ask(&self, kind: &str) -> bool {
+        let is_reachable = self.client.revision.is_stateless() || self.request.exchange.outbox.is_some();
+        !self.is_nested
+            && is_reachable
+            && self.client.abilities.has(kind)
+            && may_ask(kind, &self.component.settings.questions)
+    }
+
+    fn meta(&self) -> String {
+        let meta = self.meta.as_ref().and_then(|meta| serde_json::from_str(meta.get()).ok());
+        let mut holder = Map::from_iter([("_meta".to_owned(), meta.unwrap_or_else(|| json!({})))]);
+        strip_protocol_meta(&mut holder);
+        holder["_meta"].to_string()
+    }
+}
+
+impl ClientPeer {
+    fn progress(&self, done: f64, total: Option<f64>, message: Option<&str>) {
+        let Some(token) = &self.progress_token else { return };
+        if !done.is_finite()
+            || self.sent.lock().progress.is_some_and(|last| done <= last)
+            || !self.may_send(NoticeKind::Progress)
+        {
+            return;
+        }
+        self.sent.lock().progress = Some(done);
+        let mut params = json!({ "progressToken": token, "progress": number(done) });
+        if let Some(total) = total.filter(|total| total.is_finite()) {
+            params["total"] = number(total);
+        }
+        if let Some(message) = message.filter(|_| lower::has_progress_messages(self.client.revision)) {
+            params["message"] = shortened(message).into();
+        }
+        self.send("notifications/progress", &params);
+    }
+
+    fn log(&self, level: Level, json: &str) {
+        if self.client.log_level.is_some_and(|lowest| level >= lowest) && self.may_send(NoticeKind::Log) {
+            let json = shortened(json);
+            let is_shallow = Extent::of(json.as_bytes()).depth <= json::MAX_DEPTH;
+            let data = is_shallow.then(|| json::parse(json).ok()).flatten().unwrap_or_else(|| Value::from(json));
+            let logger = self.component.policy.name.as_str();
+            self.send("notifications/message", &json!({ "level": level.name(), "logger": logger, "data": data }));
+        }
+    }
+
+    fn list_changed(&self, feature: &str) {
+        let list = match feature {
+            "tools" => List::Tools,
+            "prompts" => List::Prompts,
+            "resources" => List::Resources,
+            _ => return,
+        };
+        let lists = &mut self.sent.lock().lists;
+        if !lists.contains(&list) {
+            lists.push(list);
+            self.request.services.changes.publish(Change::List(list));
+        }
+    }
+
+    fn resource_updated(&self, uri: &str) {
+        if uri.len() <= MAX_URI
+            && self.may_send(NoticeKind::Update)
+            && let Some((item, _)) = self.request.services.catalog.now().resource(uri)
+            && *item.owner() == self.component.policy.name
+        {
+            self.request.services.changes.publish(Change::Resource {
+                uri: uri.into(),
+                owner: item.owner().clone(),
+                name: item.name().into(),
+            });
+        }
+    }
+}
+
+/// Writes a whole number as 50, and not as 50.0.
+fn number(value: f64) -> Value {
+    let whole = value as i32;
+    if f64::from(whole) == value { whole.into() } else { value.into() }
+}

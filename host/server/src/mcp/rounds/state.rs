@@ -1,0 +1,123 @@
+//! `requestState`: what a call has learnt so far, signed, in the hands of a stateless client.
+
+use super::questions::{AnswerKind, MAX_NODES, parse_answer};
+use crate::catalog::Item;
+use crate::invoke::Questions;
+use crate::jsonrpc::Error;
+use crate::mcp::request::{Handled, Request, params};
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+use toolcell_core::json::Extent;
+use toolcell_core::{Answers, Digest, lane};
+
+/// The version of the signed state. A replica of another release refuses what it cannot read.
+const VERSION: u32 = 2;
+/// Longer arguments must come back byte for byte. They are hashed in place, since no call has paid for a copy yet.
+const MAX_RESPELLED: usize = 256 << 10;
+
+#[derive(Serialize, Deserialize)]
+struct State {
+    answers: Answers,
+    asked: BTreeMap<String, AnswerKind>,
+    /// In milliseconds of Unix time.
+    expires: u128,
+}
+
+/// What a state is valid for: one caller's call of one version of a component, with the same arguments.
+pub(in crate::mcp) struct Binding<'a> {
+    pub(in crate::mcp) request: &'a Request<'a>,
+    pub(in crate::mcp) item: &'a Item,
+}
+
+impl Binding<'_> {
+    /// What the request brings along. Answers that are missing or malformed are left out, and so asked for again.
+    pub(in crate::mcp) async fn resume(&self) -> Result<Option<Answers>, Error> {
+        let params = &self.request.params;
+        if !self.request.client.revision.is_stateless() || params.request_state.or(params.input_responses).is_none() {
+            return Ok(None);
+        }
+        lane::before_work_on(self.request.message.params().len()).await;
+        let state = params.request_state.map(|state| self.open(state)).transpose()?;
+        let (answers, asked) = state.map(|state| (state.answers, state.asked)).unzip();
+        let mut answers = answers.unwrap_or_default();
+        let responses = parse_answer(params.input_responses.unwrap_or("{}"));
+        let responses = responses.map_err(|why| Error::invalid_params(format!("`inputResponses`: {why}")))?;
+        let Value::Object(responses) = responses else {
+            return Err(Error::invalid_params("`inputResponses` must be an object"));
+        };
+        for (key, answer) in responses {
+            let kinds = match &asked {
+                Some(asked) => asked.get(&key).map(std::slice::from_ref).unwrap_or_default(),
+                // A client may answer ahead, with no state. It can only deceive itself.
+                None => &AnswerKind::ALL,
+            };
+            if let Some(answer) = kinds.iter().find_map(|kind| kind.check(&answer).ok()) {
+                answers.by_key.insert(key, answer);
+            }
+        }
+        Ok(Some(answers))
+    }
+
+    /// The `input_required` result.
+    pub(in crate::mcp) fn suspend(&self, questions: Questions, answers: Answers) -> Handled {
+        let patience = self.item.component.policy.limits().input_timeout;
+        let mut state = State { answers, asked: BTreeMap::new(), expires: (now() + patience.0).as_millis() };
+        let mut requests = Map::new();
+        for (key, question) in questions {
+            let (kind, params) = AnswerKind::split(question);
+            requests.insert(key.clone(), json!({ "method": kind.method(), "params": params }));
+            state.asked.insert(key, kind);
+        }
+        let payload = BASE64_URL_SAFE_NO_PAD.encode(serde_json::to_vec(&state).expect("a state is JSON"));
+        let tag = BASE64_URL_SAFE_NO_PAD.encode(self.request.services.signer.sign(&self.signed_text(&payload)?));
+        let mut result = json!({ "resultType": "input_required", "requestState": format!("{payload}.{tag}") });
+        if !requests.is_empty() {
+            result["inputRequests"] = requests.into();
+        }
+        Ok(self.request.respond(result))
+    }
+
+    fn open(&self, json: &str) -> Result<State, Error> {
+        let invalid = || {
+            Error::invalid_params(
+                "`requestState` is not valid for this caller, call and version of the tool; start the call again without it",
+            )
+        };
+        let text: String = serde_json::from_str(json).map_err(|_| invalid())?;
+        let (payload, tag) = text.split_once('.').ok_or_else(invalid)?;
+        let tag = BASE64_URL_SAFE_NO_PAD.decode(tag).map_err(|_| invalid())?;
+        if !self.request.services.signer.verify(&self.signed_text(payload)?, &tag) {
+            return Err(invalid());
+        }
+        let payload = BASE64_URL_SAFE_NO_PAD.decode(payload).map_err(|_| invalid())?;
+        let state: State = serde_json::from_slice(&payload).map_err(|_| invalid())?;
+        if now().as_millis() > state.expires {
+            let limit = self.item.component.policy.limits().input_timeout;
+            return Err(Error::invalid_params(format!(
+                "`requestState` expired after {limit}, the limit that `input-timeout` sets; start the call again"
+            )));
+        }
+        Ok(state)
+    }
+
+    /// The client may spell the same arguments differently on a retry, so they are brought into one form.
+    fn signed_text(&self, payload: &str) -> Result<String, Error> {
+        let Self { request, item } = self;
+        let json = request.params.arguments(request.services.limits.max_depth.0)?;
+        let is_modest = json.len() <= MAX_RESPELLED && Extent::of(json.as_bytes()).nodes <= MAX_NODES;
+        let parsed: Option<Value> = is_modest.then(|| serde_json::from_str(&json).ok()).flatten();
+        let mut arguments = parsed.unwrap_or_else(|| Digest::of(json.as_bytes()).to_string().into());
+        arguments.sort_all_objects();
+        let uri: Option<Value> = params::optional(request.params.uri, "uri")?;
+        let target = (item.owner().as_str(), &item.component.build.digest, item.name());
+        let call = (&request.message.method, target, uri, arguments);
+        Ok(json!([VERSION, request.exchange.caller.id, call, payload]).to_string())
+    }
+}
+
+fn now() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}

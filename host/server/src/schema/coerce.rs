@@ -1,0 +1,103 @@
+//! Models often send `"10"` for 10, or an object as a string. This converts such a value where the
+//! schema rules out what was sent and nothing is lost.
+
+use serde_json::Value;
+use toolcell_core::json::{self, Extent};
+use toolcell_core::keywords::types_of;
+
+/// This keeps references and alternatives from multiplying without end.
+const MAX_ALTERNATIVES: usize = 64;
+
+/// Converts in place, and says whether anything changed. JSON parsed out of strings may take `room` bytes.
+pub(super) fn coerce(value: &mut Value, schema: &Value, room: usize) -> bool {
+    Coercion { root: schema, room }.visit(value, vec![schema], 0)
+}
+
+struct Coercion<'a> {
+    root: &'a Value,
+    room: usize,
+}
+
+impl<'a> Coercion<'a> {
+    /// `schemas` are the alternatives that `value` might be meant to fit.
+    fn visit(&mut self, value: &mut Value, schemas: Vec<&'a Value>, depth: usize) -> bool {
+        let Some(schemas) = self.expand(schemas).filter(|schemas| !schemas.is_empty()) else { return false };
+        let wanted: Vec<_> = schemas.iter().flat_map(|schema| types_of(schema)).collect();
+        let is_open = |schema: &&Value| {
+            let stands_for_others = ["$ref", "anyOf", "oneOf", "allOf"].iter().any(|key| schema.get(key).is_some());
+            **schema != false && schema.get("type").is_none() && !stands_for_others
+        };
+        let mut changed = false;
+        if !fits(value, &wanted)
+            && !schemas.iter().any(is_open)
+            && let Some(converted) = self.convert(value, &wanted, depth)
+        {
+            (*value, changed) = (converted, true);
+        }
+        match value {
+            Value::Object(members) => {
+                for (name, member) in members {
+                    let of = |schema: &&'a Value| schema["properties"].get(name).or(schema.get("additionalProperties"));
+                    changed |= self.visit(member, schemas.iter().filter_map(of).collect(), depth + 1);
+                }
+            }
+            Value::Array(items) => {
+                for (at, item) in items.iter_mut().enumerate() {
+                    let of = |schema: &&'a Value| schema["prefixItems"].get(at).or(schema.get("items"));
+                    changed |= self.visit(item, schemas.iter().filter_map(of).collect(), depth + 1);
+                }
+            }
+            _ => {}
+        }
+        changed
+    }
+
+    fn expand(&self, mut schemas: Vec<&'a Value>) -> Option<Vec<&'a Value>> {
+        let mut at = 0;
+        while let Some(schema) = schemas.get(at).copied() {
+            let target = schema["$ref"].as_str().and_then(|target| self.root.pointer(target.strip_prefix('#')?));
+            let listed = ["anyOf", "oneOf", "allOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
+            schemas.extend(target.into_iter().chain(listed).take(MAX_ALTERNATIVES + 1));
+            if schemas.len() > MAX_ALTERNATIVES {
+                return None;
+            }
+            at += 1;
+        }
+        Some(schemas)
+    }
+
+    fn convert(&mut self, value: &Value, wanted: &[&str], depth: usize) -> Option<Value> {
+        let converted = match value {
+            Value::String(text) => {
+                let extent = Extent::of(text.as_bytes());
+                self.room = self
+                    .room
+                    .checked_sub(extent.tree_size())
+                    .filter(|_| depth + extent.depth <= json::MAX_DEPTH && json::vet(text).is_ok())?;
+                let parsed: Value = serde_json::from_str(text).ok()?;
+                // A number with more digits than a float holds would be rounded.
+                let digits = text.trim_matches(['0', '.', '-', ' ']).bytes().filter(u8::is_ascii_digit).count();
+                let is_exact = !parsed.is_f64() || digits <= f64::DIGITS as usize;
+                is_exact.then_some(parsed)?
+            }
+            // A float is left alone, because the parser has already made 1.1 of 1.10.
+            Value::Number(number) if !number.is_f64() => number.to_string().into(),
+            Value::Bool(flag) => flag.to_string().into(),
+            _ => return None,
+        };
+        fits(&converted, wanted).then_some(converted)
+    }
+}
+
+fn fits(value: &Value, types: &[&str]) -> bool {
+    types.iter().any(|ty| match (*ty, value) {
+        ("integer", Value::Number(number)) => number.as_f64().is_some_and(|number| number.fract() == 0.0),
+        ("null", Value::Null)
+        | ("boolean", Value::Bool(_))
+        | ("number", Value::Number(_))
+        | ("string", Value::String(_))
+        | ("array", Value::Array(_))
+        | ("object", Value::Object(_)) => true,
+        _ => false,
+    })
+}

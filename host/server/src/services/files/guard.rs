@@ -1,0 +1,202 @@
+//! Which entries inside a granted folder are hidden, read-only or fixed in place.
+//!
+//! An entry that exists is known by what it is, so no other spelling, short name or hard link gets past. One that does
+//! not exist yet is known by its name, folded as the most lenient file system would fold it.
+
+use super::metadata::Identity;
+use super::scratch_folder::is_scratch_folder;
+use super::well_known::{
+    CONFIG_FOLDERS, HIDDEN_IN_CONFIG, HIDDEN_IN_HOME, HIDDEN_NAMES, RUNS_CODE_IN_HOME, RUNS_CODE_NAMES,
+};
+use crate::config::{Folder, PrivatePaths, Traced};
+use ahash::HashSet;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use unicode_normalization::UnicodeNormalization;
+
+/// Each case forbids all that the ones before it do.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Restriction {
+    #[default]
+    None,
+    /// It cannot be moved, removed or replaced, because something that is guarded lies behind it.
+    Fixed,
+    /// It is one of the files by which a folder runs code outside the cell, or is inside one.
+    ReadOnly,
+    Hidden,
+}
+
+/// The guarded paths of one call, as they are when it first uses a grant.
+pub(super) struct Guard {
+    paths: Vec<(PathBuf, Restriction)>,
+    hidden: HashSet<Identity>,
+    tool_folders: HashSet<Identity>,
+}
+
+/// One guarded path, from the root of a grant.
+pub(super) struct Rule {
+    steps: Vec<RuleStep>,
+    restriction: Restriction,
+}
+
+struct RuleStep {
+    name: PathBuf,
+    folded: String,
+    identity: Option<Identity>,
+}
+
+/// How far a walk has come inside a grant.
+#[derive(Clone, Default)]
+pub(super) struct Standing {
+    pub(super) restriction: Restriction,
+    /// The places of the rules whose paths go on from here.
+    rules_ahead: Vec<usize>,
+}
+
+/// An entry that a walk is about to step on.
+pub(super) struct Candidate<'a> {
+    pub(super) folder: &'a File,
+    pub(super) folder_identity: Option<Identity>,
+    pub(super) name: &'a str,
+    /// It has none if it does not exist.
+    pub(super) identity: Option<Identity>,
+    /// How many folders lie between the root of the grant and it.
+    pub(super) depth: usize,
+}
+
+impl Guard {
+    pub(super) fn new(private: &PrivatePaths, grants: &[Folder]) -> Self {
+        let mut guard = Self { paths: Vec::new(), hidden: HashSet::default(), tool_folders: HashSet::default() };
+        let hidden_by_grants = grants.iter().flat_map(|grant| grant.hide.iter().map(|path| grant.host.join(path)));
+        for path in private.hidden.iter().cloned().chain(hidden_by_grants).chain(credential_stores()) {
+            guard.add(&path, Restriction::Hidden);
+        }
+        for tools in &private.tools {
+            guard.add(tools, Restriction::Hidden);
+            guard.tool_folders.extend(Identity::at(&Traced::of(tools).real));
+            let entries = tools.read_dir().into_iter().flatten().flatten();
+            for link in entries.filter(|entry| entry.file_type().is_ok_and(|ty| ty.is_symlink())) {
+                if is_component(&fold(&link.file_name().to_string_lossy())) {
+                    guard.add(&link.path(), Restriction::Hidden);
+                }
+            }
+        }
+        // A guest that could put something else at a granted path would redirect that grant.
+        private.granted.iter().for_each(|path| guard.add(path, Restriction::Fixed));
+        let writable: Vec<_> = grants.iter().filter(|grant| grant.write).map(|grant| &grant.host).collect();
+        let home = std::env::home_dir().filter(|_| !writable.is_empty());
+        let in_home = home.iter().flat_map(|home| RUNS_CODE_IN_HOME.iter().map(|path| home.join(path)));
+        // Start-up files are often links into a folder of dotfiles, where they have other names.
+        let named =
+            writable.into_iter().chain(&home).flat_map(|folder| RUNS_CODE_NAMES.iter().map(|it| folder.join(it)));
+        for path in in_home.chain(named.filter(|path| path.is_symlink())) {
+            guard.add(&path, Restriction::ReadOnly);
+        }
+        guard
+    }
+
+    fn add(&mut self, path: &Path, restriction: Restriction) {
+        let Traced { real, links } = Traced::of(path);
+        if restriction == Restriction::Hidden {
+            self.hidden.extend(Identity::at(&real));
+        }
+        self.paths.extend(links.into_iter().map(|link| (link, Restriction::Fixed)));
+        self.paths.push((real, restriction));
+    }
+
+    /// The rules inside the folder whose real path is `root`, and the standing at that root.
+    pub(super) fn rules_below(&self, root: &Path) -> (Vec<Rule>, Standing) {
+        let rule = |(path, restriction): &(PathBuf, Restriction)| {
+            let mut so_far = root.to_owned();
+            let step = |name: &std::ffi::OsStr| {
+                so_far.push(name);
+                RuleStep { name: name.into(), folded: fold(&name.to_string_lossy()), identity: Identity::at(&so_far) }
+            };
+            let steps: Vec<_> = path.strip_prefix(root).ok()?.iter().map(step).collect();
+            (!steps.is_empty()).then_some(Rule { steps, restriction: *restriction })
+        };
+        let rules: Vec<_> = self.paths.iter().filter_map(rule).collect();
+        let standing = Standing { restriction: Restriction::None, rules_ahead: (0..rules.len()).collect() };
+        (rules, standing)
+    }
+
+    /// The standing at `entry`, which is in a folder with the standing `outer`.
+    pub(super) fn step(&self, rules: &[Rule], outer: &Standing, entry: &Candidate) -> Standing {
+        let folded = fold(entry.name);
+        let inherited = Some(outer.restriction).filter(|it| *it > Restriction::Fixed).unwrap_or_default();
+        let mut standing =
+            Standing { restriction: inherited.max(self.by_itself(entry, &folded)), ..Standing::default() };
+        for (place, rule) in outer.rules_ahead.iter().map(|place| (*place, &rules[*place])) {
+            if rule.steps[entry.depth].is(entry, &folded) {
+                let goes_on = entry.depth + 1 < rule.steps.len();
+                standing.rules_ahead.extend(goes_on.then_some(place));
+                standing.restriction =
+                    standing.restriction.max(if goes_on { Restriction::Fixed } else { rule.restriction });
+            }
+        }
+        standing
+    }
+
+    /// What holds for an entry wherever it is.
+    fn by_itself(&self, entry: &Candidate, folded: &str) -> Restriction {
+        // NTFS gives a long name a second one with a `~` in it.
+        let is_short_name_of = |name: &&str| Identity::in_folder(entry.folder, name.as_ref()) == entry.identity;
+        let may_be_short = entry.identity.is_some() && folded.contains('~');
+        let is_among = |names: &[&str]| names.contains(&folded) || (may_be_short && names.iter().any(is_short_name_of));
+        let is_tool = is_component(folded) && entry.folder_identity.is_some_and(|it| self.tool_folders.contains(&it));
+        let is_known = entry.identity.is_some_and(|identity| self.hidden.contains(&identity));
+        if is_known || is_tool || is_scratch_folder(folded) || is_among(HIDDEN_NAMES) {
+            Restriction::Hidden
+        } else if is_among(RUNS_CODE_NAMES) || folded.ends_with(".code-workspace") {
+            Restriction::ReadOnly
+        } else {
+            Restriction::None
+        }
+    }
+}
+
+impl RuleStep {
+    fn is(&self, entry: &Candidate, folded: &str) -> bool {
+        // Where case matters, `Tools` and `tools` can both exist and be different things.
+        let is_same_file =
+            || entry.identity.is_none() || Identity::in_folder(entry.folder, &self.name) == entry.identity;
+        self.name == Path::new(entry.name)
+            || (self.identity.is_some() && self.identity == entry.identity)
+            || (self.folded == folded && is_same_file())
+    }
+}
+
+/// Whether a link with this name in its target could lead to something guarded, from any place in the grant.
+pub(super) fn is_guarded_name(rules: &[Rule], name: &str) -> bool {
+    let folded = fold(name);
+    let ends_in_it = |rule: &Rule| rule.steps.last().is_some_and(|step| step.folded == folded);
+    rules.iter().any(|rule| rule.restriction > Restriction::Fixed && ends_in_it(rule))
+        || [HIDDEN_NAMES, RUNS_CODE_NAMES].iter().any(|names| names.contains(&&*folded))
+        || is_scratch_folder(&folded)
+}
+
+fn is_component(folded_name: &str) -> bool {
+    folded_name.ends_with(".wasm")
+}
+
+/// Takes out every difference that some file system ignores: case, the Unicode form, the invisible characters of HFS+,
+/// and the dots and spaces that Windows drops from the end.
+fn fold(name: &str) -> String {
+    let name = name.trim_end_matches(['.', ' ']);
+    if name.is_ascii() {
+        return name.to_ascii_lowercase();
+    }
+    let is_ignored = |c: &char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
+    let visible = name.nfkd().filter(|c| !is_ignored(c));
+    visible.flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfkd().collect()
+}
+
+fn credential_stores() -> Vec<PathBuf> {
+    let Some(home) = std::env::home_dir() else { return Vec::new() };
+    let mut configs: Vec<_> = CONFIG_FOLDERS.iter().map(|folder| home.join(folder)).collect();
+    configs.extend(std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| !configs.contains(folder)));
+    // The first is there to be made. Those of other systems matter only where they exist.
+    let configs = configs.iter().enumerate().filter(|(place, folder)| *place == 0 || folder.exists());
+    let in_configs = configs.flat_map(|(_, folder)| HIDDEN_IN_CONFIG.iter().map(|store| folder.join(store)));
+    HIDDEN_IN_HOME.iter().map(|store| home.join(store)).chain(in_configs).collect()
+}

@@ -1,0 +1,166 @@
+//! Takes one call's requests for files, and carries them out in order, on one blocking thread at most.
+
+use super::metadata::FileResult;
+use super::open_files::InstanceFiles;
+use super::operations::{CallFiles, Operation};
+use super::quota::FileQuota;
+use super::table::PathTable;
+use crate::config::PrivatePaths;
+use crate::services::Grantee;
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use tokio::sync::oneshot;
+use toolcell_core::services::files::{FileAnswer, FileError, FileRequest};
+use toolcell_core::{CallScope, Fault, FaultKind};
+
+/// Dropping it gives up the requests that have not begun.
+pub(in crate::services) struct FileService(Arc<Shared>);
+
+struct Shared {
+    scope: Arc<CallScope>,
+    queue: Mutex<Queue>,
+    call: Mutex<CallFiles>,
+    instance: Arc<InstanceFiles>,
+}
+
+type Job = Box<dyn FnOnce(Operation) + Send>;
+
+#[derive(Default)]
+struct Queue {
+    jobs: VecDeque<Job>,
+    is_being_worked: bool,
+}
+
+impl FileService {
+    pub(in crate::services) fn new(
+        grantee: Grantee,
+        private: Arc<PrivatePaths>,
+        instance: Arc<InstanceFiles>,
+        is_command: bool,
+    ) -> Self {
+        let Grantee { scope, settings, .. } = grantee;
+        let call = CallFiles {
+            table: PathTable::new(settings, private, is_command),
+            quota: FileQuota::new(scope.clone()),
+            scope: scope.clone(),
+            claimed: Default::default(),
+            written: Default::default(),
+        };
+        Self(Arc::new(Shared { scope, queue: Mutex::default(), call: Mutex::new(call), instance }))
+    }
+
+    /// The request is carried out whether or not anyone waits for the answer.
+    pub(in crate::services) fn serve(
+        &self,
+        request: FileRequest,
+    ) -> impl Future<Output = Option<FileResult<FileAnswer>>> + use<> {
+        let (sender, answer) = oneshot::channel();
+        let scope = self.0.scope.clone();
+        let bytes = if let FileRequest::Write { bytes, .. } = &request { bytes.len() } else { 0 };
+        let admitted = self.check_backlog().and_then(|()| scope.memory.charge_totals(bytes));
+        let respond = move |outcome: FileResult<FileAnswer>| {
+            // A limit ends the call even if a worker makes light of the answer.
+            if let Err(FileError::Fault(fault)) = &outcome {
+                scope.usage.fail(fault.clone());
+            }
+            let _ = sender.send(outcome);
+        };
+        match admitted {
+            Ok(charge) => self.push(Box::new(move |operation| {
+                let outcome = perform(operation, request);
+                drop(charge);
+                respond(outcome);
+            })),
+            Err(fault) => respond(Err(fault.into())),
+        }
+        answer.map(Result::ok)
+    }
+
+    /// Waits for every request so far. Unless the instance is kept, its files are then closed and its folder removed.
+    pub(in crate::services) async fn finish(self) {
+        let is_kept = Arc::strong_count(&self.0.instance) > 1;
+        let (done, finished) = oneshot::channel();
+        self.push(Box::new(move |operation| {
+            if !is_kept {
+                let scratch = operation.open.scratch.take();
+                *operation.open = Default::default();
+                drop(scratch);
+            }
+            let _ = done.send(());
+        }));
+        let _ = finished.await;
+    }
+
+    /// A guest has one request open for each of its streams, unless it drops them without waiting.
+    fn check_backlog(&self) -> Result<(), Fault> {
+        let limit = self.0.scope.limits().max_handles;
+        if self.0.queue.lock().jobs.len() > 2 * limit.0 {
+            return Err(Fault::limit(
+                FaultKind::Resource,
+                "began more file operations at once than",
+                limit,
+                "max-handles",
+            ));
+        }
+        Ok(())
+    }
+
+    fn push(&self, job: Job) {
+        let queue = &mut *self.0.queue.lock();
+        queue.jobs.push_back(job);
+        if !std::mem::replace(&mut queue.is_being_worked, true) {
+            let shared = self.0.clone();
+            tokio::task::spawn_blocking(move || shared.work());
+        }
+    }
+}
+
+impl Drop for FileService {
+    fn drop(&mut self) {
+        let _abandoned = std::mem::take(&mut self.0.queue.lock().jobs);
+    }
+}
+
+impl Shared {
+    fn work(&self) {
+        while let Some(job) = self.next_job() {
+            job(Operation { call: &mut self.call.lock(), open: &mut self.instance.0.lock() });
+        }
+    }
+
+    fn next_job(&self) -> Option<Job> {
+        let queue = &mut *self.queue.lock();
+        queue.is_being_worked = !queue.jobs.is_empty();
+        queue.jobs.pop_front()
+    }
+}
+
+fn perform(mut operation: Operation, request: FileRequest) -> FileResult<FileAnswer> {
+    let Operation { call, open } = &mut operation;
+    match request {
+        FileRequest::Open { path, how } => return operation.open(&path, how),
+        FileRequest::Read { file, offset, length } => {
+            return open.get(file)?.read(offset, length).map(FileAnswer::Bytes);
+        }
+        FileRequest::Write { file, offset, bytes } => {
+            return open.get(file)?.write(offset, &bytes, &mut call.quota).map(FileAnswer::Position);
+        }
+        FileRequest::Status(subject) => return operation.status(&subject).map(FileAnswer::Status),
+        FileRequest::List(path) => return operation.list(&path).map(FileAnswer::Entries),
+        FileRequest::ReadLink(path) => return operation.read_link(&path).map(FileAnswer::LinkTarget),
+        FileRequest::Scratch(request) => return operation.on_scratch(request),
+        FileRequest::Close(file) => open.close(file),
+        FileRequest::SetSize { file, size } => open.get(file)?.set_size(size, &mut call.quota)?,
+        FileRequest::Sync(subject) => operation.sync(&subject)?,
+        FileRequest::SetTimes { of, accessed, modified } => operation.set_times(&of, accessed, modified)?,
+        FileRequest::MakeFolder(path) => operation.make_folder(&path)?,
+        FileRequest::RemoveFolder(path) => operation.remove_folder(&path)?,
+        FileRequest::RemoveFile(path) => operation.remove_file(&path)?,
+        FileRequest::Rename { from, to } => operation.rename(&from, &to)?,
+        FileRequest::HardLink { from, to } => operation.hard_link(&from, &to)?,
+        FileRequest::SymbolicLink { target, path } => operation.symbolic_link(&target, &path)?,
+    }
+    Ok(FileAnswer::Done)
+}

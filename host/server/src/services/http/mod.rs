@@ -1,0 +1,14 @@
+//! A guest's HTTP requests, to granted origins alone.
+
+mod address;
+mod body;
+mod clients;
+mod connect_timeout;
+mod egress;
+mod exchanges;
+mod mask;
+mod sender;
+mod transfer;
+
+pub(super) use clients::Clients;
+pub(super) use exchanges::Exchanges;

@@ -1,0 +1,13 @@
+//! What the server does for a guest: files, HTTP and the key-value store. Each module checks its own grant.
+//!
+//! A guest gets here in the same way whether its cell is in this process or in a worker, and is never trusted.
+
+mod files;
+mod http;
+mod round;
+mod shared;
+mod store;
+
+pub(crate) use files::{InstanceFiles, ScratchFolder, about_folders, sweep_scratch_folders};
+pub(crate) use round::{ClientLink, NestedCalls, RoundServices};
+pub(crate) use shared::{Grantee, SharedServices};

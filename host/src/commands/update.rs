@@ -1,0 +1,79 @@
+//! `toolcell update`.
+
+use crate::args::{Settings, ToolsFolder};
+use crate::error::UsageError;
+use crate::sharing::{Candidate, Source};
+use crate::{pin_changes, terminal};
+use anyhow::{Context, Result, bail, ensure};
+use std::path::Path;
+use toolcell_core::{ComponentName, Digest, text};
+use toolcell_server::config::{Config, Inputs, lock_path};
+use toolcell_server::review::{Lock, Pin, shown};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  toolcell update --config toolcell.toml
+  toolcell update weather --config toolcell.toml --yes
+
+A tag such as 1.2.0 moves to the newest compatible version. Any other tag, a URL and a path are
+fetched again. The grants stay as they are.")]
+pub(crate) struct Args {
+    /// The components to update (default: all that `add` has pinned)
+    names: Vec<String>,
+    /// Update without asking
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    folder: ToolsFolder,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+pub(super) async fn run(args: Args) -> Result<()> {
+    let Some(config_file) = args.settings.file.path() else {
+        bail!(UsageError("the sources are in the lock file beside the config, so pass --config FILE".into()));
+    };
+    let mut config = Config::load(Inputs { limits_only: true, ..args.settings.inputs(&[]) })?;
+    config.outbound = Config::read_outbound(Some(&config_file))?;
+    let lock_file = lock_path(&config_file);
+    let lock = Lock::read(&lock_file)?;
+    let mut pins =
+        lock.with_context(|| format!("there is no {}; `toolcell lock` starts it", shown(&lock_file)))?.components;
+    pins.retain(|_, pin| pin.source.is_some());
+    let names: Vec<_> = args.names.iter().map(|name| ComponentName::from_key(name).to_string()).collect();
+    if let Some(name) = names.iter().find(|name| !pins.contains_key(*name)) {
+        bail!("{} has no source for `{name}`; `toolcell add` records one", shown(&lock_file));
+    }
+    if pins.is_empty() {
+        return terminal::print(format_args!("{} has no sources; `toolcell add` records them.", shown(&lock_file)));
+    }
+    let mut failures = 0;
+    for (name, pin) in pins.iter().filter(|(name, _)| names.is_empty() || names.contains(name)) {
+        let name = ComponentName::from_key(name);
+        if let Err(error) = update(&name, pin, &lock_file, &config, &args).await {
+            tracing::error!("`{name}` stays as it is: {}", text::line(&format!("{error:#}"), 4000));
+            failures += 1;
+        }
+    }
+    ensure!(failures == 0, "{} could not be updated", text::counted(failures, "component"));
+    Ok(())
+}
+
+async fn update(name: &ComponentName, old: &Pin, lock_file: &Path, config: &Config, args: &Args) -> Result<()> {
+    let source = Source::parse(old.source.as_deref().unwrap_or_default())?.newest(config).await?;
+    let question = format!("Update `{name}` from {}?", text::line(&source.to_string(), 1000));
+    let candidate = Candidate::fetch(name.clone(), source, None, config).await?;
+    let destination = candidate.destination(&args.folder.dir, true)?;
+    let installed = std::fs::File::open(&destination).and_then(Digest::read).ok();
+    let is_as_pinned = candidate.digest == old.digest && config.signatures.accepts(name, old.signer.as_ref());
+    if is_as_pinned && installed.as_ref() == Some(&old.digest) {
+        return terminal::print(format_args!("`{name}` is up to date."));
+    }
+    let new = candidate.pin(&candidate.compile(&destination, config).await?);
+    terminal::print(pin_changes::describe(name.as_str(), Some(old), Some(&new)))?;
+    if terminal::confirm(&question, args.yes)? {
+        candidate.install(&args.folder.dir, true, Some((lock_file, new)))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,42 @@
+//! The difference between two pins of a component, for a person to review.
+
+use super::show;
+use super::terminal::{BAD, BOLD, GOOD};
+use indexmap::IndexSet;
+use toolcell_core::{Entry, text, text_of};
+use toolcell_server::review::Pin;
+
+/// Entries are shown whole, since a model reads all of them.
+pub(super) fn describe(name: &str, old: Option<&Pin>, new: Option<&Pin>) -> String {
+    let name = text::name(name);
+    let mut lines = vec![match (old, new) {
+        (Some(old), Some(new)) => {
+            format!("{BOLD}{name} has changed{BOLD:#}\n  from {}\n  to   {}", old.digest, new.digest)
+        }
+        (None, Some(new)) => format!("{BOLD}{name} is new{BOLD:#}\n  {}", new.digest),
+        _ => return format!("{BOLD}{name} is gone{BOLD:#}\n"),
+    }];
+    let [old, new] = [old, new].map(|pin| pin.map(facts).unwrap_or_default());
+    for (these, others, style, sign) in [(&old, &new, BAD, '-'), (&new, &old, GOOD, '+')] {
+        let only_here = these.iter().filter(|fact| !others.contains(*fact));
+        lines.extend(only_here.map(|fact| format!("  {style}{sign}{style:#} {}", show::indent(fact, 4).trim_start())));
+    }
+    lines.join("\n") + "\n"
+}
+
+fn facts(pin: &Pin) -> IndexSet<String> {
+    let fact = |noun: &str, entry: &Entry| {
+        let members = entry.iter().filter(|(key, _)| *key != "name");
+        let members: String = members.map(|(key, value)| format!("\n{}: {value}", text::name(key))).collect();
+        format!("{noun} {}{}", text::name(text_of(entry, "name")), text::visible_json(&members))
+    };
+    let entries = pin.listing.lists().into_iter().flat_map(|(noun, all)| all.iter().map(move |it| fact(noun, it)));
+    let about = &pin.listing.about;
+    (pin.imports.iter().map(|import| format!("import {}", text::line(import, 400))))
+        .chain(pin.signer.iter().map(|signer| format!("signed by {signer}")))
+        .chain(about.instructions.iter().map(|words| format!("instructions\n{}", text::block(words))))
+        .chain(about.needs.iter().map(|need| format!("needs {need}")))
+        .chain(about.lists.iter().map(|name| format!("lists the resources of {} on request", text::name(name))))
+        .chain(entries)
+        .collect()
+}

@@ -1,0 +1,152 @@
+//! What `inspect` and `add` say of a component.
+
+use super::show;
+use super::terminal::{BOLD, DIM, GOOD, WARN};
+use serde::Serialize;
+use std::fmt;
+use toolcell_core::{ComponentName, Digest, Isolation, Listing, drop_default_dialect, text, text_of};
+use toolcell_server::config::{self, Config};
+use toolcell_server::review::{Build, Kind, confinement_lacking, refusable};
+
+/// Some clients allow this much for the server's name and the tool's together.
+const MAX_NAME: usize = 60 - "toolcell".len();
+
+#[derive(Serialize)]
+pub(super) struct Report<'a> {
+    name: String,
+    kind: Kind,
+    digest: &'a Digest,
+    isolation: String,
+    listing: &'a Listing,
+    imports: &'a [String],
+    capabilities: Vec<Capability>,
+    /// What the config grants it now.
+    grants: Vec<String>,
+    warnings: Vec<String>,
+    /// A section for the config.
+    config: String,
+}
+
+/// Something that a component imports and that needs a grant.
+#[derive(Serialize)]
+struct Capability {
+    name: &'static str,
+    granted: bool,
+    /// The config line, if one can grant it.
+    #[serde(skip)]
+    example: Option<&'static str>,
+}
+
+impl<'a> Report<'a> {
+    pub(super) fn of(build: &'a Build, config: &Config) -> Self {
+        let (name, description) = (ComponentName::of_file(&build.path), &build.description);
+        let settings = config.settings(&name);
+        let capabilities = capabilities(&description.imports, settings);
+        let missing = capabilities.iter().filter(|it| !it.granted).filter_map(|it| it.example);
+        let about = (description.kind == Kind::Command).then_some(r#"description = "What it does, for the model""#);
+        let lines: String = about.into_iter().chain(missing).map(|line| format!("\n# {line}")).collect();
+        let prefix = settings.prefix.as_deref().unwrap_or(name.as_str());
+        let lacking = confinement_lacking().filter(|_| settings.limits().isolation == Isolation::Process);
+        let no_wall = lacking.map(|lacking| format!("it cannot run in a confined process here, as {lacking}"));
+        Self {
+            config: format!("[components.{name}]{lines}"),
+            warnings: description
+                .notes
+                .iter()
+                .cloned()
+                .chain(refusals(prefix, &description.listing))
+                .chain(no_wall)
+                .collect(),
+            name: name.to_string(),
+            kind: description.kind,
+            digest: &build.digest,
+            isolation: settings.limits().isolation.to_string(),
+            listing: &description.listing,
+            imports: &description.imports,
+            capabilities,
+            grants: settings.grants(),
+        }
+    }
+}
+
+fn capabilities(imports: &[String], settings: &config::Settings) -> Vec<Capability> {
+    let all: [(_, &[&str], _, _); 6] = [
+        (
+            "files",
+            &["wasi:filesystem/", "wasi_snapshot_preview1::path_", "wasi_unstable::path_"],
+            !settings.folders.is_empty(),
+            Some(r#"fs = [{ host = "./data", guest = "/data" }]"#),
+        ),
+        (
+            "http",
+            &["wasi:http/outgoing-handler"],
+            !settings.http.is_empty(),
+            Some(r#"http = ["https://api.example.com"]"#),
+        ),
+        (
+            "environment",
+            &["wasi:cli/environment", "wasi:config/", "wasi_snapshot_preview1::environ_", "wasi_unstable::environ_"],
+            !settings.cell.env.is_empty(),
+            Some(r#"env = { NAME = "value" }"#),
+        ),
+        ("keyvalue", &["wasi:keyvalue/"], settings.keyvalue.is_some(), Some("keyvalue = true")),
+        ("calls", &["toolcell:mcp/calls"], !settings.calls.is_empty(), Some(r#"calls = ["component/*"]"#)),
+        ("sockets", &["wasi:sockets/"], false, None),
+    ];
+    let is_imported =
+        |starts: &[&str]| imports.iter().any(|import| starts.iter().any(|start| import.starts_with(start)));
+    let imported = all.into_iter().filter(|(_, starts, ..)| is_imported(starts));
+    imported.map(|(name, _, granted, example)| Capability { name, granted, example }).collect()
+}
+
+fn refusals(prefix: &str, listing: &Listing) -> Vec<String> {
+    let refusal = |tool: &toolcell_core::Entry| {
+        let mut tool = tool.clone();
+        drop_default_dialect(&mut tool);
+        let (name, schemas) = (text_of(&tool, "name"), ["inputSchema", "outputSchema"].map(|key| tool.get(key)));
+        let mut found: std::collections::BTreeSet<_> = schemas.into_iter().flatten().flat_map(refusable).collect();
+        found.extend(name.contains('.').then_some("a dot in its name"));
+        found.extend((prefix.len() + 1 + name.len() > MAX_NAME).then_some("a long name"));
+        (!found.is_empty())
+            .then(|| format!("some clients refuse `{name}`, as it has {}", Vec::from_iter(found).join("; ")))
+    };
+    listing.tools.iter().filter_map(refusal).collect()
+}
+
+impl fmt::Display for Report<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = match self.kind {
+            Kind::Toolcell => "a component written for toolcell",
+            Kind::Plain => "a plain component",
+            Kind::Command => "a WASI command",
+            Kind::HttpServer => "an MCP server with an HTTP handler",
+        };
+        writeln!(f, "{BOLD}{}{BOLD:#} is {kind}\n{}\n\n{}", self.name, self.digest, show::listing(self.listing))?;
+        let about = &self.listing.about;
+        if let Some(instructions) = &about.instructions {
+            writeln!(f, "\n{BOLD}Instructions for the model{BOLD:#}\n{}", show::indent(instructions, 2))?;
+        }
+        if !about.needs.is_empty() {
+            writeln!(f, "\n{BOLD}It asks for{BOLD:#} {DIM}(`toolcell grant {}` goes through these){DIM:#}", self.name)?;
+            about.needs.iter().try_for_each(|need| writeln!(f, "  {need}"))?;
+        }
+        writeln!(
+            f,
+            "\n{BOLD}Capabilities{BOLD:#} {DIM}(a language's runtime often imports more than the tool uses){DIM:#}"
+        )?;
+        for Capability { name, granted, example } in &self.capabilities {
+            match (granted, example) {
+                (true, _) => writeln!(f, "  {name:12} imported, {GOOD}granted{GOOD:#}"),
+                (false, Some(_)) => writeln!(f, "  {name:12} imported, {WARN}not granted{WARN:#}"),
+                (false, None) => writeln!(f, "  {name:12} imported, never granted"),
+            }?;
+        }
+        let grants = if self.grants.is_empty() { "nothing".into() } else { self.grants.join(", ") };
+        writeln!(f, "  The config grants it {}.", text::line(&grants, 4000))?;
+        writeln!(f, "  Its isolation is {:?}.", self.isolation)?;
+        if !self.warnings.is_empty() {
+            writeln!(f, "\n{WARN}Warnings{WARN:#}\n{}", show::indent(&self.warnings.join("\n"), 2))?;
+        }
+        write!(f, "\n{BOLD}For the config{BOLD:#} {DIM}(take the # off what it should have){DIM:#}\n{}", self.config)
+    }
+}

@@ -1,0 +1,5 @@
+//! Tokens, and how rights end.
+
+mod company;
+mod issuers;
+mod rotation;

@@ -1,0 +1,8 @@
+//! The commands that make, share and call components.
+
+mod examples;
+mod installing;
+pub(crate) mod projects;
+mod remote;
+mod sharing;
+mod signatures;

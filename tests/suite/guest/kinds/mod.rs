@@ -1,0 +1,11 @@
+//! Each kind of file, and what it offers.
+
+mod about;
+mod apps;
+mod code_mode;
+mod content;
+mod modules;
+mod other_hosts;
+mod plain;
+mod scratch;
+mod sdks;

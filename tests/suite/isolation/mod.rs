@@ -1,0 +1,4 @@
+//! The second wall.
+
+mod worker_frames;
+mod workers;

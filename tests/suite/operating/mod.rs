@@ -1,0 +1,9 @@
+//! The config, the cache, the lock file and the machine.
+
+mod cache;
+mod config;
+mod loading;
+mod machine;
+mod pinning;
+mod redis_faults;
+mod released;
