@@ -5,7 +5,7 @@ use crate::in_process::{Core, repeat};
 use crate::report::{at_most, in_turns};
 use crate::server::Tools;
 use serde_json::json;
-use toolcell::sandbox;
+
 use wasmtime::{Engine, InstancePre, Linker, Module, Store};
 use wasmtime_wasi::WasiCtx;
 use wasmtime_wasi::p1::WasiP1Ctx;
@@ -45,7 +45,7 @@ pub(crate) fn commands() {
     for (language, guest) in [("Go", "gopher"), ("C", "shell")] {
         let tools = Tools::with_echo(guest, "");
         let core = Core::start(&tools);
-        let engines = [sandbox::engine(1).unwrap(), Engine::default()];
+        let engines = [toolcell_cell::engine(1).unwrap(), Engine::default()];
         let [same, stock] = engines.map(|engine| Bare::new(&engine, guest).unwrap());
         for (job, args, stdin, expected) in jobs {
             let request = echo::call(1, "echo", &json!({ "args": args, "stdin": stdin }).to_string());

@@ -3,7 +3,9 @@
 use crate::limit_flags::LimitFlags;
 use clap::Args;
 use std::path::PathBuf;
+use toolcell_core::ComponentName;
 use toolcell_server::config::{Config, Inputs};
+use toolcell_server::review::scan;
 
 #[derive(Args)]
 pub(super) struct ConfigFile {
@@ -39,7 +41,22 @@ impl Settings {
 
 #[derive(Args)]
 pub(super) struct ToolsFolder {
-    /// The folder of installed components
-    #[arg(long, env = "TOOLCELL_DIR", default_value = "tools", hide_env_values = true)]
-    pub(super) dir: PathBuf,
+    /// The folder of installed components (default: `tools`, here or beside the config)
+    #[arg(long, env = "TOOLCELL_DIR", hide_env_values = true)]
+    dir: Option<PathBuf>,
+}
+
+impl ToolsFolder {
+    pub(super) fn is_given(&self) -> bool {
+        self.dir.is_some()
+    }
+
+    /// Of the two default folders, the one that has the component wins, and then one that exists.
+    pub(super) fn path(&self, config: &ConfigFile, name: &ComponentName) -> PathBuf {
+        let here = PathBuf::from("tools");
+        let beside = config.path().map_or(here.clone(), |config| config.with_file_name("tools"));
+        let has_it = |folder: &PathBuf| scan(std::slice::from_ref(folder)).is_ok_and(|it| it.files.contains_key(name));
+        let is_beside = has_it(&beside) || (beside.is_dir() && !here.is_dir());
+        self.dir.clone().unwrap_or(if is_beside { beside } else { here })
+    }
 }

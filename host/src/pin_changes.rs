@@ -3,11 +3,14 @@
 use super::show;
 use super::terminal::{BAD, BOLD, GOOD};
 use indexmap::IndexSet;
+use toolcell_core::ComponentName;
 use toolcell_core::{Entry, text, text_of};
+use toolcell_server::config::Config;
 use toolcell_server::review::Pin;
 
 /// Entries are shown whole, since a model reads all of them.
-pub(super) fn describe(name: &str, old: Option<&Pin>, new: Option<&Pin>) -> String {
+pub(super) fn describe(name: &str, old: Option<&Pin>, new: Option<&Pin>, config: &Config) -> String {
+    let grants = config.settings(&ComponentName::from_key(name)).grants();
     let name = text::name(name);
     let mut lines = vec![match (old, new) {
         (Some(old), Some(new)) => {
@@ -20,6 +23,13 @@ pub(super) fn describe(name: &str, old: Option<&Pin>, new: Option<&Pin>) -> Stri
     for (these, others, style, sign) in [(&old, &new, BAD, '-'), (&new, &old, GOOD, '+')] {
         let only_here = these.iter().filter(|fact| !others.contains(*fact));
         lines.extend(only_here.map(|fact| format!("  {style}{sign}{style:#} {}", show::indent(fact, 4).trim_start())));
+    }
+    // Grants hang on the name, so they pass to whichever file has it.
+    if !grants.is_empty() {
+        lines.push(format!(
+            "  {BOLD}It gets what the config grants `{name}`:{BOLD:#} {}",
+            text::line(&grants.join(", "), 4000)
+        ));
     }
     lines.join("\n") + "\n"
 }

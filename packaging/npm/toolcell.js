@@ -15,7 +15,7 @@ if (!existsSync(binary)) {
 }
 
 // Where Node can make way for the binary, no signal has to be passed on. Older versions and Windows cannot.
-if (process.platform !== "win32") process.execve?.(binary, [binary, ...process.argv.slice(2)]);
+if (process.platform !== "win32") process.execve?.(binary, [binary, ...process.argv.slice(2)], process.env);
 
 const child = spawn(binary, process.argv.slice(2), { stdio: "inherit" });
 for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"])) {

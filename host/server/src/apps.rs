@@ -2,6 +2,8 @@
 //!
 //! A page runs in the user's client and not in a cell. So what it asks that client for is held to the grants here.
 
+use std::collections::HashSet;
+
 use crate::config::Settings;
 use crate::outcome::{Block, Complete};
 use serde_json::{Map, Value};
@@ -31,6 +33,35 @@ pub fn prepare_entry(entry: &mut Entry, component: &ComponentName, settings: &Se
 pub fn pages_of(tool: &Entry) -> impl Iterator<Item = &str> {
     let meta = tool.get("_meta").into_iter();
     meta.flat_map(|meta| [&meta["ui"]["resourceUri"], &meta["ui/resourceUri"]]).filter_map(Value::as_str)
+}
+
+/// An entry for each page that a tool names and `listed` lacks. It has the tool's name, so whoever may call the tool
+/// may read the page.
+pub fn unlisted_pages(tools: &[Entry], listed: &[Entry]) -> Vec<Entry> {
+    let mut known: HashSet<_> = listed.iter().map(|resource| text_of(resource, "uri")).collect();
+    let named = tools.iter().flat_map(|tool| pages_of(tool).map(move |uri| (text_of(tool, "name"), uri)));
+    let page = |(name, uri): (&str, &str)| Entry::from_iter([("name".into(), name.into()), ("uri".into(), uri.into())]);
+    named.filter(|(_, uri)| uri.starts_with("ui://") && known.insert(uri)).map(page).collect()
+}
+
+/// A tool is for the model and for pages, unless it says otherwise.
+pub fn is_for_model(tool: &Entry) -> bool {
+    let audiences = tool.get("_meta").and_then(|meta| meta["ui"]["visibility"].as_array());
+    audiences.is_none_or(|audiences| audiences.iter().any(|audience| audience == "model"))
+}
+
+/// Has the client refuse this tool to every page. To the client, the pages of all components are of one server.
+pub fn hide_from_pages(tool: &mut Entry) {
+    let visibility = Value::from_iter(is_for_model(tool).then_some("model"));
+    let mut holder = tool;
+    for key in ["_meta", "ui"] {
+        let inner = holder.entry(key).or_insert(Value::Null);
+        if !inner.is_object() {
+            *inner = Map::new().into();
+        }
+        holder = inner.as_object_mut().expect("it has just been made an object");
+    }
+    holder.insert("visibility".into(), visibility);
 }
 
 fn resolve_uris(holder: &mut Map<String, Value>, keys: &[&str], component: &ComponentName) {

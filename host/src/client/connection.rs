@@ -1,6 +1,7 @@
 //! The client behind `list` and `call`. It never waits for a server beyond `--timeout`.
 
 use super::notices::ShowingNotices;
+use super::unreadable::{InspectedClient, MAX_REPLY, Unreadable};
 use super::user::User;
 use crate::args::Settings;
 use crate::error::UsageError;
@@ -24,8 +25,6 @@ use toolcell_core::{LimitSettings, Limits, text};
 use toolcell_server::config::Config;
 use toolcell_server::outbound;
 
-/// The longest reply that is taken in.
-const MAX_REPLY: usize = 1 << 30;
 /// How long a server has to end its session, or to exit once its stdin is closed.
 const FAREWELL: Duration = Duration::from_millis(500);
 
@@ -86,7 +85,9 @@ impl Options {
             let server = server.clone();
             let _serving =
                 AbortOnDropHandle::new(tokio::spawn(async move { server.serve_streams(input, output).await }));
-            work(&greet(our_input, our_output, either_era()).await?).await
+            let unreadable = Unreadable::default();
+            let input = unreadable.in_lines(our_input);
+            unreadable.or(async { work(&greet(input, our_output, either_era()).await?).await }).await
         })
     }
 
@@ -96,15 +97,16 @@ impl Options {
             tracing::warn!("of the limits, only --timeout applies to a server that is not a local file");
         }
         let (limit, mut child, mut client) = (Limits::default().with(given).timeout, None, None);
+        let unreadable = Unreadable::default();
         let attempt = async {
-            let mut greeted = remote.connect(either_era(), &mut child).await?;
+            let mut greeted = remote.connect(either_era(), &mut child, &unreadable).await?;
             // Some older servers exit, or close the connection, on any request that they do not know.
             if greeted.as_ref().is_err_and(|error| !error.is_authorization_required()) {
-                greeted = remote.connect(ClientLifecycleMode::Initialize, &mut child).await?;
+                greeted = remote.connect(ClientLifecycleMode::Initialize, &mut child, &unreadable).await?;
             }
             work(client.insert(greeted.map_err(explain_greeting)?)).await
         };
-        let result = tokio::time::timeout(limit.0, attempt).await.unwrap_or_else(|_| {
+        let result = tokio::time::timeout(limit.0, unreadable.or(attempt)).await.unwrap_or_else(|_| {
             Err(match client {
                 Some(_) => anyhow!("the server gave no answer within {limit}; raise --timeout if it needs longer"),
                 None => anyhow!("no MCP server answered within {limit}; check that it is one, or raise --timeout"),
@@ -124,14 +126,20 @@ impl Options {
 type Greeted = Result<Client, ClientInitializeError>;
 
 impl Remote<'_> {
-    async fn connect(&self, mode: ClientLifecycleMode, child: &mut Option<Child>) -> Result<Greeted> {
+    async fn connect(
+        &self,
+        mode: ClientLifecycleMode,
+        child: &mut Option<Child>,
+        unreadable: &Unreadable,
+    ) -> Result<Greeted> {
         match *self {
             Self::Url(url, token, ref web) => {
                 let mut config = StreamableHttpClientTransportConfig::with_uri(url)
                     .max_sse_event_size(MAX_REPLY)
                     .max_json_response_size(MAX_REPLY);
                 config.auth_header = token.map(String::from);
-                let transport = StreamableHttpClientTransport::with_client(web.clone(), config);
+                let web = InspectedClient(web.clone(), unreadable.clone());
+                let transport = StreamableHttpClientTransport::with_client(web, config);
                 Ok(serve_client_with_lifecycle(User, ShowingNotices(transport), mode).await)
             }
             Self::Command(program, args) => {
@@ -143,7 +151,7 @@ impl Remote<'_> {
                     .spawn();
                 let child = child.insert(started.with_context(|| format!("cannot start {}", program.display()))?);
                 let (input, output) = child.stdout.take().zip(child.stdin.take()).context("the server has no pipes")?;
-                Ok(greet(input, output, mode).await)
+                Ok(greet(unreadable.in_lines(input), output, mode).await)
             }
         }
     }

@@ -2,6 +2,7 @@
 
 mod connection;
 mod notices;
+mod unreadable;
 mod user;
 
 pub(super) use connection::{Client, Options, explain};

@@ -47,9 +47,9 @@ pub(crate) struct Args {
 
 pub(super) async fn run(args: Args) -> Result<()> {
     let source = Source::parse(&args.source)?;
-    let folder = &args.folder.dir;
-    let config = args.settings.load(std::slice::from_ref(folder))?;
     let name = ComponentName::from_key(&args.name.clone().unwrap_or_else(|| source.name()));
+    let folder = &args.folder.path(&args.settings.file, &name);
+    let config = args.settings.load(std::slice::from_ref(folder))?;
     let lock_file = lock_file_for(&name, folder, &config)?;
 
     let candidate = Candidate::fetch(name.clone(), source, args.bundle.as_deref(), &config).await?;
@@ -70,7 +70,7 @@ pub(super) async fn run(args: Args) -> Result<()> {
     let needs_pin = candidate.signer.is_some();
     if args.yes || terminal::is_interactive() || needs_pin {
         let before = Lock::read(&lock_file)?.and_then(|mut lock| lock.components.remove(name.as_str()));
-        terminal::say(pin_changes::describe(name.as_str(), before.as_ref(), Some(&pin)));
+        terminal::say(pin_changes::describe(name.as_str(), before.as_ref(), Some(&pin), &config));
         if terminal::confirm(&format!("Pin it in {}?", shown(&lock_file)), args.yes)? {
             return candidate.install(folder, args.force, Some((&lock_file, pin)));
         }

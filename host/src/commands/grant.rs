@@ -3,7 +3,7 @@
 use crate::args::{Settings, ToolsFolder};
 use crate::error::UsageError;
 use crate::grants::Grants;
-use crate::{terminal, wiring};
+use crate::terminal;
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 use toolcell_core::{ComponentName, Need, Wanted};
@@ -37,9 +37,10 @@ pub(super) async fn run(args: Args) -> Result<()> {
     let name = ComponentName::from_key(&args.name);
     let existing = Some(path.clone()).filter(|path| path.exists());
     let config = Config::load(Inputs { file: existing, limits_only: true, ..args.settings.inputs(&[]) })?;
-    let file = scan(std::slice::from_ref(&args.tools.dir))?.files.remove(&name);
-    let file = file
-        .with_context(|| format!("there is no `{name}` in {}; name its folder with --dir", shown(&args.tools.dir)))?;
+    let tools = args.tools.path(&args.settings.file, &name);
+    let file = scan(std::slice::from_ref(&tools))?.files.remove(&name);
+    let file =
+        file.with_context(|| format!("there is no `{name}` in {}; name its folder with --dir", shown(&tools)))?;
     let progress = terminal::progress(format!("Compiling {}", shown(&file)), None);
     let build = Reviewer::new(&config.limits)?.build(&file, config.settings(&name).limits()).await?;
     drop(progress);
@@ -53,7 +54,7 @@ pub(super) async fn run(args: Args) -> Result<()> {
             grants.add(&need.wanted, folder.as_deref())?;
             terminal::say(format_args!("Granted {need}"));
             if let Wanted::Variable { name: variable } | Wanted::Secret { variable, .. } = &need.wanted {
-                terminal::say(format_args!("  Set {variable} where toolcell runs, or it will not start."));
+                terminal::say(format_args!("  Set {variable} where toolcell runs, or the component is not served."));
             }
             accepted.push((&need.wanted, folder));
         }
@@ -69,7 +70,10 @@ pub(super) async fn run(args: Args) -> Result<()> {
             grants.add(wanted, folder.as_deref())?;
         }
     }
-    replace_file(&followed(&path), grants.to_string().as_bytes())
+    let text = grants.to_string();
+    Config::check_text(args.settings.inputs(&[tools]), &text)
+        .context("nothing was changed, as toolcell could not start with these grants")?;
+    replace_file(&followed(&path), &saved_like(&std::fs::read(&path).unwrap_or_default(), &text))
         .with_context(|| format!("cannot write {}", shown(&path)))?;
     terminal::print(format_args!("Wrote {}", shown(&path)))
 }
@@ -86,4 +90,17 @@ fn folder_for(need: &Need, args: &Args) -> Result<Option<PathBuf>> {
     let typed = typed.with_context(|| format!("nothing was changed; name a folder with --folder {path}=FOLDER"))?;
     let folder = Path::new(typed.trim()).canonicalize().ok().filter(|folder| folder.is_dir());
     folder.with_context(|| format!("nothing was changed, as `{}` is no folder", typed.trim())).map(Some)
+}
+
+/// `text`, with the encoding and the line ends that the file had `before`.
+fn saved_like(before: &[u8], text: &str) -> Vec<u8> {
+    let (old, encoding, _) = encoding_rs::UTF_8.decode(before);
+    let line_end = ["\r\n", "\r"].into_iter().find(|end| old.contains(end)).unwrap_or("\n");
+    let mark = if encoding_rs::Encoding::for_bom(before).is_some() { "\u{feff}" } else { "" };
+    let text = format!("{mark}{}", text.replace('\n', line_end));
+    match encoding.name() {
+        "UTF-16LE" => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        "UTF-16BE" => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        _ => text.into_bytes(),
+    }
 }

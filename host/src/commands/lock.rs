@@ -2,6 +2,7 @@
 
 use crate::args::Settings;
 use crate::error::UsageError;
+use crate::sharing::noted_source;
 use crate::{pin_changes, terminal, wiring};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeSet;
@@ -37,7 +38,8 @@ pub(super) async fn run(args: Args) -> Result<()> {
         bail!(UsageError("the lock file lies beside the config, so pass --config FILE; an empty file will do".into()));
     };
     let (old, shown) = (Lock::read(&path)?, shown(&path));
-    let new = survey(&args, old.clone().unwrap_or_default()).await?;
+    let config = Config::load(Inputs { limits_only: true, ..args.settings.inputs(&args.paths) })?;
+    let new = survey(&args, &config, old.clone().unwrap_or_default()).await?;
     if old.as_ref() == Some(&new) {
         return terminal::print(format_args!("{shown} is up to date."));
     }
@@ -46,7 +48,7 @@ pub(super) async fn run(args: Args) -> Result<()> {
     let pins = names.into_iter().map(|name| (name, old.components.get(name), new.components.get(name)));
     let changes: Vec<_> = pins.filter(|(_, old, new)| old != new).collect();
     for (name, old, new) in &changes {
-        terminal::print(pin_changes::describe(name, *old, *new))?;
+        terminal::print(pin_changes::describe(name, *old, *new, &config))?;
     }
     ensure!(!args.check, "{shown} is missing or out of date; review the changes with `toolcell lock`");
     ensure!(terminal::confirm(&format!("Write this to {shown}?"), args.yes)?, "nothing was changed");
@@ -68,8 +70,7 @@ pub(super) async fn run(args: Args) -> Result<()> {
 }
 
 /// The lock as the files are now.
-async fn survey(args: &Args, mut lock: Lock) -> Result<Lock> {
-    let config = Config::load(Inputs { limits_only: true, ..args.settings.inputs(&args.paths) })?;
+async fn survey(args: &Args, config: &Config, mut lock: Lock) -> Result<Lock> {
     let (found, builder) = (scan_existing(&args.paths)?, Reviewer::new(&config.limits)?);
     if let Some(problem) = found.problems().next() {
         bail!(problem);
@@ -86,7 +87,7 @@ async fn survey(args: &Args, mut lock: Lock) -> Result<Lock> {
             // A command's listing is toolcell's own text, which may have changed since the file was reviewed.
             Some(pin) if args.check && build.description.kind == Kind::Command => pin,
             Some(pin) => Pin::of(&build, pin.source, pin.signer),
-            None => Pin::of(&build, None, None),
+            None => Pin::of(&build, noted_source(name, &build.digest), None),
         };
         if !config.signatures.accepts(name, pin.signer.as_ref()) {
             let why = format!("[signatures] requires a signer for `{name}`; install it with `toolcell add`");

@@ -5,6 +5,7 @@ use crate::terminal;
 use anyhow::{Context, Result, bail};
 use toolcell_core::ComponentName;
 use toolcell_server::config::lock_path;
+use toolcell_server::config::{Config, Inputs};
 use toolcell_server::review::{Lock, scan, shown};
 
 #[derive(clap::Args)]
@@ -23,7 +24,8 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
-    let (name, folder) = (ComponentName::from_key(&args.name), &args.folder.dir);
+    let name = ComponentName::from_key(&args.name);
+    let folder = &args.folder.path(&args.config, &name);
     let mut found = scan(std::slice::from_ref(folder))?;
     let files: Vec<_> =
         found.files.remove(&name).into_iter().chain(found.contested.remove(&name).unwrap_or_default()).collect();
@@ -48,6 +50,13 @@ pub(super) fn run(args: &Args) -> Result<()> {
             Ok(())
         })?;
         terminal::print(format_args!("Removed its pin from {}", shown(&path)))?;
+    }
+    // A config that has a mistake must not keep a component from being removed.
+    let config = Config::load(Inputs { file: args.config.path(), limits_only: true, ..Inputs::default() });
+    let grants = config.map(|config| config.settings(&name).grants().join(", ")).unwrap_or_default();
+    if !grants.is_empty() {
+        let remedy = format!("delete [components.{name}], or the next file of that name gets it");
+        tracing::warn!("the config still grants `{name}`: {grants}; {remedy}");
     }
     Ok(())
 }

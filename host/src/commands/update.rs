@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use std::path::Path;
 use toolcell_core::{ComponentName, Digest, text};
 use toolcell_server::config::{Config, Inputs, lock_path};
+use toolcell_server::review::scan;
 use toolcell_server::review::{Lock, Pin, shown};
 
 #[derive(clap::Args)]
@@ -61,19 +62,30 @@ pub(super) async fn run(args: Args) -> Result<()> {
 }
 
 async fn update(name: &ComponentName, old: &Pin, lock_file: &Path, config: &Config, args: &Args) -> Result<()> {
-    let source = Source::parse(old.source.as_deref().unwrap_or_default())?.newest(config).await?;
+    let folder = &args.folder.path(&args.settings.file, name);
+    let mut source = Source::parse(old.source.as_deref().unwrap_or_default())?;
+    // The file that is served may be in a folder that this command does not know, and a new pin would shut it out.
+    let may_move_pin = args.folder.is_given() || scan(std::slice::from_ref(folder))?.files.contains_key(name);
+    if may_move_pin {
+        source = source.newest(config).await?;
+    }
     let question = format!("Update `{name}` from {}?", text::line(&source.to_string(), 1000));
     let candidate = Candidate::fetch(name.clone(), source, None, config).await?;
-    let destination = candidate.destination(&args.folder.dir, true)?;
+    ensure!(
+        may_move_pin || candidate.digest == old.digest,
+        "it is not in {}, and its source has another file than the pinned one; name its folder with --dir",
+        shown(folder)
+    );
+    let destination = candidate.destination(folder, true)?;
     let installed = std::fs::File::open(&destination).and_then(Digest::read).ok();
     let is_as_pinned = candidate.digest == old.digest && config.signatures.accepts(name, old.signer.as_ref());
     if is_as_pinned && installed.as_ref() == Some(&old.digest) {
         return terminal::print(format_args!("`{name}` is up to date."));
     }
     let new = candidate.pin(&candidate.compile(&destination, config).await?);
-    terminal::print(pin_changes::describe(name.as_str(), Some(old), Some(&new)))?;
+    terminal::print(pin_changes::describe(name.as_str(), Some(old), Some(&new), config))?;
     if terminal::confirm(&question, args.yes)? {
-        candidate.install(&args.folder.dir, true, Some((lock_file, new)))?;
+        candidate.install(folder, true, Some((lock_file, new)))?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! A component that has been fetched and checked, and is not yet installed.
 
+use super::provenance;
 use super::{Source, signature};
 use crate::{terminal, wiring};
 use anyhow::{Context, Result, ensure};
@@ -84,6 +85,8 @@ impl Candidate {
                 Ok(())
             })?;
             terminal::say(format_args!("Pinned it in {}", shown(lock_file)));
+        } else {
+            provenance::note_source(&self.name, &self.digest, &self.source.to_string());
         }
         Ok(())
     }

@@ -3,11 +3,14 @@
 mod candidate;
 mod download;
 mod layout;
+mod provenance;
+mod referrers;
 mod registry;
 mod registry_login;
 mod signature;
 mod source;
 
 pub(super) use candidate::Candidate;
+pub(super) use provenance::noted_source;
 pub(super) use registry::Registry;
 pub(super) use source::Source;

@@ -2,7 +2,7 @@
 
 use super::download::Limit;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use sigstore_verify::crypto::VerificationKey;
+use sigstore_verify::crypto::{SigningScheme, VerificationKey};
 use sigstore_verify::trust_root::{SIGSTORE_PRODUCTION_TRUSTED_ROOT, TrustedRoot};
 use sigstore_verify::types::{Bundle, DerPublicKey, Sha256Hash, SignatureContent, Statement};
 use sigstore_verify::{VerificationPolicy, Verifier};
@@ -11,7 +11,19 @@ use toolcell_server::config::{Signatures, Signer, TrustedSigner, read_text};
 
 pub(super) const MAX_BUNDLE: Limit = Limit(Size::mib(4), "no bundle needs that much");
 
-pub(super) struct Evidence {
+/// A key does not say which hash it has signed with, and cosign's choice differs by version.
+const SCHEMES: [SigningScheme; 7] = [
+    SigningScheme::EcdsaP256Sha256,
+    SigningScheme::EcdsaP384Sha256,
+    SigningScheme::EcdsaP384Sha384,
+    SigningScheme::EcdsaP521Sha512,
+    SigningScheme::Ed25519,
+    SigningScheme::Ed25519Ph,
+    SigningScheme::RsaPkcs1Sha256,
+];
+
+pub(super) struct Evidence<'a> {
+    pub(super) file: &'a [u8],
     pub(super) bundles: Vec<Vec<u8>>,
     /// A signature of any of these is one of the file.
     pub(super) subjects: Vec<Digest>,
@@ -24,7 +36,7 @@ pub(super) fn verify(evidence: &Evidence, trusted: &[&TrustedSigner], settings: 
         for (subject, trusted) in
             evidence.subjects.iter().flat_map(|subject| trusted.iter().map(move |it| (subject, it)))
         {
-            match signer_of(bundle, subject, trusted, settings) {
+            match signer_of(bundle, evidence.file, subject, trusted, settings) {
                 Ok(signer) => return Ok(signer),
                 Err(why) => refusals.insert(format!("{why:#}")),
             };
@@ -37,31 +49,51 @@ pub(super) fn verify(evidence: &Evidence, trusted: &[&TrustedSigner], settings: 
     Err(anyhow!("no signature of it holds: {}", Vec::from_iter(refusals).join("; ")))
 }
 
-fn signer_of(bundle: &[u8], subject: &Digest, trusted: &TrustedSigner, settings: &Signatures) -> Result<Signer> {
+fn signer_of(
+    bundle: &[u8],
+    file: &[u8],
+    subject: &Digest,
+    trusted: &TrustedSigner,
+    settings: &Signatures,
+) -> Result<Signer> {
     let bundle = Bundle::from_json(&encoding_rs::UTF_8.decode(bundle).0).context("it is no Sigstore bundle")?;
     let subject = Sha256Hash::from_hex(subject.hex())?;
     if let TrustedSigner::Key(key) = trusted {
-        verify_with_key(&bundle, &subject, key)?;
-        return Ok(Signer::Key { key: Digest::of(key.as_bytes()) });
+        verify_with_key(&bundle, file, &subject, &DerPublicKey::new(key.to_vec()))?;
+        return Ok(Signer::Key { key: Digest::of(key) });
     }
     let verified =
         Verifier::new(&trusted_root(settings)?)?.verify(subject, &bundle, &VerificationPolicy::any_identity())?;
     let (identity, issuer) = verified.identity().zip(verified.issuer()).context("its certificate names nobody")?;
-    let signer = Signer::Keyless { identity: identity.as_str().into(), issuer: issuer.into() };
+    let repository = verified.certificate().and_then(|certificate| {
+        let of_old_github = certificate.ci_claims.deprecated_github.workflow_repository.as_ref();
+        certificate
+            .ci_claims
+            .source_repository_uri
+            .clone()
+            .or(of_old_github.map(|name| format!("https://github.com/{name}")))
+    });
+    let signer = Signer::Keyless { identity: identity.as_str().into(), issuer: issuer.into(), repository };
     ensure!(trusted.matches(&signer), "it is signed by {signer}");
     Ok(signer)
 }
 
 /// The operator trusts the key itself. The crate's verifier would also want an entry in a log or a timestamp, and a
 /// company's private signatures have neither.
-fn verify_with_key(bundle: &Bundle, subject: &Sha256Hash, key: &DerPublicKey) -> Result<()> {
-    let key = VerificationKey::from_spki(key)?;
+fn verify_with_key(bundle: &Bundle, file: &[u8], subject: &Sha256Hash, key: &DerPublicKey) -> Result<()> {
+    let keys: Vec<_> =
+        SCHEMES.iter().filter_map(|scheme| VerificationKey::from_spki_with_scheme(key, *scheme).ok()).collect();
+    ensure!(
+        !keys.is_empty(),
+        "the trusted key is of a kind that toolcell cannot use; take an ECDSA, Ed25519 or RSA key"
+    );
     let is_valid = match &bundle.content {
-        SignatureContent::MessageSignature(message) => {
-            key.verify_prehashed(subject.as_bytes(), &message.signature).is_ok()
-        }
+        SignatureContent::MessageSignature(message) => keys.iter().any(|key| {
+            key.verify(file, &message.signature).is_ok()
+                || key.verify_prehashed(subject.as_bytes(), &message.signature).is_ok()
+        }),
         SignatureContent::DsseEnvelope(envelope) => {
-            key.verify(envelope.pae(), &envelope.signature.sig).is_ok()
+            keys.iter().any(|key| key.verify(envelope.pae(), &envelope.signature.sig).is_ok())
                 && envelope.payload_type == "application/vnd.in-toto+json"
                 && serde_json::from_slice::<Statement>(envelope.payload.as_bytes())?.matches_sha256(subject)
         }

@@ -98,12 +98,12 @@ impl Source {
     }
 
     /// The signatures that are published with the file, or the one in the file `given`.
-    pub(super) async fn signatures(
+    pub(super) async fn signatures<'a>(
         &self,
-        fetched: &Fetched,
+        fetched: &'a Fetched,
         given: Option<&Path>,
         config: &Config,
-    ) -> Result<Evidence> {
+    ) -> Result<Evidence<'a>> {
         let read = |path: &Path| {
             let bundle = download::read(path, signature::MAX_BUNDLE);
             bundle.with_context(|| format!("cannot read its signature {}; name another with --bundle", path.display()))
@@ -126,6 +126,7 @@ impl Source {
             }
         };
         Ok(Evidence {
+            file: &fetched.bytes,
             bundles,
             subjects: fetched.manifests.iter().cloned().chain([Digest::of(&fetched.bytes)]).collect(),
         })

@@ -5,6 +5,7 @@ mod members;
 mod nested;
 mod parse;
 mod shared;
+mod strict;
 mod strings;
 
 pub use extent::{Extent, MAX_DEPTH};
@@ -12,4 +13,5 @@ pub use members::{members, repeated_key, string};
 pub use nested::AsJson;
 pub use parse::{LARGEST_EXACT, parse, reason, vet};
 pub use shared::SharedText;
+pub use strict::check_strictly;
 pub use strings::{ABRIDGED, abridged, escaped_length, plain_length};

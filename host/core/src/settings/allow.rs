@@ -19,6 +19,14 @@ impl Allow {
             && self.item.as_ref().is_none_or(|name| name == item)
     }
 
+    /// The pattern for what both of them match, if there is any such thing.
+    pub fn intersection(&self, other: &Self) -> Option<Self> {
+        fn part<T: Clone + PartialEq>(one: &Option<T>, other: &Option<T>) -> Option<Option<T>> {
+            (one.is_none() || other.is_none() || one == other).then(|| one.clone().or(other.clone()))
+        }
+        Some(Self { component: part(&self.component, &other.component)?, item: part(&self.item, &other.item)? })
+    }
+
     /// How many of its two parts are `*`.
     pub fn breadth(&self) -> usize {
         usize::from(self.component.is_none()) + usize::from(self.item.is_none())

@@ -31,6 +31,9 @@ pub struct Builder {
 impl Builder {
     /// `program` is the one that turns into toolcell's children.
     pub(crate) fn new(program: PathBuf, limits: &Limits, supervisor: &Supervisor) -> Result<Self> {
+        // A write past `ulimit -f` must fail, and not end the process. The handler outlives what is dropped here.
+        #[cfg(unix)]
+        drop(tokio::signal::unix::signal(rustix::process::Signal::XFSZ.as_raw().into())?);
         let host = GuestHost::new(limits, supervisor)?;
         let cache = cache_dir().context("there is no cache directory; set XDG_CACHE_HOME");
         let cache = cache.and_then(|folder| Cache::open(folder, host.engine_hash(), limits.max_cache));

@@ -20,7 +20,10 @@ pub struct Component {
     pub tools: Vec<Tool>,
     pub about: About,
     prompts: Vec<Entry>,
+    /// Those past `listed_resources` are the pages that its tools name and its own list lacks.
     resources: Vec<Entry>,
+    listed_resources: usize,
+    pub has_pages: bool,
     pub(super) templates: Vec<(Entry, Template)>,
     /// What is left out or has no effect, and why.
     pub notes: Vec<String>,
@@ -33,7 +36,7 @@ pub(super) fn prefix_of<'a>(name: &'a ComponentName, settings: &'a Settings) -> 
 impl Component {
     /// `listing` is the build's own, or the one that the lock file pins.
     pub fn new(policy: Arc<Policy>, settings: Arc<Settings>, build: Arc<Build>, listing: Listing) -> Self {
-        let Listing { mut tools, prompts, mut resources, mut templates, about } = listing;
+        let Listing { mut tools, mut prompts, mut resources, mut templates, about } = listing;
         let mut notes = build.description.notes.clone();
         if build.description.kind == Kind::Command {
             tools = command::tools(&settings.cell.command, settings.description.as_deref(), &about_folders(&settings));
@@ -45,15 +48,10 @@ impl Component {
                 "`workdir`, `success` and `commands` are for WASI commands, and this is none; remove them".into(),
             );
         }
-        if let Some(wanted) = &settings.tools {
-            let names = || tools.iter().map(|tool| text_of(tool, "name"));
-            for missing in wanted.iter().filter(|wanted| names().all(|name| name != *wanted)) {
-                let hint =
-                    text::nearest(missing, names()).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
-                notes.push(format!("`tools` names `{missing}`, which it does not have{hint}"));
-            }
-            tools.retain(|tool| wanted.iter().any(|name| name == text_of(tool, "name")));
-        }
+        notes.extend(unknown_names("tools", &settings.tools, &tools));
+        notes.extend(unknown_names("prompts", &settings.prompts, &prompts));
+        tools.retain(|tool| is_wanted(&settings.tools, tool));
+        prompts.retain(|prompt| is_wanted(&settings.prompts, prompt));
         if settings.keep.is_some() && !build.description.kind.can_be_kept() {
             notes.push("`keep` is not for WASI commands and HTTP handlers, which end with each call; remove it".into());
         }
@@ -62,6 +60,18 @@ impl Component {
             apps::prepare_entry(entry, &policy.name, &settings, &mut denials);
         }
         notes.extend(denials.iter().map(|denial| denial.explain(&policy.name)));
+        let mut unlisted_pages = apps::unlisted_pages(&tools, &resources);
+        notes.extend(unknown_names(
+            "resources",
+            &settings.resources,
+            resources.iter().chain(&templates).chain(&unlisted_pages),
+        ));
+        for entries in [&mut resources, &mut templates, &mut unlisted_pages] {
+            entries.retain(|entry| is_wanted(&settings.resources, entry));
+        }
+        let has_pages = tools.iter().any(|tool| apps::pages_of(tool).next().is_some());
+        let listed_resources = resources.len();
+        resources.append(&mut unlisted_pages);
         let parse = |entry: Entry| match Template::parse(text_of(&entry, "uriTemplate")) {
             Ok(template) => Some((entry, template)),
             Err(why) => {
@@ -81,6 +91,8 @@ impl Component {
             about,
             prompts,
             resources,
+            listed_resources,
+            has_pages,
             templates,
             notes,
         }
@@ -95,9 +107,14 @@ impl Component {
         match list {
             List::Tools => self.tools.len(),
             List::Prompts => self.prompts.len(),
-            List::Resources => self.resources.len(),
+            List::Resources => self.listed_resources,
             List::Templates => self.templates.len(),
         }
+    }
+
+    /// Their places among the resources.
+    pub(super) fn unlisted_pages(&self) -> std::ops::Range<usize> {
+        self.listed_resources..self.resources.len()
     }
 
     pub fn entry(&self, list: List, index: usize) -> &Entry {
@@ -123,4 +140,29 @@ impl Component {
             (_, prefix, _) => format!("{prefix}_{}", text("name")),
         }
     }
+}
+
+/// What the operator may call an entry in `tools`, `prompts` or `resources`.
+fn names_of(entry: &Entry) -> impl Iterator<Item = &str> {
+    ["name", "uri", "uriTemplate"].into_iter().filter_map(|key| entry.get(key)?.as_str())
+}
+
+fn is_wanted(wanted: &Option<Vec<String>>, entry: &Entry) -> bool {
+    wanted.as_ref().is_none_or(|wanted| names_of(entry).any(|name| wanted.iter().any(|it| it == name)))
+}
+
+/// A note for each name in the setting `key` that no entry has.
+fn unknown_names<'a>(
+    key: &str,
+    wanted: &Option<Vec<String>>,
+    entries: impl IntoIterator<Item = &'a Entry>,
+) -> Vec<String> {
+    let Some(wanted) = wanted else { return Vec::new() };
+    let names: Vec<_> = entries.into_iter().flat_map(names_of).collect();
+    let note = |missing: &String| {
+        let hint =
+            text::nearest(missing, names.iter().copied()).map(|name| format!("; did you mean `{}`?", text::name(name)));
+        format!("`{key}` names `{missing}`, which it does not have{}", hint.unwrap_or_default())
+    };
+    wanted.iter().filter(|wanted| !names.contains(&wanted.as_str())).map(note).collect()
 }

@@ -4,6 +4,7 @@ use super::component::prefix_of;
 use super::lock::{Lock, Pin, pinned_listing};
 use super::scan::{Stamp, scan};
 use super::settings_files::SettingsFiles;
+use super::snapshot::SetAside;
 use super::watcher::Watcher;
 use super::{Build, Builder, Component, Found, Snapshot, scan_existing, shown};
 use crate::config::Config;
@@ -115,7 +116,7 @@ impl Loader {
                         break self.look(&mut watcher, false);
                     }
                     _ = poll.tick(), if due.is_none() => {
-                        if self.reread_settings(false) || self.have_files_changed() {
+                        if self.reread_settings(&watcher, false) || self.have_files_changed() {
                             break self.look(&mut watcher, false);
                         }
                     }
@@ -138,7 +139,7 @@ impl Loader {
         // Watching starts first, so that no change falls between the two. The files found before
         // are watched for the links that they are.
         self.watch(watcher);
-        if self.reread_settings(is_forced) {
+        if self.reread_settings(watcher, is_forced) {
             self.watch(watcher);
         }
         match scan(&self.settings.config.inputs.tools) {
@@ -175,7 +176,10 @@ impl Loader {
     }
 
     /// Says whether anything was read anew.
-    fn reread_settings(&mut self, is_forced: bool) -> bool {
+    fn reread_settings(&mut self, watcher: &Watcher, is_forced: bool) -> bool {
+        if self.settings.paths().iter().any(|path| watcher.is_being_written(path)) {
+            return false;
+        }
         let reread = self.settings.reread(is_forced);
         let lock_before = reread.lock_before.as_ref().unwrap_or(&self.settings.lock);
         let config = &self.settings.config;
@@ -220,10 +224,19 @@ impl Loader {
     fn publish(&mut self) {
         let previous = self.snapshots.borrow().clone();
         let mut problems: Vec<_> = self.found.problems().collect();
-        let (mut components, mut loading) = (Vec::new(), Vec::new());
+        let (mut components, mut loading, mut set_aside) = (Vec::new(), Vec::new(), Vec::new());
         for (name, state) in &mut self.tracked {
             let settings = self.settings.config.settings(name);
             problems.extend(state.failure.clone());
+            if let Some(why) = &settings.set_aside {
+                problems.push(format!("`{name}` is not served: {why}"));
+                set_aside.push(SetAside {
+                    name: name.clone(),
+                    prefix: prefix_of(name, settings).into(),
+                    why: why.clone(),
+                });
+                continue;
+            }
             if let Some(lacking) =
                 (settings.limits().isolation == Isolation::Process).then(confinement::lacking).flatten()
             {
@@ -266,6 +279,7 @@ impl Loader {
         }
 
         let mut snapshot = Snapshot::new(components, &prefixes, loading);
+        snapshot.set_aside = set_aside;
         snapshot.instructions = self.settings.config.instructions.clone();
         snapshot.problems.append(&mut problems);
         snapshot.settled = previous.settled || !snapshot.is_loading();

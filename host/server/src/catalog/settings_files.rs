@@ -5,17 +5,16 @@ use super::scan::Stamp;
 use crate::config::{Config, lock_path};
 use crate::telemetry;
 use anyhow::Result;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// A bad edit of any of them is reported, and changes nothing.
+/// A bad edit of any of them is reported, and adds no right.
 pub(super) struct SettingsFiles {
     pub(super) config: Arc<Config>,
     pub(super) lock: Option<Lock>,
-    config_stamps: Vec<Option<Stamp>>,
+    config_stamps: HashMap<PathBuf, Option<Stamp>>,
     lock_stamp: Option<Stamp>,
-    /// Why the last edit is not applied. It is tried again, as it may name a file that is yet to be written.
-    failure: Option<String>,
 }
 
 /// Which of the two have been read anew.
@@ -34,13 +33,12 @@ impl SettingsFiles {
             lock: path.as_deref().map(Lock::read).transpose()?.flatten(),
             config_stamps: stamps(&config),
             config,
-            failure: None,
         })
     }
 
     pub(super) fn paths(&self) -> Vec<PathBuf> {
         let file = &self.config.inputs.file;
-        file.iter().chain(&self.config.value_files).cloned().chain(file.as_deref().map(lock_path)).collect()
+        file.iter().chain(self.config.watched_paths()).cloned().chain(file.as_deref().map(lock_path)).collect()
     }
 
     /// Reads what has changed, or with `is_forced` everything.
@@ -50,44 +48,40 @@ impl SettingsFiles {
     }
 
     fn reread_config(&mut self, file: &Path, is_forced: bool) -> bool {
-        let now = stamps(&self.config);
-        let is_edited = is_forced || now != self.config_stamps;
-        self.config_stamps = now;
-        if !is_edited && self.failure.is_none() {
+        let before_reading = stamps(&self.config);
+        if !is_forced && before_reading == self.config_stamps {
             return false;
         }
-        let (config, mut unapplied) = match self.config.reload() {
-            Ok(reloaded) => reloaded,
-            Err(error) => {
-                let why = format!("{error:#}");
-                if is_edited || self.failure.as_ref() != Some(&why) {
-                    tracing::error!("the edit of the config is not applied: {why}");
-                }
-                self.failure = Some(why);
-                return false;
-            }
+        let reloaded = self.config.reload(file);
+        let Ok((config, mut unapplied)) =
+            reloaded.inspect_err(|error| tracing::error!("the edit of the config is not applied: {error:#}"))
+        else {
+            self.config_stamps = before_reading;
+            return false;
         };
-        if config.value_files != self.config.value_files {
-            self.config_stamps.truncate(1);
-            self.config_stamps.extend(stamps(&config).into_iter().skip(1));
+        // The earlier stamps count, so that the next look finds what has changed during the reading.
+        self.config_stamps = stamps(&config);
+        for (path, stamp) in before_reading {
+            self.config_stamps.entry(path).and_modify(|later| *later = stamp);
         }
         if telemetry::is_exporting() && config.outbound != self.config.outbound {
             unapplied.push("outbound (for the export of traces)".into());
         }
-        self.config = Arc::new(config);
-        self.failure = None;
-        tracing::info!("applied {}", file.display());
+        match &config.refusal {
+            Some(why) => tracing::error!("the edit of the config is not applied, but for what it takes away: {why}"),
+            None => tracing::info!("applied {}", file.display()),
+        }
         if !unapplied.is_empty() {
             tracing::warn!("restart toolcell to apply the change of `{}`", unapplied.join("`, `"));
         }
+        self.config = Arc::new(config);
         true
     }
 
     fn reread_lock(&mut self, config: &Path, is_forced: bool) -> Option<Option<Lock>> {
         let path = lock_path(config);
         let now = Stamp::of(&path);
-        // While the config is missing its grants stay in force, so its pins must too.
-        if (now == self.lock_stamp && !is_forced) || (now.is_none() && !config.exists()) {
+        if now == self.lock_stamp && !is_forced {
             return None;
         }
         self.lock_stamp = now;
@@ -95,8 +89,8 @@ impl SettingsFiles {
         match Lock::read(&path) {
             Ok(None) if self.lock.is_none() => return None,
             Ok(None) => {
-                self.lock = None;
-                tracing::warn!("the lock file is gone, so nothing is pinned any more");
+                tracing::warn!("the lock file is gone; its pins hold until toolcell is restarted");
+                return None;
             }
             Ok(lock) => self.lock = lock,
             Err(error) => {
@@ -108,7 +102,6 @@ impl SettingsFiles {
     }
 }
 
-/// The config's own stamp comes first.
-fn stamps(config: &Config) -> Vec<Option<Stamp>> {
-    config.inputs.file.iter().chain(&config.value_files).map(|file| Stamp::of(file)).collect()
+fn stamps(config: &Config) -> HashMap<PathBuf, Option<Stamp>> {
+    config.inputs.file.iter().chain(config.watched_paths()).map(|path| (path.clone(), Stamp::of(path))).collect()
 }

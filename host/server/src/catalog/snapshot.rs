@@ -5,6 +5,7 @@ use super::search::SearchIndex;
 use super::{Component, Item};
 use crate::apps;
 use indexmap::IndexMap;
+use std::collections::HashMap;
 use std::sync::Arc;
 use tokio::sync::OnceCell;
 use toolcell_core::{ComponentName, List, text};
@@ -24,7 +25,19 @@ pub struct Snapshot {
     pub instructions: Option<String>,
     /// What is not served, and why.
     pub problems: Vec<String>,
+    pub(super) set_aside: Vec<SetAside>,
+    /// The pages that tools name, and that no list has.
+    unlisted_pages: HashMap<String, Item>,
+    /// Whether any component has a page of MCP Apps.
+    pub has_pages: bool,
     search: OnceCell<SearchIndex>,
+}
+
+/// A component that is not served, as its section of the config names something that is not there.
+pub struct SetAside {
+    pub name: ComponentName,
+    pub prefix: String,
+    pub why: String,
 }
 
 impl Snapshot {
@@ -41,12 +54,14 @@ impl Snapshot {
             })
         };
         let claims = Claims::new(all(List::Resources), all(List::Templates).map(|(_, item)| item).collect());
+        let unlisted_pages = unlisted_pages(&components, prefixes, &claims);
         let mut problems = Vec::new();
         let lists = List::ALL.map(|list| {
             let mut by_key = IndexMap::<String, Vec<Item>>::new();
             for (key, item) in all(list) {
                 // A client would hand the tool's result to that page, which has its own component's grants.
-                let is_foreign = |uri: &str| claims.resolve(uri).is_some_and(|(page, _)| page.owner() != item.owner());
+                let page_at = |uri: &str| claims.resolve(uri).map(|(page, _)| page).or(unlisted_pages.get(uri));
+                let is_foreign = |uri: &str| page_at(uri).is_some_and(|page| page.owner() != item.owner());
                 if list == List::Tools && apps::pages_of(item.entry()).any(is_foreign) {
                     problems.push(format!("`{}` is not served: it names another component's page", text::name(&key)));
                     continue;
@@ -66,6 +81,9 @@ impl Snapshot {
             served.collect()
         });
         Self {
+            has_pages: components.iter().any(|component| component.has_pages),
+            unlisted_pages,
+            set_aside: Vec::new(),
             components,
             lists,
             claims,
@@ -94,12 +112,20 @@ impl Snapshot {
 
     /// The resource at `uri` with its template's variables, if it belongs to a component.
     pub fn resource(&self, uri: &str) -> Option<(&Item, Vec<(String, String)>)> {
-        self.claims.resolve(uri)
+        self.claims.resolve(uri).or_else(|| Some((self.unlisted_pages.get(uri)?, Vec::new())))
+    }
+
+    /// The component that would have a tool or a prompt of this listed name, if it were served.
+    pub fn set_aside_for(&self, name: &str) -> Option<&SetAside> {
+        self.set_aside
+            .iter()
+            .filter(|it| it.prefix.is_empty() || falls_under(name, &it.prefix))
+            .max_by_key(|it| it.prefix.len())
     }
 
     /// Whether another component has a claim to `uri` that `owner` does not beat.
     pub fn is_claimed_against(&self, uri: &str, owner: &ComponentName) -> bool {
-        self.claims.rival(uri, owner).is_some()
+        self.claims.rival(uri, owner).is_some() || self.unlisted_pages.get(uri).is_some_and(|it| it.owner() != owner)
     }
 
     pub fn is_loading(&self) -> bool {
@@ -112,6 +138,29 @@ impl Snapshot {
             .as_ref()
             .is_none_or(|prefixes| prefixes.iter().any(|prefix| prefix.is_empty() || falls_under(name, prefix)))
     }
+}
+
+/// Naming a page contests nobody's claim to it. So it counts only where no other component has a claim, or a title.
+fn unlisted_pages(
+    components: &[Arc<Component>],
+    prefixes: &[(&ComponentName, &str)],
+    claims: &Claims,
+) -> HashMap<String, Item> {
+    let mut by_uri = HashMap::<String, Vec<Item>>::new();
+    for component in components {
+        for index in component.unlisted_pages() {
+            let page = Item { component: component.clone(), list: List::Resources, index };
+            by_uri.entry(component.key(List::Resources, index)).or_default().push(page);
+        }
+    }
+    let decide = |(uri, mut pages): (String, Vec<Item>)| {
+        if let Some((titled, _)) = prefixes.iter().find(|(name, _)| is_named_for_scheme(name, &uri)) {
+            pages.retain(|page| page.owner() == *titled);
+        }
+        let page = pages.pop().filter(|page| pages.is_empty() && claims.rival(&uri, page.owner()).is_none())?;
+        Some((uri, page))
+    };
+    by_uri.into_iter().filter_map(decide).collect()
 }
 
 /// The component for whose sake `item` is not listed. `contenders` are all the items with the same key.

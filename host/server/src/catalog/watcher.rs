@@ -1,16 +1,19 @@
 //! Says when the files may have changed. What did change is found by looking at them.
 
+use notify::event::{EventKind, ModifyKind};
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use parking_lot::Mutex;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::sync::Notify;
 
 /// Used only where the system cannot watch.
 const POLL: Duration = Duration::from_millis(500);
 const MAX_LINKS: usize = 16;
+/// A writer that keeps a file open, and has written nothing for this long, is taken to have finished.
+const WRITER_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) struct Watcher {
     system: Option<RecommendedWatcher>,
@@ -22,6 +25,8 @@ pub(super) struct Watcher {
 struct Shared {
     /// Folders of tools, and every entry that one of our paths leads through.
     interests: Mutex<HashSet<PathBuf>>,
+    /// The files among them that a writer has changed and not yet closed, and when it last did. Only Linux tells.
+    unfinished: Mutex<HashMap<PathBuf, Instant>>,
     changed: Notify,
 }
 
@@ -36,11 +41,22 @@ impl Watcher {
             };
             // An event on a folder above one of them may be that folder's replacement.
             let matters = |path: &PathBuf| is_new_tool(path) || interests.iter().any(|ours| ours.starts_with(path));
+            if let (Ok(event), true) = (&event, cfg!(target_os = "linux")) {
+                let mut unfinished = state.unfinished.lock();
+                for path in event.paths.iter().filter(|path| interests.contains(*path)) {
+                    match event.kind {
+                        EventKind::Modify(ModifyKind::Data(_)) => drop(unfinished.insert(path.clone(), Instant::now())),
+                        EventKind::Modify(ModifyKind::Metadata(_)) => {}
+                        _ => drop(unfinished.remove(path)),
+                    }
+                }
+            }
             if event.map_or(true, |event| event.need_rescan() || event.paths.iter().any(matters)) {
                 state.changed.notify_one();
             }
         };
-        let system = RecommendedWatcher::new(on_event, notify::Config::default().with_event_kinds(EventKindMask::CORE));
+        let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
+        let system = RecommendedWatcher::new(on_event, notify::Config::default().with_event_kinds(kinds));
         let mut watcher = Self { system: None, shared, watched: HashSet::new() };
         match system {
             Ok(system) => watcher.system = Some(system),
@@ -75,6 +91,12 @@ impl Watcher {
         if let Some(error) = failure {
             self.fall_back(&error);
         }
+    }
+
+    /// Whether a writer has yet to close the file. That will count as a change too.
+    pub(super) fn is_being_written(&self, path: &Path) -> bool {
+        let Ok(path) = path.canonicalize() else { return false };
+        self.shared.unfinished.lock().get(&path).is_some_and(|last| last.elapsed() < WRITER_PATIENCE)
     }
 
     pub(super) async fn changed(&self) {

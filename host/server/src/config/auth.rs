@@ -35,6 +35,8 @@ struct TokenEntry {
 pub struct Auth {
     pub tokens: Vec<Token>,
     pub oauth: Option<OAuth>,
+    /// Whether callers must prove who they are. It stays so when the last token is gone, so no edit lets everyone in.
+    pub(super) is_on: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -46,16 +48,20 @@ pub struct Token {
 
 impl Auth {
     pub fn is_on(&self) -> bool {
-        !self.tokens.is_empty() || self.oauth.is_some()
+        self.is_on
+    }
+
+    pub(crate) fn admits_nobody(&self) -> bool {
+        self.is_on && self.tokens.is_empty() && self.oauth.is_none()
     }
 }
 
 impl Section {
-    pub(super) fn resolve(&self, source: &Source, files: &mut Vec<PathBuf>) -> Result<Auth> {
+    pub(super) fn resolve(&self, source: &Source, is_on: bool) -> Result<Auth> {
         let mut tokens: Vec<Token> = Vec::new();
         for entry in &self.tokens {
             let token = source.within(entry, |TokenEntry { name, from_env, from_file, allow }| {
-                let secret = read_secret(from_env.as_deref(), from_file.as_deref(), source, files)?;
+                let secret = read_secret(from_env.as_deref(), from_file.as_deref(), source)?;
                 ensure!(!name.is_empty(), "a token needs a name");
                 let twin = tokens.iter().find(|other| other.secret == secret).map(|other| &other.name);
                 ensure!(twin.is_none(), "`{name}` has the same value as another token; give each its own");
@@ -64,6 +70,12 @@ impl Section {
             tokens.push(token);
         }
         let oauth = self.oauth.as_ref().map(|entry| source.within(entry, OAuthEntry::resolve)).transpose()?;
-        Ok(Auth { tokens, oauth })
+        Ok(Auth { tokens, oauth, is_on })
     }
+}
+
+/// Whether the text has any token or issuer, be it a broken one.
+pub(super) fn is_asked_for(config: &toml::Table) -> bool {
+    let mut entries = config.get("auth").and_then(toml::Value::as_table).into_iter().flat_map(toml::Table::values);
+    entries.any(|entry| !entry.as_array().is_some_and(Vec::is_empty))
 }

@@ -1,6 +1,8 @@
 //! Who sent a request.
 
 use std::sync::Arc;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 use toolcell_core::{Allow, ComponentName};
 
 /// A client's identity and rights.
@@ -13,6 +15,10 @@ pub struct Caller {
     pub(crate) wider_scopes: Vec<WiderScope>,
     /// Whether its lists also show what a wider scope would allow.
     pub(crate) steps_up: bool,
+    /// It is cancelled when an edit of the config has withdrawn the caller's token, or has changed its rights.
+    pub(crate) outdated: Option<CancellationToken>,
+    /// When its token expires.
+    pub(crate) expires: Option<Instant>,
 }
 
 /// A scope that the caller's token lacks.
@@ -34,13 +40,27 @@ impl Caller {
         Self { allow: Some(patterns.into_iter().collect()), ..self }
     }
 
-    /// Everyone on stdio, and on HTTP without authentication.
+    /// The one client on stdio.
     pub(crate) fn anonymous() -> Arc<Self> {
         Arc::default()
     }
 
     pub(crate) fn name(&self) -> &str {
         self.id.as_deref().unwrap_or("anonymous")
+    }
+
+    /// Whether the rights that it came with have ended since.
+    pub(crate) fn has_lapsed(&self) -> bool {
+        self.outdated.as_ref().is_some_and(CancellationToken::is_cancelled)
+            || self.expires.is_some_and(|expires| expires <= Instant::now())
+    }
+
+    /// Waits until its token has expired.
+    pub(crate) async fn expired(&self) {
+        match self.expires {
+            Some(expires) => tokio::time::sleep_until(expires).await,
+            None => std::future::pending().await,
+        }
     }
 
     /// Whether the tool, prompt or resource that its author called `item` is for this caller.

@@ -3,6 +3,7 @@
 use super::Folder;
 use super::command::{self, CommandEntry};
 use super::file::{At, Either, Source};
+use super::flaw::Absences;
 use super::folder::{self, FolderEntry};
 use super::isolation::with_isolation_resolved;
 use super::secret::{Value, read_secret};
@@ -28,6 +29,10 @@ pub(super) struct Section {
     prefix: Option<At<String>>,
     /// Offer only these tools, by their author's names.
     tools: Option<Vec<String>>,
+    /// Offer only these prompts, by their author's names.
+    prompts: Option<Vec<String>>,
+    /// Offer only these resources and templates, by their names or URIs.
+    resources: Option<Vec<String>>,
     /// What a WASI command does, for the model to read.
     description: Option<String>,
     /// Where a WASI command's relative paths start: a granted folder as the guest sees it, or one inside.
@@ -160,6 +165,8 @@ pub struct Settings {
     pub cell: CellSettings,
     pub prefix: Option<String>,
     pub tools: Option<Vec<String>>,
+    pub prompts: Option<Vec<String>>,
+    pub resources: Option<Vec<String>>,
     pub description: Option<String>,
     pub folders: Vec<Folder>,
     pub http: Vec<HttpGrant>,
@@ -169,44 +176,60 @@ pub struct Settings {
     pub calls: Vec<Allow>,
     pub page_permissions: Vec<PagePermission>,
     pub keep: Option<Time>,
+    /// Why the component is not served, if its section names something that is not there.
+    pub set_aside: Option<String>,
+    /// The folders that it waits for then.
+    pub(super) missing_folders: Vec<PathBuf>,
+    /// What its section grants, in words, where the grants themselves have not been looked up.
+    pub(super) unresolved_grants: Vec<String>,
 }
 
 impl Section {
-    pub(super) fn resolve(&self, limits: &Limits, source: &Source, files: &mut Vec<PathBuf>) -> Result<Settings> {
+    pub(super) fn resolve(&self, limits: &Limits, source: &Source) -> Result<Settings> {
         let http: Vec<_> = (self.http.iter().cloned())
             .map(|grant| match grant {
                 Either::Short(origin) => HttpGrant { origin, private: false },
                 Either::Table(grant) => grant,
             })
             .collect();
-        let mut env = BTreeMap::new();
-        for (name, value) in &self.env {
-            env.insert(name.clone(), source.within(value, |value| value.read(source, files))?);
+        let (mut env, mut folders, mut secrets) = (BTreeMap::new(), Vec::new(), Vec::new());
+        let mut absences = Absences::default();
+        for entry in &self.fs {
+            folders.extend(absences.note(source.within(entry, |folder| folder.resolve(source)))?);
         }
-        let folder = |entry| source.within(entry, |folder: &FolderEntry| folder.resolve(source));
-        let secret = |entry| source.within(entry, |secret: &SecretEntry| secret.resolve(&http, source, files));
-        let folders: Vec<_> = self.fs.iter().map(folder).collect::<Result<_>>()?;
-        let workdir = |path| source.within(path, |path: &String| folder::workdir(path, &folders));
+        let mut workdir = None;
+        if let Some(path) = self.workdir.as_ref().filter(|_| absences.0.is_empty()) {
+            workdir = absences.note(source.within(path, |path| folder::workdir(path, &folders)))?;
+        }
+        for (name, value) in &self.env {
+            let value = absences.note(source.within(value, |value| value.read(source)))?;
+            env.extend(value.map(|value| (name.clone(), value)));
+        }
+        for entry in &self.secrets {
+            secrets.extend(absences.note(source.within(entry, |secret| secret.resolve(&http, source)))?);
+        }
         let success = |statuses| source.within(statuses, |statuses: &Vec<_>| command::success(statuses));
         let typed = |(name, entry): (&String, _)| {
             Ok((name.clone(), source.within(entry, |entry: &CommandEntry| entry.resolve(name))?))
         };
-        Ok(Settings {
+        let settings = Settings {
             cell: CellSettings {
                 limits: self.limits_within(limits),
                 env,
                 folders: folders.iter().map(|folder| folder.guest.clone()).collect(),
                 command: CommandSettings {
-                    workdir: self.workdir.as_ref().map(workdir).transpose()?,
+                    workdir,
                     success: self.success.as_ref().map(success).transpose()?,
                     tools: self.commands.iter().map(typed).collect::<Result<_>>()?,
                 },
             },
             prefix: self.prefix.as_ref().map(|prefix| source.within(prefix, |text| check_prefix(text))).transpose()?,
             tools: self.tools.clone(),
+            prompts: self.prompts.clone(),
+            resources: self.resources.clone(),
             description: self.description.clone(),
             folders,
-            secrets: self.secrets.iter().map(secret).collect::<Result<_>>()?,
+            secrets,
             http,
             keyvalue: self.keyvalue.clone().and_then(|grant| match grant {
                 Either::Short(granted) => granted.then(KeyValueGrant::default),
@@ -221,11 +244,34 @@ impl Section {
                 roots: self.roots,
                 urls: self.open_urls.clone(),
             },
+            ..Settings::default()
+        };
+        let Some(first) = absences.0.first() else { return Ok(settings) };
+        Ok(Settings {
+            set_aside: Some(first.message.clone()),
+            missing_folders: absences.0.iter().filter_map(|flaw| flaw.absent.as_ref()?.folder.clone()).collect(),
+            prefix: settings.prefix,
+            ..self.without_grants(limits)
         })
     }
 
     pub(super) fn without_grants(&self, limits: &Limits) -> Settings {
-        Settings::within(self.limits_within(limits))
+        let origin = |grant: &Either<Origin, HttpGrant>| match grant {
+            Either::Short(origin) | Either::Table(HttpGrant { origin, .. }) => format!("http {origin}"),
+        };
+        let secret = |entry: &At<SecretEntry>| format!("secret {} for {}", entry.get().header, entry.get().origin);
+        let has_store = !matches!(self.keyvalue, None | Some(Either::Short(false)));
+        let flags = [(has_store, "keyvalue"), (self.sampling, "sampling"), (self.roots, "roots")];
+        let unresolved_grants = (self.fs.iter().map(|folder| folder.get().in_words()))
+            .chain(self.http.iter().map(origin))
+            .chain(self.secrets.iter().map(secret))
+            .chain(self.env.keys().map(|name| format!("env {name}")))
+            .chain(self.open_urls.iter().map(|origin| format!("open {origin}")))
+            .chain(self.calls.iter().map(|tools| format!("calls {tools}")))
+            .chain(self.page_permissions.iter().map(|permission| format!("{} for pages", permission.key())))
+            .chain(flags.into_iter().filter(|(granted, _)| *granted).map(|(_, name)| name.into()))
+            .collect();
+        Settings { unresolved_grants, ..Settings::within(self.limits_within(limits)) }
     }
 
     fn limits_within(&self, of_host: &Limits) -> Limits {
@@ -257,9 +303,11 @@ fn check_prefix(prefix: &str) -> Result<String> {
 }
 
 impl SecretEntry {
-    fn resolve(&self, grants: &[HttpGrant], source: &Source, files: &mut Vec<PathBuf>) -> Result<SecretHeader> {
-        let secret = read_secret(self.from_env.as_deref(), self.from_file.as_deref(), source, files)?;
-        SecretHeader::new(grants, self.origin.clone(), &self.header, &self.prefix, secret)
+    fn resolve(&self, grants: &[HttpGrant], source: &Source) -> Result<SecretHeader> {
+        let header = |secret| SecretHeader::new(grants, self.origin.clone(), &self.header, &self.prefix, secret);
+        // A mistake in the entry must show even where the value is not set.
+        header(Secret::new("stand-in"))?;
+        header(read_secret(self.from_env.as_deref(), self.from_file.as_deref(), source)?)
     }
 }
 
@@ -318,6 +366,7 @@ impl Settings {
             .chain(self.calls.iter().map(|tools| format!("calls {tools}")))
             .chain(self.page_permissions.iter().map(|permission| format!("{} for pages", permission.key())))
             .chain(flags.into_iter().filter(|(granted, _)| *granted).map(|(_, name)| name.into()))
+            .chain(self.unresolved_grants.iter().cloned())
             .collect()
     }
 }

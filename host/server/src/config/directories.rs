@@ -13,7 +13,8 @@ pub(super) fn default_store() -> Option<PathBuf> {
     Some(data_dir()?.join("keyvalue.sqlite"))
 }
 
-pub(super) fn data_dir() -> Option<PathBuf> {
+/// What toolcell stores: under `XDG_DATA_HOME`, or else where the platform keeps such data.
+pub fn data_dir() -> Option<PathBuf> {
     let native = || etcetera::base_strategy::choose_native_strategy().ok().map(|base| base.data_dir());
     Some(absolute_variable("XDG_DATA_HOME").or_else(native)?.join("toolcell"))
 }

@@ -1,6 +1,6 @@
 //! The config's text, and errors that point into it.
 
-use anyhow::{Context, Error, Result, anyhow, ensure};
+use anyhow::{Context, Error, Result, ensure};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{DeserializeOwned, IntoDeserializer, MapAccess, Visitor};
@@ -8,9 +8,13 @@ use serde::{Deserialize, Deserializer};
 use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use toml::de::{DeTable, DeValue};
 
-#[derive(Default)]
+use super::flaw::{Absent, Flaw};
+
+#[derive(Clone, Default)]
 pub(super) struct Source {
     path: PathBuf,
     text: String,
@@ -22,11 +26,37 @@ impl Source {
         Ok(Self { path: path.to_owned(), text })
     }
 
+    pub(super) fn new(path: &Path, text: &str) -> Self {
+        Self { path: path.to_owned(), text: text.to_owned() }
+    }
+
+    pub(super) fn is_blank(&self) -> bool {
+        self.text.trim().is_empty()
+    }
+
     pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(&self.text).map_err(|error| {
-            let offset = error.span().map_or(0, |span| span.start);
-            anyhow!("{}: {}", self.place_of(offset), explain(error.message(), &self.text[offset..]))
-        })
+        toml::from_str(&self.text).map_err(|error| self.flaw_of(&error).into())
+    }
+
+    /// Has `resolve` work on as much of the text as it can. Each entry that is of the wrong form, or that `resolve`
+    /// refuses, is added to `flaws` and left out of the next try.
+    pub(super) fn resolve_what_fits<T: DeserializeOwned, R>(
+        &self,
+        flaws: &mut Vec<Flaw>,
+        resolve: impl Fn(T) -> Result<R>,
+    ) -> Result<R> {
+        let mut root = DeTable::parse(&self.text).map_err(|error| self.flaw_of(&error))?;
+        loop {
+            let flaw = match T::deserialize(toml::Deserializer::from(root.clone())).map(&resolve) {
+                Ok(Ok(resolved)) => return Ok(resolved),
+                Ok(Err(error)) => error.downcast::<Flaw>()?,
+                Err(error) => self.flaw_of(&error),
+            };
+            if !remove_entry(root.get_mut(), &flaw.span) {
+                return Err(flaw.into());
+            }
+            flaws.push(flaw);
+        }
     }
 
     /// Relative paths start at the file, and `~` is the user's home.
@@ -37,18 +67,21 @@ impl Source {
         }
     }
 
-    /// `FILE:LINE`.
-    pub(super) fn place<T>(&self, value: &At<T>) -> String {
-        self.place_of(value.0.span().start)
-    }
-
-    pub(super) fn error<T>(&self, value: &At<T>, message: impl fmt::Display) -> Error {
-        anyhow!("{}: {message:#}", self.place(value))
+    pub(super) fn error<T>(&self, value: &At<T>, error: Error) -> Error {
+        let span = value.0.span();
+        let message = format!("{}: {error:#}", self.place_of(span.start));
+        Flaw { span, message, absent: error.downcast_ref::<Absent>().cloned() }.into()
     }
 
     /// Works on a value, and points at its line if that fails.
     pub(super) fn within<T, R>(&self, value: &At<T>, work: impl FnOnce(&T) -> Result<R>) -> Result<R> {
         work(value.get()).map_err(|error| self.error(value, error))
+    }
+
+    fn flaw_of(&self, error: &toml::de::Error) -> Flaw {
+        let span = error.span().unwrap_or_default();
+        let message = format!("{}: {}", self.place_of(span.start), explain(error.message(), &self.text[span.start..]));
+        Flaw { span, message, absent: None }
     }
 
     fn place_of(&self, offset: usize) -> String {
@@ -60,6 +93,34 @@ impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.path.display().fmt(f)
     }
+}
+
+/// Removes the innermost entry that holds `span`, and says whether there was one.
+fn remove_entry(table: &mut DeTable, span: &Range<usize>) -> bool {
+    if table.iter_mut().any(|(_, value)| remove_inside(value.get_mut(), span)) {
+        return true;
+    }
+    let found = table.iter().find(|(key, value)| holds(&key.span(), span) || holds(&value.span(), span));
+    found.map(|(key, _)| key.clone()).is_some_and(|key| table.remove(&key).is_some())
+}
+
+fn remove_inside(value: &mut DeValue, span: &Range<usize>) -> bool {
+    match value {
+        DeValue::Table(table) => remove_entry(table, span),
+        DeValue::Array(items) => {
+            if items.iter_mut().any(|item| remove_inside(item.get_mut(), span)) {
+                return true;
+            }
+            let count = items.len();
+            *items = items.iter().filter(|item| !holds(&item.span(), span)).cloned().collect();
+            items.len() < count
+        }
+        _ => false,
+    }
+}
+
+fn holds(outer: &Range<usize>, inner: &Range<usize>) -> bool {
+    outer.start <= inner.start && inner.end <= outer.end
 }
 
 /// A text file as editors save it: UTF-8, or UTF-16 with its byte order mark, and with any line ending.

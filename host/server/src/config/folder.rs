@@ -2,6 +2,7 @@
 
 use super::Traced;
 use super::file::Source;
+use super::flaw::Absent;
 use anyhow::{Context, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -34,6 +35,10 @@ pub struct Folder {
 }
 
 impl FolderEntry {
+    pub(super) fn in_words(&self) -> String {
+        format!("{} {}", if self.write { "write" } else { "read" }, self.host)
+    }
+
     pub(super) fn resolve(&self, source: &Source) -> Result<Folder> {
         let folder = Folder::new(source.resolve(expand_variables(&self.host)?.as_ref()))?;
         let mut folder = self.hide.iter().try_fold(folder, Folder::hide)?;
@@ -46,7 +51,8 @@ impl Folder {
     /// Grants reading. The guest sees it at the host's own path, so a path from an agent means the same to the tool.
     pub fn new(host: impl AsRef<Path>) -> Result<Self> {
         let host = host.as_ref();
-        let missing = || format!("cannot open the folder {}; create it, or correct `host`", host.display());
+        let missing =
+            || Absent::folder(host, format!("cannot open the folder {}; create it, or correct `host`", host.display()));
         // A config in the current folder makes `.` an empty path.
         let mut host = std::path::absolute(Path::new(".").join(host)).with_context(missing)?;
         let metadata = host.metadata().with_context(missing)?;
@@ -102,8 +108,8 @@ pub(super) fn workdir(path: &str, grants: &[Folder]) -> Result<String> {
     let (grant, rest) = (inside.max_by_key(|(grant, _)| grant.guest.len()))
         .with_context(|| format!("{guest} is in no granted folder; add one to this component's `fs`"))?;
     let host = grant.host.join(rest);
-    host.read_dir()
-        .with_context(|| format!("cannot open the folder {} inside its grant; create it", host.display()))?;
+    let missing = || format!("cannot open the folder {} inside its grant; create it", host.display());
+    host.read_dir().with_context(|| Absent::folder(&host, missing()))?;
     ensure!(
         guest == "/" || grants.iter().all(|grant| grant.guest != "/"),
         "most programs start relative paths in the folder that is granted at \"/\"; grant it at another path"
@@ -141,15 +147,14 @@ fn expand_variables(text: &str) -> Result<String> {
 fn variable(name: &str) -> Result<String> {
     if name != "PWD" {
         let value = std::env::var(name).ok().filter(|value| !value.is_empty());
-        return value.with_context(|| format!("the variable {name} is not set; set it, or write the path itself"));
+        let unset = || Absent::value(format!("the variable {name} is not set; set it, or write the path itself"));
+        return value.with_context(unset);
     }
     // The variable of that name is only what some shell has once set, and a client passes it on unchanged.
     let folder = std::env::current_dir().context("the folder that toolcell was started in is gone")?;
     if folder.parent().is_none() {
-        bail!(
-            "`${{PWD}}` is {}, where some clients start their servers; write the project's own path",
-            folder.display()
-        );
+        let (root, remedy) = (folder.display(), "write the project's own path");
+        bail!(Absent::value(format!("`${{PWD}}` is {root}, where some clients start their servers; {remedy}")));
     }
     folder.into_os_string().into_string().ok().context("the name of the current folder is not Unicode")
 }

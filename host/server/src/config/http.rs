@@ -5,7 +5,7 @@ use super::secret::Reference;
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use std::path::PathBuf;
+
 use std::str::FromStr;
 use toolcell_core::{Count, Limits, Origin, Secret, Size, Time, parsed_setting};
 
@@ -75,18 +75,12 @@ pub struct Http {
 
 impl Http {
     pub(crate) fn from_flags(flags: &HttpSettings, limits: &Limits) -> Result<Self> {
-        Self::resolve(HttpSettings::default(), flags, limits, &Source::default(), &mut Vec::new())
+        Self::resolve(HttpSettings::default(), flags, limits, &Source::default())
     }
 
-    pub(super) fn resolve(
-        file: HttpSettings,
-        flags: &HttpSettings,
-        limits: &Limits,
-        source: &Source,
-        files: &mut Vec<PathBuf>,
-    ) -> Result<Self> {
+    pub(super) fn resolve(file: HttpSettings, flags: &HttpSettings, limits: &Limits, source: &Source) -> Result<Self> {
         let read_key = |reference: &Reference| {
-            let key = reference.read(source, files)?;
+            let key = reference.read(source)?;
             ensure!(
                 key.expose().len() >= MIN_SIGNING_KEY,
                 "the signing key needs at least {MIN_SIGNING_KEY} characters; make one with `openssl rand -hex 32`"

@@ -1,19 +1,20 @@
 //! The whole config: read from its file, and joined with flags and variables.
 
 use super::file::{At, Source};
+use super::flaw::Flaw;
 use super::isolation::with_isolation_resolved;
 use super::store::StoreSection;
 use super::{
     Auth, Http, HttpSettings, Outbound, PrivatePaths, Settings, Signatures, Store, Traced, auth, component,
-    directories, outbound, signatures,
+    directories, outbound, secret, signatures,
 };
-use anyhow::Result;
+use anyhow::{Result, anyhow, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use toolcell_core::{ComponentName, Isolation, LimitSettings, Limits};
+use toolcell_core::{ComponentName, LimitSettings, Limits};
 
 /// The version of the format that this release writes and reads.
 const VERSION: u32 = 1;
@@ -82,21 +83,38 @@ pub struct Config {
     pub components: BTreeMap<ComponentName, Arc<Settings>>,
     /// Whether any of them has `keep`.
     pub(crate) keeps_instances: bool,
-    unlisted: Arc<Settings>,
+    pub(super) unlisted: Arc<Settings>,
     /// The files that this config has read values from.
-    pub value_files: Vec<PathBuf>,
+    pub(super) value_files: Vec<PathBuf>,
     /// Every file that has held a secret since the start. Its value may still be good.
     pub(super) secret_files: BTreeSet<PathBuf>,
     pub(crate) private_paths: Arc<PrivatePaths>,
     /// The sections that only a restart applies.
-    fixed: toml::Table,
+    pub(super) fixed: toml::Table,
+    /// The last text that was applied in full.
+    pub(super) last_good: Source,
+    /// The last text that could be read at all. What it takes away stays away.
+    pub(super) last_readable: Source,
+    /// Why the files, as they are now, are not applied in full. It can quote a secret, so only the log shows it.
+    pub(crate) refusal: Option<String>,
 }
 
 impl Config {
     pub fn load(inputs: Inputs) -> Result<Self> {
-        let mut config = Self::read(inputs, None)?;
+        let source = inputs.file.as_deref().map(Source::read).transpose()?.unwrap_or_default();
+        let (mut config, flaws) = Self::read(inputs, &source, None)?;
+        if let Some(flaw) = flaws.into_iter().next() {
+            return Err(flaw.into());
+        }
         config.finish()?;
         Ok(config)
+    }
+
+    /// Fails if a server could not start with `text` as its config, even where all that it names is there.
+    pub fn check_text(inputs: Inputs, text: &str) -> Result<()> {
+        let source = Source::new(inputs.file.as_deref().unwrap_or(Path::new("")), text);
+        let (mut config, flaws) = Self::read(inputs, &source, None)?;
+        flaws.into_iter().find(|flaw| flaw.absent.is_none()).map_or_else(|| config.finish(), |flaw| Err(flaw.into()))
     }
 
     /// The config of a server that a program has described in values. It serves HTTP only as that program mounts it.
@@ -106,57 +124,19 @@ impl Config {
         store: Option<PathBuf>,
     ) -> Result<Self> {
         let tools = components.values().map(|(file, _)| file.clone()).collect();
-        let mut config = Self::read(Inputs { tools, ..Inputs::default() }, Some(&limits))?;
+        let (mut config, _) = Self::read(Inputs { tools, ..Inputs::default() }, &Source::default(), None)?;
+        config.unlisted = Arc::new(Settings::within(limits.clone()));
+        config.limits = limits;
         config.components = components.into_iter().map(|(name, (_, settings))| (name, Arc::new(settings))).collect();
         config.store = Store::Sqlite(store.or_else(directories::default_store));
         config.finish()?;
         Ok(config)
     }
 
-    /// The files as they are now, as far as a running server can apply them, and the changed keys that it cannot.
-    pub fn reload(&self) -> Result<(Self, Vec<String>)> {
-        let mut fresh = Self::read(self.inputs.clone(), Some(&self.limits))?;
-        let mut unapplied = changed_keys(&self.fixed, &fresh.fixed);
-        match (&self.store, &fresh.store) {
-            (Store::Redis(_), Store::Redis(_)) => drop(unapplied.remove("keyvalue.url")),
-            _ => fresh.store = self.store.clone(),
-        }
-        if let (Some((running, _)), Some((http, _))) = (&self.listener, &mut fresh.listener) {
-            unapplied.extend((http.signing_key != running.signing_key).then(|| "http.signing-key".to_owned()));
-            *http = running.clone();
-        }
-        fresh.fixed = self.fixed.clone();
-        fresh.audit = self.audit.clone();
-        fresh.signatures = self.signatures.clone();
-        fresh.secret_files.extend(self.secret_files.iter().cloned());
-        fresh.finish()?;
-
-        // A file that is read while it is half written lacks sections, and that must not take a wall away.
-        for (name, _) in self.components.iter().filter(|(_, it)| it.limits().isolation == Isolation::Process) {
-            if fresh.settings(name).limits().isolation == Isolation::Shared
-                && self.limits.isolation == Isolation::Shared
-            {
-                let mut settings = Settings::clone(fresh.settings(name));
-                settings.cell.limits.isolation = Isolation::Process;
-                fresh.components.insert(name.clone(), Arc::new(settings));
-                unapplied.insert(format!("components.{name}.isolation"));
-            }
-        }
-
-        // What runs with a component's settings goes on for as long as they are the same value.
-        fresh.unlisted = self.unlisted.clone();
-        for (name, settings) in &mut fresh.components {
-            if settings == self.settings(name) {
-                *settings = self.settings(name).clone();
-            }
-        }
-        Ok((fresh, unapplied.into_iter().collect()))
-    }
-
     /// `[outbound]` alone, for a command that needs none of the other sections' folders and secrets.
     pub fn read_outbound(file: Option<&Path>) -> Result<Outbound> {
         let source = file.map(Source::read).transpose()?.unwrap_or_default();
-        source.parse::<Document>()?.outbound.resolve(&source, &mut Vec::new())
+        source.parse::<Document>()?.outbound.resolve(&source)
     }
 
     pub fn settings(&self, name: &ComponentName) -> &Arc<Settings> {
@@ -173,79 +153,93 @@ impl Config {
         schemars::schema_for!(Document).to_value()
     }
 
-    fn read(inputs: Inputs, limits_in_force: Option<&Limits>) -> Result<Self> {
-        let source = inputs.file.as_deref().map(Source::read).transpose()?.unwrap_or_default();
-        let mut fixed: toml::Table = source.parse()?;
-        if let Some(version) =
-            fixed.get("version").and_then(toml::Value::as_integer).filter(|v| *v != i64::from(VERSION))
-        {
-            anyhow::bail!(
+    /// Reads all that can be read, and gives the flaws of the entries that it has left out.
+    ///
+    /// It fails if `source` is no TOML of this version.
+    pub(super) fn read(inputs: Inputs, source: &Source, running: Option<&Self>) -> Result<(Self, Vec<Flaw>)> {
+        let table: toml::Table = source.parse()?;
+        if let Some(version) = table.get("version").and_then(toml::Value::as_integer) {
+            ensure!(
+                version == i64::from(VERSION),
                 "{source} has version {version}, and this toolcell reads version {VERSION}; upgrade toolcell"
             );
         }
-        fixed.retain(|section, _| !LIVE_SECTIONS.contains(&section));
-        let document: Document = source.parse()?;
+        let mut flaws = Vec::new();
+        let resolve = |document| Self::resolve(document, &table, inputs.clone(), source, running);
+        let config = source.resolve_what_fits(&mut flaws, resolve);
+        Ok((config?, flaws))
+    }
 
-        let fresh = Limits::default().with(&document.limits).with(&inputs.limits);
-        fresh.check()?;
-        let limits = with_isolation_resolved(limits_in_force.cloned().unwrap_or(fresh));
-        let mut secret_files = Vec::new();
+    /// `table` is the whole text, with the entries that `document` has lost for their flaws.
+    fn resolve(
+        document: Document,
+        table: &toml::Table,
+        inputs: Inputs,
+        source: &Source,
+        running: Option<&Self>,
+    ) -> Result<Self> {
+        let limits = match running {
+            Some(running) => running.limits.clone(),
+            None => with_isolation_resolved(Limits::default().with(&document.limits).with(&inputs.limits)),
+        };
+        limits.check()?;
+        let was_guarded = running.and_then(|it| it.listener.as_ref()).is_some_and(|(_, auth)| auth.is_on());
         let listener = match inputs.listens {
             true => Some((
-                Http::resolve(document.http, &inputs.http, &limits, &source, &mut secret_files)?,
-                document.auth.resolve(&source, &mut secret_files)?,
+                Http::resolve(document.http, &inputs.http, &limits, source)?,
+                document.auth.resolve(source, was_guarded || auth::is_asked_for(table))?,
             )),
             false => None,
         };
         let store = match document.keyvalue.as_ref().filter(|_| !inputs.limits_only) {
-            Some(section) => source.within(section, |section| section.resolve(&source, &mut secret_files))?,
+            Some(section) => source.within(section, |section| section.resolve(source))?,
             None => Store::Sqlite(directories::default_store()),
         };
-        let outbound = match inputs.limits_only {
-            true => Outbound::default(),
-            false => document.outbound.resolve(&source, &mut secret_files)?,
-        };
-        let audit = document.audit.map(|audit| Audit { path: source.resolve(&audit.path), ..audit });
-
+        let outbound = if inputs.limits_only { Outbound::default() } else { document.outbound.resolve(source)? };
         let mut components = BTreeMap::new();
         for (key, section) in &document.components {
             let name = ComponentName::from_key(key);
             let settings = match inputs.limits_only {
                 true => section.get().without_grants(&limits),
-                false => section.get().resolve(&limits, &source, &mut secret_files)?,
+                false => section.get().resolve(&limits, source)?,
             };
             if settings.keep.is_some() && listener.as_ref().is_some_and(|(_, auth)| !auth.is_on()) {
                 let why = "anonymous callers over HTTP cannot be told apart, so they would share one instance";
-                return Err(
-                    source.error(section, format!("{why}; add [[auth.tokens]] or [auth.oauth], or remove `keep`"))
-                );
+                let error = anyhow!("{why}; add [[auth.tokens]] or [auth.oauth], or remove `keep`");
+                return Err(source.error(section, error));
             }
             if components.insert(name.clone(), Arc::new(settings)).is_some() {
-                return Err(source.error(section, format!("two sections come to the name `{name}`; merge them")));
+                return Err(source.error(section, anyhow!("two sections come to the name `{name}`; merge them")));
             }
         }
-        let unlisted = Arc::new(component::Section::default().resolve(&limits, &source, &mut secret_files)?);
+        let secret_files = secret::secret_files(table, source);
+        let ca_file = table.get("outbound").and_then(|section| section.get("ca-file")?.as_str());
+        let mut fixed = table.clone();
+        fixed.retain(|section, _| !LIVE_SECTIONS.contains(&section));
         Ok(Self {
-            value_files: secret_files.iter().chain(&outbound.ca_file).cloned().collect(),
+            value_files: secret_files.iter().cloned().chain(ca_file.map(|it| source.resolve(it.as_ref()))).collect(),
             secret_files: secret_files.into_iter().collect(),
-            signatures: document.signatures.resolve(&source)?,
+            signatures: running.map_or_else(|| document.signatures.resolve(source), |it| Ok(it.signatures.clone()))?,
+            audit: document.audit.map(|audit| Audit { path: source.resolve(&audit.path), ..audit }),
+            unlisted: Arc::new(Settings::within(limits.clone())),
             instructions: document.instructions,
             inputs,
             limits,
             listener,
             outbound,
             store,
-            audit,
             components,
-            unlisted,
             fixed,
             private_paths: Arc::default(),
             keeps_instances: false,
+            last_good: source.clone(),
+            last_readable: source.clone(),
+            refusal: None,
         })
     }
 
     /// Works out what follows from the rest. It refuses a grant in which everything would be hidden.
-    fn finish(&mut self) -> Result<()> {
+    pub(super) fn finish(&mut self) -> Result<()> {
         self.keeps_instances = self.components.values().any(|settings| settings.keep.is_some());
         self.private_paths = Arc::new(PrivatePaths::of(self));
         for (name, folder) in self.components.iter().flat_map(|(name, it)| it.folders.iter().map(move |it| (name, it)))
@@ -257,17 +251,4 @@ impl Config {
         }
         Ok(())
     }
-}
-
-/// Each `section.key` whose value differs.
-fn changed_keys(before: &toml::Table, now: &toml::Table) -> BTreeSet<String> {
-    let only_in = |one: &toml::Table, other: &toml::Table| -> Vec<String> {
-        let sections = one.iter().filter_map(|(section, keys)| Some((section, keys.as_table()?)));
-        sections
-            .flat_map(|(section, keys)| keys.iter().map(move |(key, value)| (section, key, value)))
-            .filter(|(section, key, value)| other.get(*section).and_then(|keys| keys.get(*key)) != Some(*value))
-            .map(|(section, key, _)| format!("{section}.{key}"))
-            .collect()
-    };
-    only_in(before, now).into_iter().chain(only_in(now, before)).collect()
 }

@@ -55,6 +55,8 @@ pub(super) struct OAuthEntry {
 pub struct OAuth {
     pub issuer: String,
     pub resource: Url,
+    /// Clients ask for this very text as the audience, and a parsed URL gains a last slash.
+    pub resource_as_written: String,
     pub audience: String,
     pub client_ids: Vec<String>,
     pub jwks_url: Option<Url>,
@@ -92,6 +94,7 @@ impl OAuthEntry {
         Ok(OAuth {
             issuer: self.issuer.clone(),
             resource: resource.context("`resource` must be this server's URL, like \"https://mcp.example.com/mcp\"")?,
+            resource_as_written: self.resource.clone(),
             audience: self.audience.clone().unwrap_or_else(|| self.resource.clone()),
             client_ids: self.client_ids.clone(),
             jwks_url: self.jwks_url.as_deref().map(trusted_url).transpose().context("`jwks-url`")?,

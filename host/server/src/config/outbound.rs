@@ -43,9 +43,9 @@ pub struct Outbound {
 }
 
 impl Section {
-    pub(super) fn resolve(&self, source: &Source, secret_files: &mut Vec<PathBuf>) -> Result<Outbound> {
-        let proxy = |value| source.within(value, |value: &Value| check_proxy(value.read(source, secret_files)?));
-        let authorities = |path| source.within(path, |path: &PathBuf| read_authorities(&source.resolve(path)));
+    pub(super) fn resolve(&self, source: &Source) -> Result<Outbound> {
+        let proxy = |value| source.within(value, |value: &Value| check_proxy(value.read(source)?));
+        let authorities = |path| source.within(path, |path: &PathBuf| read_certificates(&source.resolve(path)));
         Ok(Outbound {
             proxy: self.proxy.as_ref().map(proxy).transpose()?,
             no_proxy: self.no_proxy.as_ref().map_or(Ok(Vec::new()), |hosts| source.within(hosts, Hosts::resolve))?,
@@ -83,7 +83,7 @@ impl Hosts {
     }
 }
 
-fn read_authorities(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
+pub(crate) fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
     let read = || {
         let certificates: Vec<_> =
             CertificateDer::pem_slice_iter(read_text(path)?.as_bytes()).collect::<Result<_, _>>()?;

@@ -30,6 +30,8 @@ struct SignerEntry {
     identity: Option<String>,
     /// The OIDC issuer that vouches for `identity`.
     issuer: Option<String>,
+    /// The repository that the file must be built from, if that is not the workflow's own. It may end in `/*` too.
+    repository: Option<String>,
     /// The names of the components that it is for (default: all).
     components: Option<Vec<String>>,
 }
@@ -45,7 +47,7 @@ pub struct Signatures {
 #[derive(Clone)]
 pub enum TrustedSigner {
     Key(SubjectPublicKeyInfoDer<'static>),
-    Keyless { identity: String, issuer: String },
+    Keyless { identity: String, issuer: String, repository: Option<String> },
 }
 
 /// Who has signed a file, as the lock file records it.
@@ -53,12 +55,13 @@ pub enum TrustedSigner {
 #[serde(untagged, deny_unknown_fields)]
 pub enum Signer {
     /// The digest is that of the key's DER.
-    Key {
-        key: Digest,
-    },
+    Key { key: Digest },
     Keyless {
         identity: String,
         issuer: String,
+        /// The repository for which the workflow has run, where the certificate names one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        repository: Option<String>,
     },
 }
 
@@ -78,7 +81,7 @@ impl Section {
 impl SignerEntry {
     fn resolve(&self, source: &Source) -> Result<(TrustedSigner, Option<Vec<ComponentName>>)> {
         let signer = match (&self.key, self.identity.clone(), self.issuer.clone()) {
-            (Some(path), None, None) => {
+            (Some(path), None, None) if self.repository.is_none() => {
                 let path = source.resolve(path);
                 let key = read_text(&path).and_then(|pem| Ok(SubjectPublicKeyInfoDer::from_pem_slice(pem.as_bytes())?));
                 TrustedSigner::Key(
@@ -86,13 +89,11 @@ impl SignerEntry {
                 )
             }
             (None, Some(identity), Some(issuer)) => {
-                let fixed = identity.strip_suffix('*').unwrap_or(&identity);
-                // Without the separator, the workflows of `acme-other` would pass for those of `acme`.
-                let is_bounded = fixed == identity || fixed.ends_with('/');
-                ensure!(is_bounded && !fixed.contains('*'), "`identity` may have a `*` only at its end, after a `/`");
-                TrustedSigner::Keyless { identity, issuer }
+                check_pattern("identity", &identity)?;
+                self.repository.iter().try_for_each(|repository| check_pattern("repository", repository))?;
+                TrustedSigner::Keyless { identity, issuer, repository: self.repository.clone() }
             }
-            _ => bail!("a signer has either `key`, or both `identity` and `issuer`"),
+            _ => bail!("a signer has either `key`, or both `identity` and `issuer` and perhaps a `repository`"),
         };
         ensure!(
             self.components.as_ref().is_none_or(|names| !names.is_empty()),
@@ -125,10 +126,17 @@ impl TrustedSigner {
     pub fn matches(&self, signer: &Signer) -> bool {
         match (self, signer) {
             (Self::Key(trusted), Signer::Key { key }) => Digest::of(trusted) == *key,
-            (Self::Keyless { identity: pattern, issuer: trusted }, Signer::Keyless { identity, issuer }) => {
-                let is_named =
-                    pattern.strip_suffix('*').map_or(pattern == identity, |start| identity.starts_with(start));
-                is_named && trusted == issuer
+            (
+                Self::Keyless { identity: pattern, issuer: trusted, repository: wanted },
+                Signer::Keyless { identity, issuer, repository },
+            ) => {
+                // Any repository can call a public reusable workflow, which then signs under its own name.
+                let is_of_trusted_source = match (wanted, repository) {
+                    (Some(wanted), source) => source.as_ref().is_some_and(|source| is_named_by(wanted, source)),
+                    (None, Some(source)) => identity.starts_with(&format!("{source}/")) || is_named_by(pattern, source),
+                    (None, None) => true,
+                };
+                is_named_by(pattern, identity) && trusted == issuer && is_of_trusted_source
             }
             _ => false,
         }
@@ -139,9 +147,22 @@ impl fmt::Display for Signer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Key { key } => write!(f, "the key {key}"),
-            Self::Keyless { identity, issuer } => {
-                f.write_str(&toolcell_core::text::line(&format!("{identity}, of {issuer}"), 600))
+            Self::Keyless { identity, issuer, repository } => {
+                let source = repository.as_ref().map(|it| format!(", for the repository {it}")).unwrap_or_default();
+                f.write_str(&toolcell_core::text::line(&format!("{identity}, of {issuer}{source}"), 900))
             }
         }
     }
+}
+
+fn check_pattern(key: &str, pattern: &str) -> Result<()> {
+    let fixed = pattern.strip_suffix('*').unwrap_or(pattern);
+    // Without the separator, the workflows of `acme-other` would pass for those of `acme`.
+    let is_bounded = fixed == pattern || fixed.ends_with('/');
+    ensure!(is_bounded && !fixed.contains('*'), "`{key}` may have a `*` only at its end, after a `/`");
+    Ok(())
+}
+
+fn is_named_by(pattern: &str, text: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == text, |start| text.starts_with(start))
 }

@@ -27,12 +27,12 @@ pub enum Store {
 }
 
 impl StoreSection {
-    pub(super) fn resolve(&self, source: &Source, secret_files: &mut Vec<PathBuf>) -> Result<Store> {
+    pub(super) fn resolve(&self, source: &Source) -> Result<Store> {
         Ok(match (&self.path, &self.url) {
             (Some(_), Some(_)) => anyhow::bail!("give `path` or `url`, not both"),
             (Some(path), None) => Store::Sqlite(Some(source.resolve(path))),
             (None, Some(url)) => {
-                let url = url.read(source, secret_files)?;
+                let url = url.read(source)?;
                 redis::parse_redis_url(url.expose()).context("`url` must be like redis://host:6379/0")?;
                 Store::Redis(url)
             }

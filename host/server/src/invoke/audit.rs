@@ -1,10 +1,11 @@
-//! The audit file: one line of JSON for each call. No call runs that could not be recorded.
+//! The audit file: one line of JSON for each call. No call is answered before its record is whole.
 
 use super::summary::{Ending, Summary};
 use crate::config;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use std::io::Write;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::time::SystemTime;
 use tokio::sync::{mpsc, oneshot};
 use toolcell_core::{Limits, Supervisor};
@@ -20,7 +21,8 @@ pub struct AuditLog {
 }
 
 enum Line {
-    Record(String),
+    /// The sender hears when the record is in the file.
+    Record(String, oneshot::Sender<()>),
     Flush(oneshot::Sender<()>),
     Reopen,
 }
@@ -42,8 +44,10 @@ impl AuditLog {
         supervisor.thread("audit", move || {
             while let Some(line) = queue.blocking_recv() {
                 match line {
-                    // Each line is one write, so that the lines of several processes do not mix.
-                    Line::Record(text) => file.write_all(text.as_bytes()).with_context(|| failed.clone())?,
+                    Line::Record(text, written) => {
+                        append_whole(&mut file, text.as_bytes()).with_context(|| failed.clone())?;
+                        let _ = written.send(());
+                    }
                     Line::Flush(done) => drop(done),
                     Line::Reopen => match open_file(&path) {
                         Ok(reopened) => {
@@ -79,15 +83,39 @@ impl AuditLog {
     }
 }
 
-fn open_file(path: &std::path::Path) -> std::io::Result<std::fs::File> {
-    let mut options = std::fs::File::options();
+fn open_file(path: &std::path::Path) -> std::io::Result<File> {
+    let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.append(true).create(true).open(path)
+    let mut file = options.append(true).create(true).open(path)?;
+    // A process that was killed may have left half a line, and the next record must not be glued to that.
+    let last_byte = || {
+        let (mut reader, mut byte) = (File::open(path)?, [0]);
+        reader.seek(SeekFrom::End(-1))?;
+        reader.read_exact(&mut byte).map(|()| byte[0])
+    };
+    if file.metadata()?.is_file() && last_byte().is_ok_and(|byte| byte != b'\n') {
+        file.write_all(b"\n")?;
+    }
+    Ok(file)
+}
+
+/// A line is one write, so that the lines of several processes do not mix. The part of one that does not fit, on a
+/// full disk, is taken back.
+fn append_whole(file: &mut File, line: &[u8]) -> std::io::Result<()> {
+    let written = file.write(line)?;
+    file.write_all(&line[written..]).inspect_err(|_| {
+        if let (Ok(end), Ok(metadata)) = (file.stream_position(), file.metadata())
+            && end == metadata.len()
+        {
+            let _ = file.set_len(end.saturating_sub(written as u64));
+        }
+    })
 }
 
 impl AuditPermit {
-    pub(super) fn write(self, summary: &Summary) {
+    /// The receiver gets an error if the record could not be written.
+    pub(super) fn write(self, summary: &Summary) -> oneshot::Receiver<()> {
         let Summary { info, usage, .. } = summary;
         let item = &info.item;
         let mut line = json!({
@@ -126,6 +154,8 @@ impl AuditPermit {
                 Err(_) => line["arguments_start"] = kept.into(),
             }
         }
-        self.place.send(Line::Record(format!("{}\n", toolcell_core::text::visible_json(&line.to_string()))));
+        let (written, receipt) = oneshot::channel();
+        self.place.send(Line::Record(format!("{}\n", toolcell_core::text::visible_json(&line.to_string())), written));
+        receipt
     }
 }

@@ -100,7 +100,7 @@ impl Invoker {
                 Err(refusal) => Err(refusal),
             };
             let usage = record.close(&outcome);
-            Finished { outcome, usage }
+            Finished { outcome: record.written().await.and(outcome), usage }
         };
         work.instrument(span)
     }
@@ -113,7 +113,7 @@ impl Invoker {
             let mut record = self.open_record(&info).await.ok_or(CallError::Unrecorded)?;
             let authorized = self.authorize(&info);
             record.close_as(authorized.as_ref().map_or_else(Ending::of_error, |()| Ending::Invalid));
-            authorized
+            record.written().await.and(authorized)
         };
         work.instrument(span_of(&info)).await
     }
@@ -140,6 +140,7 @@ impl Invoker {
             components: self.catalog.now().components.len(),
             workers: self.executors.worker_count(),
             kept: self.kept.count(),
+            is_edit_refused: self.catalog.config_has(|config| config.refusal.is_some()),
         };
         self.metrics.as_ref().map(|metrics| metrics.render(&gauges)).unwrap_or_default()
     }

@@ -13,7 +13,7 @@ use toolcell_core::system;
 /// Guests choose the names, and a live folder can bring new ones for ever. The rest count as `other`.
 const MAX_TOOLS: usize = 1000;
 const BUCKETS: [f64; 12] = [0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0];
-const GAUGES: [(&str, &str); 7] = [
+const GAUGES: [(&str, &str); 8] = [
     ("calls_running", "Calls that hold a slot"),
     ("calls_queued", "Calls that wait for a slot"),
     ("guest_memory_bytes", "Memory of all running calls and kept instances"),
@@ -21,6 +21,7 @@ const GAUGES: [(&str, &str); 7] = [
     ("components", "Components being served"),
     ("workers", "Worker processes"),
     ("kept_instances", "Idle instances that `keep` holds"),
+    ("config_edit_refused", "1 while the config on disk is not applied in full"),
 ];
 
 type Labels = Vec<(&'static str, String)>;
@@ -33,6 +34,7 @@ pub(super) struct Gauges {
     pub(super) components: usize,
     pub(super) workers: usize,
     pub(super) kept: usize,
+    pub(super) is_edit_refused: bool,
 }
 
 pub(super) struct Metrics {
@@ -97,6 +99,7 @@ impl Metrics {
             now.components,
             now.workers,
             now.kept,
+            now.is_edit_refused.into(),
         ]) {
             gauge.set(value.try_into().unwrap_or(i64::MAX));
         }

@@ -41,6 +41,11 @@ impl NestedCalls for Nested {
             let _turn = self.turn.lock().await;
             lane::step_aside().await;
             self.count()?;
+            if self.caller.has_lapsed() {
+                return Err(
+                    ToolErrorKind::Failed.with("the caller's token has expired, or its rights have been changed")
+                );
+            }
             let answer = match request {
                 ToolRequest::List => Ok(self.list().await),
                 ToolRequest::Call { name, arguments } => self.call(&name, arguments).await,
@@ -76,8 +81,11 @@ impl Nested {
         Ok(())
     }
 
+    /// A grant that an edit has taken away ends at once, and one that it has added is for the next call.
     fn is_granted(&self, item: &Item) -> bool {
-        self.granted.iter().any(|pattern| pattern.matches(item.owner(), item.name()))
+        let covers = |patterns: &[Allow]| patterns.iter().any(|pattern| pattern.matches(item.owner(), item.name()));
+        covers(&self.granted)
+            && self.catalog.config_has(|config| covers(&config.settings(&self.scope().policy.name).calls))
     }
 
     fn is_callable(&self, item: &Item) -> bool {

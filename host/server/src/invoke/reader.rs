@@ -342,6 +342,7 @@ fn strip_everywhere(value: &mut Value) {
 /// Valid JSON with no line break in it, which on stdio would end the message.
 fn one_line(json: String) -> Result<Box<RawValue>, Fault> {
     measure(&json)?;
+    json::check_strictly(&json).map_err(not_json)?;
     let raw = RawValue::from_string(json).map_err(not_json)?;
     if memchr::memchr2(b'\n', b'\r', raw.get().as_bytes()).is_none() {
         return Ok(raw);

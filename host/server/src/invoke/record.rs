@@ -7,6 +7,7 @@ use super::{CallError, CallInfo, CallOutcome, Incident, Parent};
 use opentelemetry::KeyValue;
 use std::sync::Arc;
 use std::time::Instant;
+use tokio::sync::oneshot;
 use toolcell_core::{CallScope, FaultKind, Usage, random_hex, text};
 
 /// One that is dropped before it is closed reports a cancelled call, since dropping is all that happens to those.
@@ -18,6 +19,7 @@ pub(super) struct Record<'a> {
     started: Instant,
     metrics: Option<&'a Metrics>,
     audit: Option<AuditPermit>,
+    receipt: Option<oneshot::Receiver<()>>,
     is_closed: bool,
 }
 
@@ -36,7 +38,7 @@ impl<'a> Record<'a> {
                 calls_made: 0.into(),
             })
         });
-        Self { scope, as_parent, info, started: Instant::now(), metrics, audit, is_closed: false }
+        Self { scope, as_parent, info, started: Instant::now(), metrics, audit, receipt: None, is_closed: false }
     }
 
     pub(super) fn close(&mut self, outcome: &Result<CallOutcome, CallError>) -> Usage {
@@ -51,6 +53,12 @@ impl<'a> Record<'a> {
     pub(super) fn close_as(&mut self, ending: Ending) {
         let usage = self.take_usage();
         self.report(ending, None, &usage);
+    }
+
+    /// Waits until a closed record is in the audit file, if there is one.
+    pub(super) async fn written(&mut self) -> Result<(), CallError> {
+        let Some(receipt) = self.receipt.take() else { return Ok(()) };
+        receipt.await.map_err(|_| CallError::Unrecorded)
     }
 
     fn take_usage(&self) -> Usage {
@@ -76,7 +84,7 @@ impl<'a> Record<'a> {
             metrics.observe(&summary);
         }
         if let Some(audit) = self.audit.take() {
-            audit.write(&summary);
+            self.receipt = Some(audit.write(&summary));
         }
     }
 }

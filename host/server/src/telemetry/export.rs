@@ -1,15 +1,19 @@
 //! Sends finished spans to a collector, in batches and from a thread of its own. When its queue is full it drops them.
 
 use super::span::TRACER;
-use crate::config::Outbound;
+use crate::config::{Outbound, read_certificates};
 use crate::outbound;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use opentelemetry::trace::TracerProvider;
 use opentelemetry::{Key, KeyValue};
+use opentelemetry_otlp::WithExportConfig;
 use opentelemetry_otlp::WithHttpConfig;
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::trace::{SdkTracerProvider, SpanData, SpanExporter};
+use rustls::pki_types::{PrivateKeyDer, pem::PemObject};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 use toolcell_core::text;
@@ -53,10 +57,12 @@ fn provider(way_out: &Outbound) -> Result<SdkTracerProvider> {
         "set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf, which collectors take on port 4318"
     );
     let timeout = otlp_variable("TIMEOUT").and_then(|millis| millis.parse().ok()).unwrap_or(DEFAULT_TIMEOUT_MILLIS);
-    let client = reqwest::blocking::ClientBuilder::from(outbound::client(way_out)?);
-    let client = client.timeout(Duration::from_millis(timeout)).build()?;
-    let otlp = opentelemetry_otlp::SpanExporter::builder().with_http().with_http_client(client).build()?;
-
+    // The specification has 0 mean no limit.
+    let timeout = Duration::from_millis(if timeout == 0 { u32::MAX.into() } else { timeout });
+    let client = outbound::client(way_out)?.tls_backend_preconfigured(tls_config(way_out)?);
+    let client = reqwest::blocking::ClientBuilder::from(client).timeout(timeout).build()?;
+    let otlp = opentelemetry_otlp::SpanExporter::builder().with_http().with_timeout(timeout);
+    let otlp = otlp.with_http_client(client).build()?;
     let name = Resource::builder().build().get(&Key::new("service.name"));
     let mut resource = Resource::builder().with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));
     if name.is_none_or(|name| name.as_str().starts_with("unknown_service")) {
@@ -64,6 +70,25 @@ fn provider(way_out: &Outbound) -> Result<SdkTracerProvider> {
     }
     let exporter = LoggingExporter { otlp, is_failing: AtomicBool::new(false) };
     Ok(SdkTracerProvider::builder().with_resource(resource.build()).with_batch_exporter(exporter).build())
+}
+
+/// With the collector's own authority and our own certificate, where the variables name them.
+fn tls_config(way_out: &Outbound) -> Result<rustls::ClientConfig> {
+    let certificates = |setting| otlp_variable(setting).map(|path| read_certificates(path.as_ref())).transpose();
+    let mut way_out = way_out.clone();
+    way_out.authorities.extend(certificates("CERTIFICATE")?.unwrap_or_default());
+    let mut config = outbound::tls::config(&way_out)?;
+    match (certificates("CLIENT_CERTIFICATE")?, otlp_variable("CLIENT_KEY")) {
+        (Some(chain), Some(path)) => {
+            let key =
+                PrivateKeyDer::from_pem_file(&path).with_context(|| format!("cannot read {path} as a key in PEM"))?;
+            let identity = CertifiedKey::from_der(chain, key, config.crypto_provider())?;
+            config.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(identity));
+        }
+        (None, None) => {}
+        _ => bail!("set both OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE and OTEL_EXPORTER_OTLP_CLIENT_KEY, or neither"),
+    }
+    Ok(config)
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -66,14 +66,18 @@ fn read_only(route: MethodRouter<Arc<HttpState>>) -> MethodRouter<Arc<HttpState>
     route.fallback(async || Rejection::Method("GET, HEAD"))
 }
 
-async fn readiness(State(state): State<Arc<HttpState>>) -> (StatusCode, &'static str) {
-    if state.server.supervisor().is_stopping() {
-        (StatusCode::SERVICE_UNAVAILABLE, "stopping\n")
-    } else if state.server.catalog().now().settled {
-        (StatusCode::OK, "ready\n")
+/// A refused edit leaves the status as it is, or one bad config would take every replica out of service.
+async fn readiness(State(state): State<Arc<HttpState>>) -> (StatusCode, String) {
+    let catalog = state.server.catalog();
+    let (status, word) = if state.server.supervisor().is_stopping() {
+        (StatusCode::SERVICE_UNAVAILABLE, "stopping")
+    } else if catalog.now().settled {
+        (StatusCode::OK, "ready")
     } else {
-        (StatusCode::SERVICE_UNAVAILABLE, "loading\n")
-    }
+        (StatusCode::SERVICE_UNAVAILABLE, "loading")
+    };
+    let flag = if catalog.config_has(|config| config.refusal.is_some()) { "config-edit-refused\n" } else { "" };
+    (status, format!("{word}\n{flag}"))
 }
 
 async fn metrics(request: Authenticated) -> impl IntoResponse {

@@ -2,6 +2,7 @@
 
 use super::peer::ClientPeer;
 use super::{results, search};
+use crate::apps;
 use crate::catalog::Item;
 use crate::invoke::{Call, CallError, CallInfo};
 use crate::jsonrpc::Error;
@@ -44,7 +45,9 @@ async fn call_named(request: &Request<'_>, name: &str, params: &Params<'_>, is_i
     let wanted = Wanted::Tool(name);
     // This call may have to wait for its component to compile, and calls of kept instances must not wait with it.
     request.arrival.lock().take_if(|_| !request.services.catalog.config_has(|config| config.may_keep_for(name)));
-    let Some(item) = request.services.catalog.find(List::Tools, name).await else {
+    let item = request.services.catalog.find(List::Tools, name).await;
+    // It is the model that calls indirectly, and the client cannot see what it names there.
+    let Some(item) = item.filter(|item| !is_indirect || apps::is_for_model(item.entry())) else {
         return Err(Box::pin(count_miss(request, wanted)).await);
     };
     let mirrored = &item.component.tools[item.index].mirrored;
@@ -220,7 +223,19 @@ async fn refuse(request: &Request<'_>, wanted: Wanted<'_>, refusal: CallError) -
 fn no_such_name(request: &Request, list: List, noun: &str, name: &str) -> Error {
     let snapshot = request.services.catalog.now();
     let caller = &request.exchange.caller;
-    let visible = || snapshot.list(list).iter().filter(|(_, item)| caller.may_see(item.owner(), item.name()));
+    if let Some(component) = snapshot.set_aside_for(name) {
+        let own_name = name.strip_prefix(&format!("{}_", component.prefix)).unwrap_or(name);
+        if caller.may_use(&component.name, own_name) {
+            let why = text::line(&component.why, 1000);
+            return Error::invalid_params(format!(
+                "there is no {noun} `{}`, as `{}` is not served: {why}",
+                text::name(name),
+                component.name
+            ));
+        }
+    }
+    let is_visible = |item: &Item| caller.may_see(item.owner(), item.name()) && apps::is_for_model(item.entry());
+    let visible = || snapshot.list(list).iter().filter(|(_, item)| is_visible(item));
     let unprefixed = visible().find(|(_, item)| item.name() == name).map(|(key, _)| key.as_str());
     let near = text::nearest_first(name, visible().map(|(key, _)| key.as_str())).filter(|key| Some(*key) != unprefixed);
     // A model that has no list to look at needs more than one guess.

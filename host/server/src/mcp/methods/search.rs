@@ -1,6 +1,7 @@
 //! `serve --search`: two tools that stand in for a list too long for a model's context.
 
 use super::results;
+use crate::apps;
 use crate::catalog::{Item, Snapshot};
 use crate::jsonrpc::Error;
 use crate::mcp::request::{Handled, Request, params, write_content};
@@ -52,6 +53,9 @@ pub(super) fn listed(request: &Request, snapshot: &Snapshot) -> Arc<[Box<RawValu
     });
     let serialise = |entry| {
         let mut entry: Entry = serde_json::from_value(entry).expect("an entry is an object");
+        if snapshot.has_pages {
+            apps::hide_from_pages(&mut entry);
+        }
         lower::entry(&mut entry, request.client.revision);
         to_raw_value(&entry).expect("a map with string keys is JSON")
     };
@@ -130,5 +134,5 @@ async fn find(request: &Request<'_>, query: &str, limit: usize) -> Complete {
 }
 
 fn is_seen(request: &Request, item: &Item) -> bool {
-    request.exchange.caller.may_see(item.owner(), item.name())
+    request.exchange.caller.may_see(item.owner(), item.name()) && apps::is_for_model(item.entry())
 }

@@ -54,7 +54,7 @@ impl Filter {
     }
 }
 
-/// A client that reads slowly falls behind, and then hears of everything once.
+/// A client that reads slowly falls behind, and then hears of everything once. It ends with the caller's token.
 async fn forward(
     mut changes: broadcast::Receiver<Change>,
     filter: impl Fn() -> Filter,
@@ -63,9 +63,13 @@ async fn forward(
     meta: Option<&Value>,
 ) {
     loop {
-        let change = match changes.recv().await {
-            Err(RecvError::Closed) => return,
-            received => received.ok(),
+        let change = tokio::select! {
+            biased;
+            () = caller.expired() => return,
+            received = changes.recv() => match received {
+                Err(RecvError::Closed) => return,
+                received => received.ok(),
+            },
         };
         for (method, mut params) in filter().notices(change.as_ref(), caller) {
             if let Some(meta) = meta {

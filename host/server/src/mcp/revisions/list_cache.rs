@@ -27,6 +27,9 @@ impl ListCache {
             if matches!(list, List::Tools | List::Prompts) {
                 entry.insert("name".into(), key.as_str().into());
             }
+            if list == List::Tools && snapshot.has_pages && !item.component.has_pages {
+                crate::apps::hide_from_pages(&mut entry);
+            }
             lower::entry(&mut entry, revision);
             to_raw_value(&entry).expect("a map with string keys is JSON")
         };

@@ -38,7 +38,7 @@ impl Default for Egress {
 
 impl Egress {
     pub(super) fn new(settings: Outbound) -> Self {
-        let proxied_hosts = Proxies::for_guests(&settings).matcher();
+        let proxied_hosts = Proxies::for_guests(&settings).matcher(None);
         Self {
             settings,
             proxied_hosts,

@@ -50,8 +50,10 @@ impl Authenticator {
         let next = Arc::new(before.edited(auth, &config.outbound));
         *self.rules.write() = next.clone();
         before.withdraw_all_but(&next);
-        if next.anonymous.is_none() && !auth.is_on() {
-            tracing::warn!("[auth] is empty, so nobody can come in; restart toolcell to serve without authentication");
+        if auth.admits_nobody() {
+            tracing::warn!(
+                "[auth] has no token or issuer left, so nobody can come in; restart toolcell to serve without authentication"
+            );
         }
     }
 

@@ -41,11 +41,16 @@ impl Claims {
             let why = "and nothing of it is in `scopes`, `roles`, `groups` or `permissions`".into();
             return Err(lacks("the token has no scope, role, group or permission that allows anything", why));
         }
+        if self.is_id_token_of_entra() {
+            let detail = "it has the form of an ID token of Entra ID; the client must send its access token";
+            return Err(AuthError::invalid("the token is not an access token", detail));
+        }
         Ok(Caller {
             allow: has_tables.then(|| rights.into_iter().flatten().cloned().collect()),
             wider_scopes: wider_scopes(settings, &scopes),
             steps_up: settings.step_up,
             id: Some(id.into()),
+            ..Caller::default()
         })
     }
 
@@ -60,6 +65,14 @@ impl Claims {
             }
             None => Ok(()),
         }
+    }
+
+    /// Entra ID gives both kinds of token the same audience and `roles`, and no mark of their kind. But an access token
+    /// always names its client, and only one for a person has scopes.
+    fn is_id_token_of_entra(&self) -> bool {
+        let has = |claim: &str| !self.0[claim].is_null();
+        let is_of_entra = matches!(self.text("ver"), Some("1.0" | "2.0")) || (has("tid") && has("oid"));
+        is_of_entra && !has("scp") && !has("scope") && (has("nonce") || !(has("azp") || has("appid")))
     }
 
     fn check_audience(&self, settings: &OAuth) -> Result<(), AuthError> {

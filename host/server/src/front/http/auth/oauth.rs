@@ -1,5 +1,7 @@
 //! An OAuth resource server: JWT access tokens (RFC 9068), and the metadata that leads to their issuer (RFC 9728).
 
+use std::time::Duration;
+
 use super::claims::Claims;
 use super::error::AuthError;
 use super::keys::Keys;
@@ -7,6 +9,7 @@ use crate::config::{Caller, OAuth, Outbound};
 use jsonwebtoken::Validation;
 use jsonwebtoken::errors::ErrorKind;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 pub(in crate::front::http) const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 /// The issuer's clock may be this many seconds off.
@@ -25,7 +28,13 @@ impl ResourceServer {
     }
 
     pub(super) async fn identify(&self, token: &str) -> Result<Caller, AuthError> {
-        self.verify(token).await?.caller(&self.settings)
+        let claims = self.verify(token).await?;
+        let now = jsonwebtoken::get_current_timestamp() as f64;
+        let left = claims.0["exp"].as_f64().unwrap_or(now) - now;
+        // A token that has passed only by the leeway lasts until that ends.
+        let left = if left > 0.0 { left } else { (left + LEEWAY as f64).max(0.0) };
+        let expires = Duration::try_from_secs_f64(left).ok().and_then(|left| Instant::now().checked_add(left));
+        Ok(Caller { expires, ..claims.caller(&self.settings)? })
     }
 
     /// Checks the signature and the times.
@@ -65,7 +74,7 @@ impl ResourceServer {
 
     pub(super) fn metadata(&self) -> Value {
         let mut metadata = json!({
-            "resource": self.settings.resource.as_str(),
+            "resource": self.settings.resource_as_written,
             "authorization_servers": [self.settings.issuer],
             "bearer_methods_supported": ["header"],
         });

@@ -24,7 +24,9 @@ struct NamedToken {
 
 impl Rules {
     pub(super) fn open_to_all() -> Self {
-        let anonymous = Credential { caller: Caller::anonymous(), standing: Standing::new() };
+        let standing = Standing::new();
+        let caller = Arc::new(Caller { outdated: Some(standing.outdated.clone()), ..Caller::default() });
+        let anonymous = Credential { caller, standing };
         Self { anonymous: Some(Arc::new(anonymous)), ..Self::default() }
     }
 
@@ -54,7 +56,8 @@ impl Rules {
         match (self.find(&digest(&SHA256, token.as_bytes())), &self.oauth) {
             (Some(credential), _) => Ok(credential.clone()),
             (None, Some((server, standing))) => {
-                let caller = Arc::new(Box::pin(server.identify(token)).await?);
+                let caller = Box::pin(server.identify(token)).await?;
+                let caller = Arc::new(Caller { outdated: Some(standing.outdated.clone()), ..caller });
                 Ok(Arc::new(Credential { caller, standing: standing.clone() }))
             }
             (None, None) => Err(AuthError::invalid("the token is not known", "it is none of [[auth.tokens]]")),
@@ -72,7 +75,8 @@ impl Rules {
         let id = Some(format!("token:{}", token.name).into());
         let before = self.find(&digest).filter(|before| before.caller.id == id);
         let standing = before.map_or_else(Standing::new, |it| it.standing.carried_over(it.caller.allow == token.allow));
-        let caller = Arc::new(Caller { id, allow: token.allow.clone(), ..Caller::default() });
+        let outdated = Some(standing.outdated.clone());
+        let caller = Arc::new(Caller { id, allow: token.allow.clone(), outdated, ..Caller::default() });
         NamedToken { digest, credential: Arc::new(Credential { caller, standing }) }
     }
 
