@@ -34,8 +34,8 @@ jobs:
         with:
           name: ${{ matrix.runner }}
           path: |
-            target/dist/*.whl
-            target/dist/*.tar.gz
+            target/packages/*.whl
+            target/packages/*.tar.gz
 
   release:
     needs: build
@@ -48,10 +48,10 @@ jobs:
           persist-credentials: false
       - uses: actions/download-artifact@v5
         with:
-          path: target/dist
+          path: target/packages
           merge-multiple: true
       - run: scripts/package --join
       - if: github.ref_type == 'tag'
-        run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag target/dist/*
+        run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag target/packages/*
         env:
           GH_TOKEN: ${{ github.token }}

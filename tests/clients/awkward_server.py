@@ -16,6 +16,8 @@ def call() -> dict[str, Any]:
     if HABIT == "closes":
         print('{"jsonrpc": "2.0", "result": {"cont', end="", flush=True)
         sys.exit()
+    if HABIT == "garbles":
+        return {"content": [], "structuredContent": {"half": "\ud83d"}}
     if HABIT == "stalls":
         sys.stdin.read()
     if HABIT == "pings":

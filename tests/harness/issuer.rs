@@ -43,7 +43,9 @@ impl Issuer {
                 "/keys" => json!({ "keys": *keys.lock() }),
                 _ => json!({ "issuer": origin, "jwks_uri": format!("{origin}/keys") }),
             };
-            ok(document.to_string())
+            let mut response = ok(document.to_string());
+            response.headers_mut().insert("cache-control", "public, max-age=3".parse().unwrap());
+            response
         });
         let issuer = Self { server: server.await, published };
         issuer.rotate_to(key);

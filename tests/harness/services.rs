@@ -33,6 +33,13 @@ pub(crate) async fn redis(address: &str) -> Process {
     .await
 }
 
+/// A Redis whose `settings` name its port, and whose files are in the site.
+pub(crate) async fn redis_with(site: &Site, address: &str, settings: &str) -> Process {
+    let host = address.split(':').next().unwrap();
+    site.write("redis.conf", format!("bind {host}\nprotected-mode no\nsave \"\"\n{settings}"));
+    listening(program("redis-server").arg("redis.conf").current_dir(site.path("")), address).await
+}
+
 pub(crate) async fn ask_redis<T: redis::FromRedisValue>(address: &str, command: &[&str]) -> T {
     let client = redis::Client::open(format!("redis://{address}")).unwrap();
     let mut connection = client.get_multiplexed_async_connection().await.unwrap();

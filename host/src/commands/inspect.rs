@@ -2,7 +2,7 @@
 
 use crate::args::Settings;
 use crate::report::Report;
-use crate::{terminal, wiring};
+use crate::terminal;
 use anyhow::{Context, Result};
 use std::path::PathBuf;
 use toolcell_core::ComponentName;

@@ -3,7 +3,7 @@
 use crate::args::Settings;
 use crate::error::UsageError;
 use crate::sharing::noted_source;
-use crate::{pin_changes, terminal, wiring};
+use crate::{pin_changes, terminal};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeSet;
 use std::path::PathBuf;

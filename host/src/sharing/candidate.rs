@@ -2,7 +2,7 @@
 
 use super::provenance;
 use super::{Source, signature};
-use crate::{terminal, wiring};
+use crate::terminal;
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use toolcell_core::{ComponentName, Digest};

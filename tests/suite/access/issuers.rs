@@ -67,14 +67,16 @@ async fn refusal(client: &Client, tool: &str) -> (u16, String) {
 #[tokio::test]
 async fn entra_is_asked_for_prefixed_scopes_and_sends_bare_ones() {
     let setup = Setup::as_documented("Entra ID").await;
-    assert_has(refusal(&setup.server.connect(), "echo_echo").await.1, r#"scope="api://APP_ID/use""#);
-    assert_eq!(setup.metadata().await["scopes_supported"], json!(["api://APP_ID/use"]));
+    assert_has(refusal(&setup.server.connect(), "echo_echo").await.1, r#"scope="https://tools.example/mcp/use""#);
+    assert_eq!(setup.metadata().await["scopes_supported"], json!(["https://tools.example/mcp/use"]));
     let person = json!({ "aud": "APP_ID", "sub": "AAAb1", "azp": "client", "scp": "User.Read use", "ver": "2.0" });
     let cases = [
         (json!({}), 200),
         (json!({ "scp": null, "idtyp": "app", "roles": ["Tools.Use"] }), 200),
-        (json!({ "scp": "api://APP_ID/use" }), 403),
+        (json!({ "scp": "https://tools.example/mcp/use" }), 403),
         (json!({ "scp": null, "nonce": "n", "name": "an ID token, which does not say so" }), 403),
+        (json!({ "scp": null, "azp": null, "roles": ["Tools.Use"] }), 401),
+        (json!({ "scp": null, "nonce": "n", "roles": ["Tools.Use"] }), 401),
         (json!({ "scp": null, "roles": ["use"], "groups": ["use", "Tools.Use"] }), 403),
         (json!({ "scp": "Tools.Use" }), 403),
         (json!({ "aud": "00000003-0000-0000-c000-000000000000" }), 401),

@@ -48,11 +48,11 @@ async fn rights_apply_at_once_and_no_edit_lets_everyone_in() {
 
     site.write("toolcell.toml", "auth.tokens = [{ name = 'late', from-file = 'late' }]");
     server.process.logged("the edit of the config is not applied").await;
-    one.assert_serves().await;
+    until("the old token to end", async || status_with(&server, ONE).await == 401).await;
     site.write("late", "written-after-the-config");
     until("the file to count", async || status_with(&server, "written-after-the-config").await == 200).await;
 
-    site.write("toolcell.toml", "");
+    site.write("toolcell.toml", "# nothing");
     server.process.logged("nobody can come in").await;
     assert_eq!([status_with(&server, ONE).await, server.get("/metrics").await.0], [401, 401]);
 }

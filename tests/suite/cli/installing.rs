@@ -104,9 +104,85 @@ async fn add_pins_its_one_component_in_a_lock_file_that_exists() {
     site.run(&["lock", "tools", "--yes"]).await.succeeded();
     site.tool("smuggled", guests::returning(1));
     site.run(&["add", "./echo.wasm", "--yes"]).await.succeeded();
-    assert_has(site.read("toolcell.lock"), "echo.wasm");
+    assert_has(site.read("toolcell.lock"), r#""echo": {"#);
     assert_eq!(json!(site.stdio().await.tool_names().await), json!(["echo_echo", "first_echo"]));
     site.run(&["remove", "echo", "--config", "misspelt.toml"]).await.failed();
     site.run(&["remove", "echo"]).await.succeeded();
-    assert!(!site.read("toolcell.lock").contains("echo.wasm"));
+    assert!(!site.read("toolcell.lock").contains(r#""echo": {"#));
+}
+
+#[tokio::test]
+async fn lock_and_remove_name_the_grants_that_hang_on_a_name() {
+    let grants =
+        "http = ['https://a.test']\nsecrets = [{ origin = 'https://a.test', header = 'x-key', from-env = 'UNSET' }]";
+    let site =
+        Site::with(&["echo"]).env("TOOLCELL_CONFIG", "toolcell.toml").config(&format!("[components.echo]\n{grants}"));
+    let words = "http https://a.test, secret x-key for https://a.test";
+    assert_has(site.run(&["lock", "tools", "--yes"]).await.succeeded(), words);
+    assert_has(site.run(&["remove", "echo"]).await.stderr, words);
+}
+
+#[tokio::test]
+async fn a_source_survives_add_and_then_lock_and_update_finds_its_folder_from_anywhere() {
+    let site = Site::with(&[]);
+    site.write("x.wasm", guests::returning(1));
+    site.run(&["add", "x.wasm"]).await.succeeded();
+    site.run(&["lock", "tools", "--yes", "--config", "toolcell.toml"]).await.succeeded();
+    site.write("elsewhere/file", "");
+    let update = async || {
+        run(site.toolcell(&["update", "--yes", "--config", "../toolcell.toml"]).current_dir(site.path("elsewhere")))
+            .await
+    };
+    let installed = || std::fs::read(site.path("tools/x.wasm")).unwrap();
+
+    std::fs::remove_file(site.path("tools/x.wasm")).unwrap();
+    update().await.succeeded();
+    assert_eq!(installed(), guests::returning(1));
+    site.write("x.wasm", guests::returning(2));
+    update().await.succeeded();
+    assert_eq!((installed(), site.files("elsewhere")), (guests::returning(2), vec!["file".into()]));
+
+    std::fs::rename(site.path("tools"), site.path("served")).unwrap();
+    site.write("x.wasm", guests::returning(3));
+    let pins = site.read("toolcell.lock");
+    assert_has(update().await.failed(), "--dir");
+    assert_eq!(site.read("toolcell.lock"), pins);
+}
+
+#[tokio::test]
+async fn grant_writes_only_a_config_that_can_start_and_keeps_how_the_file_is_saved() {
+    let before = "\u{feff}# mine\r\n[limits]\r\ntimeout = '5s'\r\n";
+    let site = Site::with(&["needy"]).env("TOOLCELL_CONFIG", "toolcell.toml").cold().config(before);
+    site.write("cache/toolcell/file", "");
+    assert_has(
+        site.run(&["grant", "needy", "--yes", "--folder", "/notes=cache/toolcell"]).await.failed(),
+        "toolcell's own",
+    );
+    assert_eq!(site.read("toolcell.toml"), before);
+
+    site.write("notes/file", "");
+    site.run(&["grant", "needy", "--yes", "--folder", "/notes=notes"]).await.succeeded();
+    let after = site.read("toolcell.toml");
+    assert!(
+        after.starts_with(before) && after.contains("NEEDY_KEY") && !after.replace("\r\n", "").contains('\n'),
+        "{after:?}"
+    );
+}
+
+#[tokio::test]
+async fn the_readme_overwrites_no_config() {
+    let readme = std::fs::read_to_string(crate::harness::repository().join("README.md")).unwrap();
+    assert!(!readme.contains(" > toolcell.toml"));
+}
+
+/// Node 22.17.1 starts the program with no variable unless it is handed them, and so does the stand-in here.
+#[tokio::test]
+async fn the_npm_launcher_passes_on_the_environment() {
+    let site = Site::with(&[]);
+    site.write("toolcell.mjs", std::fs::read(crate::harness::repository().join("packaging/npm/toolcell.js")).unwrap());
+    ["linux-x64", "linux-arm64"].iter().for_each(|platform| site.write(&format!("{platform}/toolcell"), ""));
+    site.write("old.cjs", "process.execve = (file, args, env = {}) => { console.log(env.KEY); process.exit(); };");
+    let mut node = program("node");
+    node.current_dir(site.path("")).args(["--require", "./old.cjs", "toolcell.mjs"]).env("KEY", "passed");
+    assert_eq!(run(&mut node).await.succeeded(), "passed\n");
 }

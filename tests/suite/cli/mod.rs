@@ -3,6 +3,7 @@
 mod examples;
 mod installing;
 pub(crate) mod projects;
+mod registries;
 mod remote;
 mod sharing;
 mod signatures;

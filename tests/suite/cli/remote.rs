@@ -76,3 +76,32 @@ async fn a_servers_ping_is_answered() {
 async fn a_server_that_exits_on_the_probe_is_started_again() {
     assert_eq!(call_awkward("exits", "2m").await.succeeded(), "done\n");
 }
+
+#[tokio::test]
+async fn a_reply_that_cannot_be_parsed_is_an_error_at_once() {
+    assert_has(call_awkward("garbles", "1h").await.failed(), r#"it starts with {"jsonrpc""#);
+    for (media_type, start) in [("text/event-stream", "data: "), ("application/json", "")] {
+        let web = Upstream::start(move |request| {
+            let id = serde_json::from_slice::<serde_json::Value>(request.body()).unwrap_or_default()["id"].take();
+            let body = format!("{start}{{\"jsonrpc\":\"2.0\",\"id\":{id},\"result\":{{\"half\":\"\\ud83d\"}}}}\n\n");
+            hyper::Response::builder().header("content-type", media_type).body(body.into()).unwrap()
+        })
+        .await;
+        assert_has(Site::with(&[]).run(&["list", &web.url("/mcp"), "--timeout", "1h"]).await.failed(), r#"{"jsonrpc""#);
+    }
+}
+
+#[tokio::test]
+async fn the_host_writes_no_reply_that_a_strict_parser_refuses() {
+    let site = Site::with(&["puppet"]);
+    let server = site.stdio().await;
+    for json in [r#"{"a":"\ud83d"}"#, r#"{"\udc00":1}"#, r#"{"a":1e999}"#] {
+        let meta = serde_json::json!({ "io.modelcontextprotocol/logLevel": "debug" });
+        let arguments = serde_json::json!({ "structured": json, "log": json });
+        let params = serde_json::json!({ "name": "puppet_act", "arguments": arguments, "_meta": meta });
+        server.request("tools/call", params).await.fault("invalid_result");
+    }
+    let call = server.call_message("puppet_act", serde_json::json!({ "notices": 1 })).to_string();
+    server.send_bytes(call.replace(r#""_meta":{"#, r#""_meta":{"progressToken":"\ud83d","#)).await;
+    server.take("any reply", |message| message["method"].is_null()).await;
+}

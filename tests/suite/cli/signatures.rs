@@ -6,10 +6,10 @@ use crate::harness::{Site, assert_has, guests, program, repository, run};
 use serde_json::Value;
 use std::path::Path;
 
-const BY_OURS: &str = "[[signatures.signers]]\nkey = 'ours.pub'";
+pub(super) const BY_OURS: &str = "[[signatures.signers]]\nkey = 'ours.pub'";
 
 /// With no service in its signing config and a trusted root of its own, cosign asks nobody but the registry.
-async fn cosign(publisher: &Publisher, command: &str, key: &str) {
+pub(super) async fn cosign(publisher: &Publisher, command: &str, key: &str) {
     let script = format!(
         "export COSIGN_PASSWORD=
          [[ -e {key}.key ]] || cosign generate-key-pair --output-key-prefix {key}
@@ -136,5 +136,62 @@ async fn a_signer_that_would_check_less_than_it_seems_to_is_refused() {
         ("identity = 'a'\nissuer = 'b'\ncomponents = ['*']", "whole names"),
     ] {
         assert_has(Site::with(&[]).config(&format!("[[signatures.signers]]\n{entry}")).refusal().await, says);
+    }
+}
+
+#[tokio::test]
+async fn each_kind_of_key_verifies_a_files_bundle() {
+    let publisher = Publisher::start().await;
+    let site = &publisher.site;
+    site.write("x.wasm", guests::returning(1));
+    site.write("altered.wasm", guests::returning(2));
+    for (key, algorithm) in [
+        ("p384", &rcgen::PKCS_ECDSA_P384_SHA384),
+        ("p521", &rcgen::PKCS_ECDSA_P521_SHA512),
+        ("ed25519", &rcgen::PKCS_ED25519),
+    ] {
+        let pair = rcgen::KeyPair::generate_for(algorithm).unwrap();
+        site.write("private.pem", pair.serialize_pem());
+        publisher
+            .shell(&format!("COSIGN_PASSWORD= cosign import-key-pair --key private.pem --output-key-prefix {key}"))
+            .await;
+        if key == "ed25519" {
+            // cosign 3.0 cannot sign with this kind offline, so the last bundle gets another signature.
+            let mut bundle: Value = serde_json::from_str(&site.read("x.wasm.sigstore.json")).unwrap();
+            let signature = rcgen::SigningKey::sign(&pair, &guests::returning(1)).unwrap();
+            bundle["messageSignature"]["signature"] = data_encoding::BASE64.encode(&signature).into();
+            site.write("x.wasm.sigstore.json", bundle.to_string());
+        } else {
+            cosign(&publisher, "sign-blob x.wasm --bundle x.wasm.sigstore.json", key).await;
+        }
+        site.write("toolcell.toml", BY_OURS.replace("ours", key));
+        site.run(&["add", "x.wasm", "--yes"]).await.succeeded();
+        let altered = site.run(&["add", "altered.wasm", "--yes", "--bundle", "x.wasm.sigstore.json"]).await;
+        assert_has(altered.failed(), "no signature of it holds");
+    }
+}
+
+/// No certificate of a workflow can be had offline, so the signer is put into the lock file, where `add` records it.
+#[tokio::test]
+async fn a_workflow_that_another_repository_has_called_is_trusted_only_by_name() {
+    let site = Site::with(&["echo"]).env("TOOLCELL_CONFIG", "toolcell.toml");
+    site.run(&["lock", "tools", "--yes"]).await.succeeded();
+    let mut lock: Value = serde_json::from_str(&site.read("toolcell.lock")).unwrap();
+    let workflow = "https://git.example/acme/builder/.github/workflows/sign.yml@refs/heads/main";
+    for (identity, more, source, is_served) in [
+        (workflow, "", "acme/builder", true),
+        (workflow, "", "acme/build", false),
+        (workflow, "", "stranger/tool", false),
+        ("https://git.example/acme/*", "", "acme/tool", true),
+        ("https://git.example/acme/*", "", "stranger/tool", false),
+        (workflow, "repository = 'https://git.example/stranger/*'", "stranger/tool", true),
+        (workflow, "repository = 'https://git.example/acme/tool'", "acme/builder", false),
+    ] {
+        let repository = format!("https://git.example/{source}");
+        lock["components"]["echo"]["signer"] =
+            serde_json::json!({ "identity": workflow, "issuer": "i", "repository": repository });
+        site.write("toolcell.lock", lock.to_string());
+        site.write("toolcell.toml", format!("[[signatures.signers]]\nidentity = '{identity}'\nissuer = 'i'\n{more}"));
+        assert_eq!(site.stdio().await.tool_names().await.len(), usize::from(is_served), "{identity} {more} {source}");
     }
 }

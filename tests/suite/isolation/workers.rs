@@ -21,6 +21,20 @@ async fn mischief(server: &Server, name: &str) -> Reply {
     server.call("puppet_act", json!({ "mischief": name })).await
 }
 
+/// Has the system answer as one without Landlock does.
+fn without_landlock(command: &mut tokio::process::Command) {
+    let denied = [(libc::SYS_landlock_create_ruleset, Vec::new())].into();
+    let architecture = std::env::consts::ARCH.try_into().unwrap();
+    let filter =
+        SeccompFilter::new(denied, SeccompAction::Allow, SeccompAction::Errno(libc::ENOSYS as u32), architecture);
+    let filter = BpfProgram::try_from(filter.unwrap()).unwrap();
+    #[expect(unsafe_code, reason = "the filter must be in place before the program starts")]
+    // SAFETY: the closure makes two system calls, and allocates nothing unless they fail.
+    unsafe {
+        command.pre_exec(move || seccompiler::apply_filter(&filter).map_err(std::io::Error::other))
+    };
+}
+
 fn is_alive(pid: u32) -> bool {
     std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
 }
@@ -49,6 +63,7 @@ async fn native_code_in_a_worker_or_the_compiler_gets_nothing_and_gets_it_all_wi
         let on_files = [
             ("read", "toolcell.toml"),
             ("read", "secret"),
+            ("read", "own/file"),
             ("read", "theirs/file"),
             ("list", "theirs"),
             ("read", "store.sqlite"),
@@ -76,8 +91,6 @@ async fn native_code_in_a_worker_or_the_compiler_gets_nothing_and_gets_it_all_wi
             let in_compiler = server.process.logged(&format!("orders{index}.wasm is not served")).await;
             assert!(in_compiler.contains(order) && in_compiler.contains(r#":"done""#) != is_confined, "{in_compiler}");
         }
-        let granted = on_file(("read", "own/file"));
-        assert_eq!(attempt(std::slice::from_ref(&granted)).await[&granted], "done");
     }
 }
 
@@ -278,17 +291,8 @@ async fn without_landlock_a_component_that_asks_for_the_wall_is_not_served_and_o
         if is_cached {
             site.stdio().await;
         }
-        let denied = [(libc::SYS_landlock_create_ruleset, Vec::new())].into();
-        let architecture = std::env::consts::ARCH.try_into().unwrap();
-        let filter =
-            SeccompFilter::new(denied, SeccompAction::Allow, SeccompAction::Errno(libc::ENOSYS as u32), architecture);
-        let filter = BpfProgram::try_from(filter.unwrap()).unwrap();
         let mut command = site.serve_command();
-        #[expect(unsafe_code, reason = "the filter must be in place before the program starts")]
-        // SAFETY: the closure makes two system calls, and allocates nothing unless they fail.
-        unsafe {
-            command.pre_exec(move || seccompiler::apply_filter(&filter).map_err(std::io::Error::other))
-        };
+        without_landlock(&mut command);
         let server = Server::start(command, Front::Stdio).await;
         assert_has(server.process.logged("is not served").await, "Landlock");
         assert_eq!(server.tool_names().await, ["echo_echo"]);
@@ -335,8 +339,76 @@ async fn a_config_that_is_read_half_written_takes_no_wall_away() {
     let site =
         Site::with(&["echo"]).env("TOOLCELL_ISOLATION", "shared").config("components.echo.isolation = 'process'");
     let server = site.stdio().await;
-    site.write("toolcell.toml", "");
+    site.write("toolcell.toml", "# The rest is yet to come.");
     server.process.logged("restart toolcell to apply the change of `components.echo.isolation`").await;
     server.assert_serves().await;
     assert_eq!(server.process.workers().len(), 1);
+}
+
+#[tokio::test]
+async fn with_no_config_a_call_gets_a_confined_worker_wherever_the_system_has_one() {
+    let site = Site::with(&["echo"]).env("TOOLCELL_ISOLATION", "auto");
+    let server = Server::start(site.toolcell(&["serve", "tools"]), Front::Stdio).await;
+    server.assert_serves().await;
+    let [worker] = server.process.workers()[..] else { panic!("expected one worker") };
+    assert_has(std::fs::read_to_string(format!("/proc/{worker}/status")).unwrap(), "Seccomp:\t2");
+
+    let mut command = site.toolcell(&["serve", "tools"]);
+    without_landlock(&mut command);
+    let server = Server::start(command, Front::Stdio).await;
+    server.assert_serves().await;
+    assert_eq!(server.process.workers(), [0; 0]);
+    server.process.logged("ready: ").await;
+    assert_eq!(server.process.log().matches("Landlock").count(), 1);
+}
+
+#[tokio::test]
+async fn a_worker_without_state_makes_room_first() {
+    let site = isolated(Site::with(&["agent"])).config("limits.max-workers = 2\ncomponents.agent.keep = '1h'");
+    ["b", "c"].iter().for_each(|name| site.tool(name, guests::returning(1)));
+    let server = site.stdio().await;
+    let mut said = Vec::new();
+    for tool in ["agent_count", "agent_count", "b_run", "c_run", "agent_count"] {
+        said.push(server.call(tool, json!({})).await.text());
+    }
+    assert_eq!(said, ["1 new", "2", "1", "1", "3"]);
+}
+
+#[tokio::test]
+async fn a_thousand_components_are_served_within_1024_descriptors() {
+    let site = isolated(Site::with(&[]));
+    site.tool("c0", guests::returning(1));
+    site.run(&["list", "tools"]).await.succeeded();
+    (1..1000).for_each(|number| site.tool(&format!("c{number}"), guests::returning(1)));
+    let mut command = crate::harness::program("bash");
+    command.args(["-c", r#"ulimit -n 1024; exec "$@""#, "bash"]).args(site.command_line());
+    let server = Server::start(command, Front::Stdio).await;
+    server.process.logged("ready: 1000 tools").await;
+    for number in (0..1000).step_by(16) {
+        assert_eq!(server.call(&format!("c{number}_run"), json!({})).await.text(), "1");
+    }
+}
+
+#[tokio::test]
+async fn native_code_in_a_worker_gets_at_nothing_hidden_inside_its_grant() {
+    let site = taken_over(Site::with(&["puppet"]));
+    let site = site.config("components.puppet.fs = [{ host = '.', write = true, hide = ['.env'] }]");
+    [".env", ".git/config", "open"].iter().for_each(|file| site.write(file, "text"));
+    let server = site.stdio().await;
+    for (file, write, is_open) in [
+        ("open", true, true),
+        (".git/config", false, true),
+        (".git/config", true, false),
+        (".env", false, false),
+        ("toolcell.toml", false, false),
+        ("tools/planted.wasm", true, false),
+    ] {
+        let asked = json!({ "mischief": "open", "path": site.path(file), "write": write });
+        assert_eq!(!server.call("puppet_act", asked).await.text().contains("Err("), is_open, "{file}");
+        let order = format!("{} {}", if write { "write" } else { "read" }, site.path(file).display());
+        assert_lacks(
+            server.call("puppet_act", json!({ "mischief": "escape", "orders": [order] })).await.text(),
+            "done",
+        );
+    }
 }

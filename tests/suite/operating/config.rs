@@ -12,9 +12,9 @@ async fn a_mistake_stops_start_up_with_its_place_and_remedy() {
         ("limits.memory = '12 parsecs'", "MiB"),
         ("limits.max-calls = 0", "0"),
         ("components.a.deny = []", "deny"),
-        ("components.a.fs = [{ host = 'absent', guest = '/a' }]", "absent"),
+        ("components.a.fs = [{ host = '.', hide = ['../a'] }]", "inside the folder"),
         ("components.a.fs = [{ host = '.', guest = 'a' }]", "absolute"),
-        ("components.a.env.KEY = { from-env = 'UNSET' }", "UNSET"),
+        ("keyvalue.url = { from-env = 'UNSET' }", "UNSET"),
         ("components.a.http = ['example.test']", "https://"),
         ("components.a.http = ['https://example.test/path']", "path"),
         ("components.a.http = ['https://user@example.test']", "origin"),
@@ -86,6 +86,27 @@ async fn only_the_listed_tools_are_offered() {
     let server = site.stdio().await;
     assert_eq!(server.tool_names().await, ["t_diff"]);
     server.call("t_find", json!({ "pattern": "", "text": "" })).await.error(-32602);
+}
+
+#[tokio::test]
+async fn only_the_listed_prompts_and_resources_are_offered() {
+    let site = Site::with(&["notes", "agent"]);
+    let server = site.stdio().await;
+    let lists = async || {
+        let mut all = String::new();
+        for list in ["prompts/list", "resources/list", "resources/templates/list"] {
+            all += &server.request(list, json!({})).await.to_string();
+        }
+        ["notes_summarise", "notes://", "ui://agent/show"].map(|entry| all.contains(entry))
+    };
+    assert_eq!(lists().await, [true; 3]);
+    site.write(
+        "toolcell.toml",
+        "components = { notes = { prompts = [], resources = ['note'] }, agent.resources = [] }",
+    );
+    crate::harness::until("the edit", async || lists().await == [false, true, false]).await;
+    server.request("prompts/get", json!({ "name": "notes_summarise" })).await.error(-32602);
+    server.request("resources/read", json!({ "uri": "ui://agent/show" })).await.error(-32602);
 }
 
 #[tokio::test]

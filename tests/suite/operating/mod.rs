@@ -2,8 +2,10 @@
 
 mod cache;
 mod config;
+mod embedding;
 mod loading;
 mod machine;
 mod pinning;
 mod redis_faults;
 mod released;
+mod set_aside;

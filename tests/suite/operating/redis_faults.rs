@@ -64,3 +64,25 @@ async fn an_evicting_policy_is_warned_of() {
     assert!(fits(&server, "a").await);
     server.process.logged("noeviction").await;
 }
+
+#[tokio::test]
+async fn ca_file_counts_for_rediss_and_a_cluster_is_named_as_one() {
+    let tls = "port 0\ntls-port PORT\ntls-cert-file cert.pem\ntls-key-file key.pem\ntls-auth-clients no";
+    for (scheme, settings) in [("rediss", tls), ("redis", "port PORT\ncluster-enabled yes\ncluster-port 17946")] {
+        let address = services::free_address();
+        let site = Site::with(&["probe"]).config(&format!(
+            "keyvalue.url = '{scheme}://{address}'\noutbound.ca-file = 'ca.pem'\ncomponents.probe.keyvalue = true"
+        ));
+        services::certify(&site, &address);
+        let settings = settings.replace("PORT", address.split_once(':').unwrap().1);
+        let _redis = services::redis_with(&site, &address, &settings).await;
+        let server = site.stdio().await;
+        let reply = server.call("probe_set", json!({ "key": "k", "value": "v" })).await;
+        if scheme == "rediss" {
+            reply.text();
+        } else {
+            reply.tool_error();
+            server.process.logged("it is a Redis cluster").await;
+        }
+    }
+}

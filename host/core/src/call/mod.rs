@@ -1,6 +1,5 @@
 //! One call: what goes in, what it may spend, and what comes out.
 
-mod executor;
 mod fault;
 mod input;
 mod memory;
@@ -9,7 +8,6 @@ pub mod returned;
 mod scope;
 mod usage;
 
-pub use executor::{CellCall, Executor, GuestError, InstanceId};
 pub use fault::{Fault, FaultKind, MAX_STACK_FRAMES};
 pub use input::{Answers, Input, Pairs, parse_arguments, refuse_repeated_key, reserve_for_arguments};
 pub use memory::{MemoryAccount, Reservation};

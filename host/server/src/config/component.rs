@@ -251,6 +251,8 @@ impl Section {
             set_aside: Some(first.message.clone()),
             missing_folders: absences.0.iter().filter_map(|flaw| flaw.absent.as_ref()?.folder.clone()).collect(),
             prefix: settings.prefix,
+            // A grant of a private path is a mistake that must show now too.
+            folders: settings.folders,
             ..self.without_grants(limits)
         })
     }
@@ -352,6 +354,9 @@ impl Settings {
 
     /// What is granted, in words. Values and secrets are not among them.
     pub fn grants(&self) -> Vec<String> {
+        if !self.unresolved_grants.is_empty() {
+            return self.unresolved_grants.clone();
+        }
         let access = |folder: &Folder| if folder.write { "write" } else { "read" };
         let flags = [
             (self.keyvalue.is_some(), "keyvalue"),
@@ -366,7 +371,6 @@ impl Settings {
             .chain(self.calls.iter().map(|tools| format!("calls {tools}")))
             .chain(self.page_permissions.iter().map(|permission| format!("{} for pages", permission.key())))
             .chain(flags.into_iter().filter(|(granted, _)| *granted).map(|(_, name)| name.into()))
-            .chain(self.unresolved_grants.iter().cloned())
             .collect()
     }
 }

@@ -1,6 +1,6 @@
 //! The whole config: read from its file, and joined with flags and variables.
 
-use super::file::{At, Source};
+use super::file::{At, Source, lock_path};
 use super::flaw::Flaw;
 use super::isolation::with_isolation_resolved;
 use super::store::StoreSection;
@@ -238,10 +238,23 @@ impl Config {
         })
     }
 
+    /// The files that the host trusts or writes because of this config.
+    fn own_files(&self) -> Vec<PathBuf> {
+        let mut files: Vec<_> = self.inputs.file.iter().flat_map(|file| [file.clone(), lock_path(file)]).collect();
+        files.extend(self.secret_files.iter().chain(&self.signatures.files).chain(&self.outbound.ca_file).cloned());
+        files.extend(self.audit.as_ref().map(|audit| audit.path.clone()));
+        if let Store::Sqlite(Some(store)) = &self.store {
+            let beside = |ending| PathBuf::from(std::ffi::OsString::from_iter([store.as_os_str(), ending]));
+            files.extend(["", "-wal", "-shm", "-journal"].map(|ending| beside(ending.as_ref())));
+        }
+        files
+    }
+
     /// Works out what follows from the rest. It refuses a grant in which everything would be hidden.
     pub(super) fn finish(&mut self) -> Result<()> {
         self.keeps_instances = self.components.values().any(|settings| settings.keep.is_some());
-        self.private_paths = Arc::new(PrivatePaths::of(self));
+        let granted = self.components.values().flat_map(|settings| &settings.folders).map(|folder| folder.host.clone());
+        self.private_paths = Arc::new(PrivatePaths::new(&self.inputs.tools, self.own_files(), granted.collect()));
         for (name, folder) in self.components.iter().flat_map(|(name, it)| it.folders.iter().map(move |it| (name, it)))
         {
             if let Some(private) = self.private_paths.holding(&Traced::of(&folder.host).real) {

@@ -1,7 +1,8 @@
 //! The files that the host trusts or keeps to itself. They are hidden inside every grant.
 
+use super::Traced;
 use super::directories::{cache_dir, data_dir};
-use super::{Config, Store, Traced, lock_path};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 #[derive(Default)]
@@ -14,22 +15,13 @@ pub(crate) struct PrivatePaths {
 }
 
 impl PrivatePaths {
-    pub(super) fn of(config: &Config) -> Self {
-        let (tools, mut hidden): (Vec<_>, Vec<_>) = config.inputs.tools.iter().cloned().partition(|path| path.is_dir());
-        hidden.extend(config.inputs.file.iter().flat_map(|file| [file.clone(), lock_path(file)]));
-        hidden.extend(
-            config.secret_files.iter().chain(&config.signatures.files).chain(&config.outbound.ca_file).cloned(),
-        );
-        hidden.extend(config.audit.as_ref().map(|audit| audit.path.clone()));
-        if let Store::Sqlite(Some(store)) = &config.store {
-            let beside = |ending| PathBuf::from(std::ffi::OsString::from_iter([store.as_os_str(), ending]));
-            hidden.extend(["", "-wal", "-shm", "-journal"].map(|ending| beside(ending.as_ref())));
-        }
+    /// `own_files` are those that the config names. The rest is the same for every config.
+    pub(super) fn new(served: &[PathBuf], own_files: Vec<PathBuf>, granted: BTreeSet<PathBuf>) -> Self {
+        let (tools, mut hidden): (Vec<_>, Vec<_>) = served.iter().cloned().partition(|path| path.is_dir());
+        hidden.extend(own_files);
         hidden.extend([cache_dir(), data_dir(), std::env::current_exe().ok()].into_iter().flatten());
         // It shows the memory and the environment of the host and of each worker.
         hidden.extend(cfg!(target_os = "linux").then(|| "/proc".into()));
-        let folders = config.components.values().flat_map(|settings| &settings.folders);
-        let granted: std::collections::BTreeSet<_> = folders.map(|folder| folder.host.clone()).collect();
         Self { hidden, tools, granted: granted.into_iter().collect() }
     }
 

@@ -59,7 +59,7 @@ impl Invoker {
     ) -> Arc<Self> {
         let mut configs = catalog.configs();
         let config = configs.borrow_and_update().clone();
-        let services = SharedServices::new(&config);
+        let services = SharedServices::new(configs.clone());
         let follower = services.clone();
         supervisor.spawn("services", async move {
             while configs.changed().await.is_ok() {

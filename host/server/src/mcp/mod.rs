@@ -12,6 +12,7 @@ mod revisions;
 mod rounds;
 mod server;
 mod services;
+mod state_signer;
 
 pub use connection::{Drain, Exchange, Outbox, Outgoing, Session};
 pub use request::{Reply, ReplyStatus};

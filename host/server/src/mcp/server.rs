@@ -3,8 +3,8 @@
 use super::connection::{Cancellable, Changes};
 use super::request::{Received, Refusal};
 use super::revisions::{INITIALIZE, ListCache};
-use super::rounds::Signer;
 use super::services::Services;
+use super::state_signer::StateSigner;
 use super::{Exchange, Outbox, Reply, Session, dispatch, methods};
 use crate::catalog::Catalog;
 use crate::config::Caller;
@@ -50,7 +50,7 @@ impl McpServer {
             invoker,
             limits,
             supervisor,
-            signer: Signer::new(signing_key),
+            signer: StateSigner::new(signing_key),
             changes: Changes::new(),
             lists: ListCache::default(),
         });

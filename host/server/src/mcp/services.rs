@@ -2,7 +2,7 @@
 
 use super::connection::Changes;
 use super::revisions::ListCache;
-use super::rounds::Signer;
+use super::state_signer::StateSigner;
 use crate::catalog::Catalog;
 use crate::invoke::Invoker;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ pub(super) struct Services {
     pub(super) invoker: Arc<Invoker>,
     pub(super) limits: Limits,
     pub(super) supervisor: Supervisor,
-    pub(super) signer: Signer,
+    pub(super) signer: StateSigner,
     pub(super) changes: Changes,
     pub(super) lists: ListCache,
     /// Whether the list of tools is replaced by a search.

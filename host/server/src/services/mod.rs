@@ -3,11 +3,13 @@
 //! A guest gets here in the same way whether its cell is in this process or in a worker, and is never trusted.
 
 mod files;
+mod grantee;
 mod http;
 mod round;
 mod shared;
 mod store;
 
 pub(crate) use files::{InstanceFiles, ScratchFolder, about_folders, sweep_scratch_folders};
+pub(crate) use grantee::Grantee;
 pub(crate) use round::{ClientLink, NestedCalls, RoundServices};
-pub(crate) use shared::{Grantee, SharedServices};
+pub(crate) use shared::SharedServices;

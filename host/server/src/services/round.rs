@@ -112,7 +112,7 @@ impl Round {
             Request::Files(request) => {
                 let start = || {
                     let instance = self.kept_files.clone().unwrap_or_default();
-                    FileService::new(grantee.clone(), shared.private_paths.lock().clone(), instance, self.is_command)
+                    FileService::new(grantee.clone(), shared.private_paths(), instance, self.is_command)
                 };
                 self.files.get_or_insert_with(start).serve(request).map(|answer| answer.map(Answer::Files)).boxed()
             }

@@ -1,38 +1,33 @@
-//! What the services of all calls share, and whom one call's services work for.
+//! What the services of all calls share.
 
 use super::http::Clients;
 use super::store::{self, Backend};
-use crate::config::{Config, PrivatePaths, Settings};
-use crate::telemetry::SpanHandle;
-use parking_lot::Mutex;
+use crate::config::{Config, PrivatePaths};
 use std::sync::Arc;
-use toolcell_core::CallScope;
+use tokio::sync::watch;
 
 pub(crate) struct SharedServices {
     pub(super) clients: Arc<Clients>,
     pub(super) store: Arc<dyn Backend>,
-    pub(super) private_paths: Mutex<Arc<PrivatePaths>>,
-}
-
-/// One call, with what its component is granted.
-#[derive(Clone)]
-pub(crate) struct Grantee {
-    pub(crate) scope: Arc<CallScope>,
-    pub(crate) settings: Arc<Settings>,
-    pub(crate) span: SpanHandle,
+    configs: watch::Receiver<Arc<Config>>,
 }
 
 impl SharedServices {
-    pub(crate) fn new(config: &Config) -> Arc<Self> {
-        let this = Self { clients: Arc::default(), store: store::backend(config), private_paths: Mutex::default() };
-        this.follow(config);
+    pub(crate) fn new(configs: watch::Receiver<Arc<Config>>) -> Arc<Self> {
+        let config = configs.borrow().clone();
+        let this = Self { clients: Arc::default(), store: store::backend(&config), configs };
+        this.follow(&config);
         Arc::new(this)
+    }
+
+    /// They come from the config in force, so that no new grant is used before a new secret in it is hidden.
+    pub(super) fn private_paths(&self) -> Arc<PrivatePaths> {
+        self.configs.borrow().private_paths.clone()
     }
 
     /// Applies an edit of the config. Requests that are under way end as they began.
     pub(crate) fn follow(&self, config: &Config) {
         self.clients.follow(&config.outbound);
         self.store.follow(config);
-        *self.private_paths.lock() = config.private_paths.clone();
     }
 }

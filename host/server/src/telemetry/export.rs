@@ -35,8 +35,9 @@ impl Export {
         if !is_wanted || variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
             return None;
         }
-        let provider =
-            provider(way_out).inspect_err(|error| tracing::error!("traces are not exported: {error:#}")).ok()?;
+        // The exporter's blocking client cannot be made on a thread of a runtime.
+        let provider = std::thread::scope(|scope| scope.spawn(|| provider(way_out)).join()).ok()?;
+        let provider = provider.inspect_err(|error| tracing::error!("traces are not exported: {error:#}")).ok()?;
         TRACER.get_or_init(|| provider.tracer("toolcell"));
         tracing::info!("exporting traces by OTLP");
         Some(Self(provider))

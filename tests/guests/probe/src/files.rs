@@ -86,10 +86,8 @@ pub(crate) fn create_many(folder: &str, folders: bool) -> io::Result<()> {
 }
 
 #[tool]
-pub(crate) fn open_many(path: &str) -> io::Result<()> {
-    loop {
-        std::mem::forget(File::open(path)?);
-    }
+pub(crate) fn open_many(path: &str, count: Option<u32>) -> io::Result<()> {
+    (0..count.unwrap_or(u32::MAX)).try_for_each(|_| File::open(path).map(std::mem::forget))
 }
 
 #[tool]

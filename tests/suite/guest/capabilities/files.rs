@@ -129,42 +129,11 @@ async fn another_component_cannot_slip_a_fifo_between_check_and_open() {
     rustix::fs::mkfifoat(rustix::fs::CWD, site.path("out/fifo"), rustix::fs::Mode::RWXU).unwrap();
     let server = site.stdio().await;
     server.running("mover_shuffle", json!({ "first": "/out/file", "second": "/out/fifo" })).await;
-    let opened = server.call("probe_try_to_open", json!({ "path": "/out/contested", "times": 10_000 })).await;
-    assert!(opened.structured()["result"].as_u64().unwrap() > 0, "the two never met");
-}
-
-#[tokio::test]
-async fn no_write_grant_covers_where_a_link_among_the_tools_leads() {
-    let site = site("");
-    symlink("../out/absent.wasm", site.path("tools/planted.wasm")).unwrap();
-    assert_has(site.refusal().await, "covers a tool");
-}
-
-#[tokio::test]
-async fn no_grant_covers_a_file_that_holds_a_value_for_another() {
-    let site = Site::with(&[]).config(
-        "components.a.env.KEY.from-file = 'keys/a'
-         components.b.fs = [{ host = 'keys', guest = '/keys' }]",
-    );
-    site.write("keys/a", "private");
-    assert_has(site.refusal().await, "covers a secret's file");
-}
-
-#[tokio::test]
-async fn a_write_grant_on_what_the_host_trusts_is_refused() {
-    for (folder, covers) in
-        [("tools", "the tools"), ("link", "the tools"), ("settings", "the config"), ("cache", "the cache")]
-    {
-        let site = Site::with(&[]).cold();
-        site.write("cache/other", "");
-        symlink("tools", site.path("link")).unwrap();
-        site.write(
-            "settings/a.toml",
-            format!("components.a.fs = [{{ host = '../{folder}', guest = '/a', write = true }}]"),
-        );
-        assert_has(
-            site.run(&["serve", "tools", "--config", "settings/a.toml"]).await.failed(),
-            &format!("covers {covers}"),
-        );
-    }
+    let (tries, meetings) = (json!({ "path": "/out/contested", "times": 200 }), std::cell::Cell::new(0));
+    let have_met = async || {
+        let opened = server.call("probe_try_to_open", tries.clone()).await;
+        meetings.set(meetings.get() + opened.structured()["result"].as_u64().unwrap());
+        meetings.get() > 50
+    };
+    crate::harness::until("the two to meet", have_met).await;
 }

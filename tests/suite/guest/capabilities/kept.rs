@@ -8,7 +8,12 @@ use serde_json::json;
 const KEEP: &str = "components.agent.keep = '1h'";
 
 async fn count(client: &Client) -> String {
-    client.call("agent_count", json!({})).await.text()
+    first_line(client.call("agent_count", json!({})).await.text())
+}
+
+/// A note that state was lost comes after the guest's own text.
+fn first_line(text: String) -> String {
+    text.lines().next().unwrap().into()
 }
 
 #[tokio::test]
@@ -110,7 +115,9 @@ async fn idle_memory_counts_and_the_longest_idle_makes_room() {
         let site = Site::with(&[]).config(&format!("{kept}limits.memory = '128MiB'\nlimits.{limit}"));
         names.iter().for_each(|name| site.tool(name, guests::built("agent")));
         let server = site.stdio().await;
-        let count = async |name, mib: u32| server.call(&format!("{name}_count"), json!({ "mib": mib })).await.text();
+        let count = async |name, mib: u32| {
+            first_line(server.call(&format!("{name}_count"), json!({ "mib": mib })).await.text())
+        };
         for name in names {
             assert_eq!(count(name, 90).await, "1 new");
         }
@@ -138,5 +145,66 @@ async fn a_large_result_can_take_the_memory_of_an_idle_instance_of_its_own_compo
         one.call("agent_trap", json!({})).await.fault("trap");
         one.call("agent_count", json!({ "mib": mib })).await.text();
         assert_eq!(two.call("agent_fill", json!({ "mib": 12 })).await.text().len(), 12 << 20);
+    }
+}
+
+#[tokio::test]
+async fn calls_that_are_sent_back_to_back_run_in_that_order() {
+    let site = Site::with(&["agent"]).config(KEEP);
+    let server = site.stdio().await;
+    count(&server).await;
+    for round in 0..50 {
+        let calls = [(); 4].map(|()| server.call_message("agent_count", json!({})));
+        server.write(calls.iter().map(|call| format!("{call}\n")).collect::<String>()).await;
+        for (place, call) in calls.iter().enumerate() {
+            assert_eq!(server.reply_to(&call["id"]).await.text(), (2 + 4 * round + place).to_string());
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_next_result_and_the_log_say_once_that_state_is_gone_and_why() {
+    let site = Site::with(&["agent"]).config(KEEP);
+    let server = site.stdio().await;
+    assert_eq!(server.call("agent_count", json!({})).await.text(), "1 new");
+    server.call("agent_trap", json!({})).await.fault("trap");
+    let next = server.call("agent_count", json!({})).await;
+    assert_has(next.text(), "has lost the state of its earlier calls");
+    assert_has(&next.result()["_meta"]["toolcell/state-lost"], "fault");
+    server.process.logged("its last call ended in a fault").await;
+    assert_eq!(server.call("agent_count", json!({})).await.text(), "2");
+
+    site.write("toolcell.toml", format!("{KEEP}\ncomponents.agent.env.A = 'b'"));
+    let says_why = async || server.call("agent_count", json!({})).await.text().contains("settings have changed");
+    until("the note", says_why).await;
+}
+
+fn with_many_callers(config: &str) -> Site {
+    let tokens: String = (0..6).map(|it| format!("{{ name = 't{it}', from-env = 'T{it}' }},")).collect();
+    let site = Site::with(&["agent", "probe"]).config(&format!("auth.tokens = [{tokens}]\n{KEEP}\n{config}"));
+    (0..6).fold(site, |site, it| site.env(&format!("T{it}"), format!("token-{it}")))
+}
+
+#[tokio::test]
+async fn one_components_many_callers_do_not_evict_anothers_instance() {
+    let site = with_many_callers("limits.max-kept = 4\ncomponents.probe.keep = '1h'");
+    let server = site.http().await;
+    let caller = |number| server.connect().bearing(&format!("token-{number}"));
+    assert_eq!(count(&caller(0)).await, "1 new");
+    for number in 0..6 {
+        caller(number).call("probe_environment", json!({})).await.text();
+    }
+    assert_eq!(count(&caller(0)).await, "2");
+}
+
+#[tokio::test]
+async fn idle_instances_make_room_for_descriptors() {
+    let probe = "components.probe = { keep = '1h', fs = [{ host = 'in', guest = '/in' }] }";
+    let site = with_many_callers(&format!("limits.total-descriptors = 200\n{probe}"));
+    site.write("in/file", "");
+    let server = site.http().await;
+    for number in 0..6 {
+        let caller = server.connect().bearing(&format!("token-{number}"));
+        caller.call("probe_open_many", json!({ "path": "/in/file", "count": 45 })).await.text();
     }
 }

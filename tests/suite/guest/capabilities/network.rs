@@ -1,5 +1,5 @@
 //! HTTP from guests, and secrets. Every address here is a server of the test's own; the refusal of other
-//! ranges is tested on the pure check, in host/src/sandbox/http/address.rs.
+//! ranges is tested on the pure check, in host/server/src/services/http/address.rs.
 
 use crate::harness::upstream::{Upstream, ok, redirect};
 use crate::harness::{Site, assert_has, assert_lacks, services, until};

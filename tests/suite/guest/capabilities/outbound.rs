@@ -178,3 +178,37 @@ async fn a_bad_outbound_section_is_refused_with_its_remedy() {
         );
     }
 }
+
+#[tokio::test]
+async fn no_proxy_is_read_in_the_forms_that_people_write() {
+    let web = Upstream::start(|_| ok("")).await;
+    let (proxy, port) = (Upstream::start(|_| ok("")).await, web.origin.rsplit(':').next().unwrap());
+    for (hosts, is_direct) in [
+        ("*.corp.test".to_owned(), true),
+        (format!("web.corp.test:{port}"), true),
+        ("other.test web.corp.test".into(), true),
+        ("web.corp.test:1".into(), false),
+    ] {
+        let site = Site::with(&[]).env("HTTP_PROXY", &proxy.origin).env("NO_PROXY", &hosts);
+        site.write("hosts", "127.0.0.1 web.corp.test\n");
+        let before = [web.connections(), proxy.connections()];
+        let mut list = site.toolcell(&["list", &format!("http://web.corp.test:{port}/mcp")]);
+        crate::harness::run(list.envs(services::resolving(&site, "hosts"))).await.failed();
+        assert_eq!(
+            [web.connections() > before[0], proxy.connections() > before[1]],
+            [is_direct, !is_direct],
+            "{hosts}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_socks_proxy_is_spoken_to_in_socks_and_any_other_kind_is_refused() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let site = Site::with(&[]).env("ALL_PROXY", format!("socks5h://{}", listener.local_addr().unwrap()));
+    let _listing = Process::spawn(&mut site.toolcell(&["list", "http://web.corp.test/mcp"]));
+    let (mut stream, _) = crate::harness::patiently("the greeting", listener.accept()).await.unwrap();
+    assert_eq!(tokio::io::AsyncReadExt::read_u8(&mut stream).await.unwrap(), 5);
+    let site = site.env("ALL_PROXY", "ftp://127.0.0.1:1");
+    assert_has(site.run(&["list", "http://web.corp.test/mcp"]).await.failed(), "ALL_PROXY");
+}

@@ -4,7 +4,7 @@ mod about;
 mod apps;
 mod code_mode;
 mod content;
-mod modules;
+pub(crate) mod modules;
 mod other_hosts;
 mod plain;
 mod scratch;

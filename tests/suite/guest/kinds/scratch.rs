@@ -1,7 +1,7 @@
 //! What makes a command useful to a model: its scratch folder, `files`, `collect`, media, stderr and typed tools.
 
 use super::modules::{KINDS, args, shells};
-use crate::harness::{Reply, Site, assert_has, assert_lacks, guests, is_in_workers, until};
+use crate::harness::{Reply, Site, assert_has, assert_lacks, guests, until};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
@@ -14,13 +14,8 @@ fn with_temp(site: Site) -> Site {
     site.env("TMPDIR", temp.display())
 }
 
-/// The calls' folders, relative to `temp`. A worker has a folder of its own around those of its calls.
 fn call_folders(site: &Site) -> Vec<String> {
-    let inside = |outer: String| {
-        let inner = std::fs::read_dir(site.path(&format!("temp/{outer}"))).into_iter().flatten().flatten();
-        inner.map(move |entry| format!("{outer}/{}", entry.file_name().display()))
-    };
-    if is_in_workers() { site.files("temp").into_iter().flat_map(inside).collect() } else { site.files("temp") }
+    site.files("temp")
 }
 
 fn with(line: &str, more: Value) -> Value {
@@ -111,7 +106,7 @@ async fn a_scratch_folder_is_private_and_is_gone_however_its_call_ends() {
 }
 
 #[tokio::test]
-async fn relative_paths_start_at_the_workdir_or_where_they_did() {
+async fn relative_paths_start_at_the_workdir_or_else_in_the_scratch_folder() {
     for (settings, path, about, scratch) in [
         (
             "fs = [{ host = 'data', guest = '/data' }]\nworkdir = '/data/inner'",
@@ -135,9 +130,6 @@ async fn relative_paths_start_at_the_workdir_or_where_they_did() {
         assert_has(description, about);
         assert_lacks(description, site.path("data").to_str().unwrap());
     }
-    let site = Site::with(&["gopher"]).config("components.gopher.fs = [{ host = 'data', guest = '/data' }]");
-    site.write("data/file", "first grant");
-    assert_eq!(site.stdio().await.call("gopher", args("cat file")).await.text(), "first grant");
 }
 
 #[tokio::test]
@@ -234,7 +226,7 @@ async fn a_mistake_in_a_commands_settings_is_refused_with_its_remedy() {
         ("commands.'a b' = {}", "cannot be a name"),
         ("success = []", "at least one"),
         ("workdir = '/data'", "no granted folder"),
-        ("workdir = '/data/..'\nfs = [{ host = 'data', guest = '/data' }]", "inside its grant"),
+        ("workdir = '/data/..'\nfs = [{ host = 'data', guest = '/data' }]", "absolute path"),
     ] {
         let site = Site::with(&[]).config(&format!("[components.shell]\n{settings}"));
         site.write("data/file", "");
@@ -285,5 +277,47 @@ async fn without_a_folder_for_temporary_files_only_calls_with_files_fail() {
         assert_eq!(server.call(kind, args("cat /in/file")).await.text(), "given");
         server.call(kind, args("cat absent")).await.tool_error();
         assert_has(server.call(kind, json!({ "files": { "a": "" } })).await.fault("host"), "TMPDIR");
+    }
+}
+
+#[tokio::test]
+async fn calls_with_files_go_on_after_the_folder_for_temporary_files_is_emptied() {
+    let site = with_temp(shells(""));
+    let server = site.stdio().await;
+    for _ in 0..2 {
+        assert_eq!(server.call("module", with("cat a", json!({ "files": { "a": "sent" } }))).await.text(), "sent");
+        std::fs::remove_dir_all(site.path("temp")).unwrap();
+        std::fs::create_dir(site.path("temp")).unwrap();
+    }
+}
+
+#[tokio::test]
+async fn what_nobody_collects_comes_back_or_is_named() {
+    let site = shells("");
+    let server = site.stdio().await;
+    for kind in KINDS {
+        for path in ["a.o", "/a.o"] {
+            let reply = server.call(kind, args(&format!("write {path} code"))).await;
+            assert_eq!(blocks(&reply)[0]["resource"], json!({ "uri": "scratch:a.o", "text": "code" }));
+        }
+        assert_eq!(blocks(&server.call(kind, args("write /tmp/a.o code")).await).len(), 1);
+        assert_lacks(server.call(kind, args("write /tmp/a.o code")).await, "a.o");
+        assert_has(server.call(kind, args("grow seek large 5000000")).await.text(), "`large` (5000000 bytes)");
+    }
+}
+
+#[tokio::test]
+async fn a_callers_file_is_never_swapped_for_the_operators() {
+    for (guest, name) in [("/data", "data/file"), ("/", "file")] {
+        let site = shells(&format!("fs = [{{ host = 'data', guest = '{guest}', write = true }}]"));
+        site.write("data/file", "the operator's");
+        let server = site.stdio().await;
+        for kind in KINDS {
+            let read = server.call(kind, with(&format!("cat {name}"), json!({ "files": { name: "sent" } }))).await;
+            assert_has(read.tool_error(), "is in a granted folder");
+            let written = server.call(kind, with(&format!("write {name} new"), json!({ "collect": [name] }))).await;
+            assert_has(written.tool_error(), "is in a granted folder");
+        }
+        assert_eq!(site.read("data/file"), "the operator's");
     }
 }

@@ -106,7 +106,8 @@ async fn a_start_function_is_held_to_the_same_limits() {
 
 #[tokio::test]
 async fn a_guest_that_fails_to_describe_itself_is_set_aside() {
-    let site = Site::with(&["echo"]).config(r#"limits.timeout = "3s""#);
+    let site = Site::with(&["echo"])
+        .config("limits.timeout = '10m'\ncomponents = { sleep.timeout = '1s', spin.timeout = '1s' }");
     let ways =
         [("trap", "trapped"), ("exit", "exited"), ("sleep", "longer"), ("spin", "longer"), ("allocate", "memory")];
     for (how, _) in ways {

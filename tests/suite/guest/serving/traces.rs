@@ -84,3 +84,26 @@ async fn a_protocol_that_is_not_supported_is_named_and_the_server_goes_on() {
     assert_has(server.process.logged("traces are not exported").await, "http/protobuf");
     server.assert_serves().await;
 }
+
+#[tokio::test]
+async fn the_variables_for_certificates_count_and_a_timeout_of_0_is_none() {
+    let [inner, front] = [(); 2].map(|()| services::free_address());
+    let collector = services::collector(&inner).await;
+    let mut site = exporting_to(Site::with(&["echo"]), &inner).env("OTEL_EXPORTER_OTLP_TIMEOUT", 0);
+    services::certify(&site, &front);
+    for (setting, value) in [
+        ("ENDPOINT", &*format!("https://{front}")),
+        ("CERTIFICATE", "ca.pem"),
+        ("CLIENT_CERTIFICATE", "cert.pem"),
+        ("CLIENT_KEY", "key.pem"),
+    ] {
+        site = site.env(&format!("OTEL_EXPORTER_OTLP_{setting}"), value);
+    }
+    let tls =
+        "ssl_certificate cert.pem; ssl_certificate_key key.pem; ssl_client_certificate ca.pem; ssl_verify_client on;";
+    let config = format!("server {{ listen {front} ssl; {tls} location / {{ proxy_pass http://{inner}; }} }}");
+    let _nginx = services::nginx(&site, &config, &front).await;
+    let server = site.stdio().await;
+    server.assert_serves().await;
+    assert_eq!(span(&collector, "tools/call echo_echo").await["service"], "toolcell");
+}

@@ -5,10 +5,10 @@
 
 mod ask;
 mod questions;
-mod signer;
+
 mod state;
 
 pub(super) use ask::ask_in_session;
 pub(super) use questions::adapt_to_client;
-pub(super) use signer::Signer;
+
 pub(super) use state::Binding;

@@ -1,6 +1,6 @@
 //! The way down from the server to a guest.
 
-use super::{Answers, CallScope, Fault, Input, Returned};
+use crate::call::{Answers, CallScope, Fault, Input, Returned};
 use crate::services::HostServices;
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};

@@ -4,14 +4,14 @@ use aws_lc_rs::hmac;
 use std::sync::OnceLock;
 use toolcell_core::{Secret, random_hex};
 
-pub(in crate::mcp) struct Signer {
+pub(super) struct StateSigner {
     /// Without one, the key is random and lasts as long as the process.
     secret: Option<Secret>,
     key: OnceLock<hmac::Key>,
 }
 
-impl Signer {
-    pub(in crate::mcp) fn new(secret: Option<Secret>) -> Self {
+impl StateSigner {
+    pub(super) fn new(secret: Option<Secret>) -> Self {
         Self { secret, key: OnceLock::new() }
     }
 
