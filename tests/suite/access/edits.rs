@@ -194,6 +194,7 @@ async fn after_any_edits_a_caller_has_what_the_last_good_config_and_the_readable
                 withdrawn.extend(secrets[*token].replace(format!("secret-{step}")));
                 site.write(&format!("t{token}"), format!("secret-{step}"));
             }
+            Edit::SecretLost(token, _) if secrets[*token].is_none() => continue,
             Edit::SecretLost(token, is_deleted) => {
                 withdrawn.extend(secrets[*token].take());
                 site.write(&format!("t{token}"), "");

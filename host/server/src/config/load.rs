@@ -253,7 +253,8 @@ impl Config {
     /// Works out what follows from the rest. It refuses a grant in which everything would be hidden.
     pub(super) fn finish(&mut self) -> Result<()> {
         self.keeps_instances = self.components.values().any(|settings| settings.keep.is_some());
-        let granted = self.components.values().flat_map(|settings| &settings.folders).map(|folder| folder.host.clone());
+        let granted = (self.components.values())
+            .flat_map(|it| it.folders.iter().map(|folder| &folder.host).chain(&it.missing_folders).cloned());
         self.private_paths = Arc::new(PrivatePaths::new(&self.inputs.tools, self.own_files(), granted.collect()));
         for (name, folder) in self.components.iter().flat_map(|(name, it)| it.folders.iter().map(move |it| (name, it)))
         {

@@ -4,6 +4,10 @@ use super::Traced;
 use super::directories::{cache_dir, data_dir};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+/// Linux gives another path once an upgrade has replaced the file, so it is read at the start.
+static OWN_BINARY: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_exe().ok());
 
 #[derive(Default)]
 pub(crate) struct PrivatePaths {
@@ -19,7 +23,7 @@ impl PrivatePaths {
     pub(super) fn new(served: &[PathBuf], own_files: Vec<PathBuf>, granted: BTreeSet<PathBuf>) -> Self {
         let (tools, mut hidden): (Vec<_>, Vec<_>) = served.iter().cloned().partition(|path| path.is_dir());
         hidden.extend(own_files);
-        hidden.extend([cache_dir(), data_dir(), std::env::current_exe().ok()].into_iter().flatten());
+        hidden.extend([cache_dir(), data_dir(), OWN_BINARY.clone()].into_iter().flatten());
         // It shows the memory and the environment of the host and of each worker.
         hidden.extend(cfg!(target_os = "linux").then(|| "/proc".into()));
         Self { hidden, tools, granted: granted.into_iter().collect() }

@@ -183,3 +183,34 @@ async fn no_sequence_of_operations_reads_or_changes_what_is_hidden() {
         assert!(done.len() > 15, "too few operations were allowed to show anything: {done:?}");
     }
 }
+
+#[tokio::test]
+async fn a_guarded_path_that_is_a_link_guards_what_it_leads_to() {
+    let site = project();
+    ["scripts/hook", "scripts/servers"].iter().for_each(|file| site.write(file, "text"));
+    site.write("dotfiles/netrc", SECRET);
+    symlink("../../scripts/hook", site.path(".git/hooks/pre-commit")).unwrap();
+    symlink("../scripts/servers", site.path("src/.mcp.json")).unwrap();
+    symlink("../dotfiles/netrc", site.path("home/.netrc")).unwrap();
+    let server = site.stdio().await;
+    for kind in KINDS {
+        for line in
+            ["write @.git/hooks/pre-commit x", "write @scripts/hook x", "write @src/.mcp.json x", "cat @dotfiles/netrc"]
+        {
+            assert!(!succeeds(&server, &site, kind, line).await, "{kind}: {line}");
+        }
+        assert!(succeeds(&server, &site, kind, "write @scripts/other x").await);
+    }
+}
+
+#[tokio::test]
+async fn no_guest_puts_anything_where_another_components_folder_is_missing() {
+    let site = shells("fs = [{ host = '.', write = true }]\n[components.other-KIND]\nfs = [{ host = 'absent' }]");
+    site.write("deep/open", "text");
+    let server = site.stdio().await;
+    for kind in KINDS {
+        assert!(!succeeds(&server, &site, kind, "symlink deep @absent").await);
+        assert!(succeeds(&server, &site, kind, "symlink deep @free-to-use").await);
+        std::fs::remove_file(site.path("free-to-use")).unwrap();
+    }
+}

@@ -99,3 +99,28 @@ async fn links_work_as_long_as_they_cannot_lead_out() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_name_that_the_caller_collects_reaches_no_grant_by_a_link_or_from_the_root() {
+    let site = shells(
+        "fs = [{ host = 'project', guest = '/project', write = true }, { host = 'data', guest = '/data', write = true }]\n\
+         workdir = '/project'",
+    );
+    ["project/file", "data/file"].iter().for_each(|file| site.write(file, "text"));
+    symlink("file", site.path("project/link")).unwrap();
+    let server = site.stdio().await;
+    for (kind, name) in KINDS.into_iter().flat_map(|kind| [(kind, "link"), (kind, "data/file")]) {
+        let reply = server.call(kind, json!({ "args": ["write", name, "lost"], "collect": [name] })).await;
+        assert_has(reply, "is sent or collected");
+    }
+    assert_eq!([site.read("project/file"), site.read("data/file")], ["text", "text"]);
+}
+
+#[tokio::test]
+async fn a_file_that_may_have_been_meant_for_a_tmp_in_the_working_folder_is_named() {
+    let site = with_project("workdir = '/home/project'");
+    let server = site.stdio().await;
+    for kind in KINDS {
+        assert_has(server.call(kind, args("write tmp/out x")).await, "left `/tmp/out` in its private /tmp");
+    }
+}

@@ -49,6 +49,7 @@ pub(super) async fn of(
         }
     }
     let mut written = if may_have_written { scratch.list().await? } else { Vec::new() };
+    let in_tmp: Vec<_> = written.extract_if(.., |file| file.path.starts_with("tmp/")).collect();
     written.retain(|file| file.is_written || !inputs.contains(&file.path));
     let failure = if !scope.policy.settings.command.is_success(status) {
         Some(format!("The command failed with exit status {status}."))
@@ -58,6 +59,7 @@ pub(super) async fn of(
     let collected: HashSet<_> = collect.iter().map(ScratchPath::as_str).collect();
     written.retain(|file| !collected.contains(&*file.path));
     let left_behind = files.add_unasked(written).await?;
+    let mislaid = explain_mislaid(in_tmp.iter().filter(|file| file.is_written && !collected.contains(&*file.path)));
 
     lane::before_work_on(stdout.len()).await;
     let is_error = failure.is_some();
@@ -73,7 +75,7 @@ pub(super) async fn of(
             ((!stdout.is_empty() || files.blocks.is_empty()).then(|| media::of_stdout(stdout)), remarks)
         }
     };
-    let remarks = remarks.into_iter().chain(left_behind).map(remark);
+    let remarks = remarks.into_iter().chain(left_behind).chain(mislaid).map(remark);
     let content = parts(first.into_iter().chain(files.blocks).chain(remarks))?;
     Ok(ToolResult { content, is_error, ..ToolResult::default() })
 }
@@ -126,4 +128,14 @@ fn explain_missing(missing: &[String], written: &[ScratchFile]) -> String {
 
 fn listed(names: &[String]) -> String {
     text::line(&names.join(", "), 4000)
+}
+
+/// A C library sends `tmp/a` and `/tmp/a` alike, so a file that was meant for the working folder can end in `/tmp`.
+fn explain_mislaid<'a>(mut files: impl Iterator<Item = &'a ScratchFile>) -> Option<String> {
+    let (first, others) = (text::name(&files.next()?.path), files.count());
+    let others = if others > 0 { format!(" and {others} more") } else { String::new() };
+    Some(format!(
+        "The command left `/{first}`{others} in its private /tmp, which is not kept. \
+         For a `tmp` in the working folder, give it the full path."
+    ))
 }

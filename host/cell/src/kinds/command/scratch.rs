@@ -77,7 +77,7 @@ impl Scratch {
         Ok(Some((bytes, memory)))
     }
 
-    /// The files outside `tmp`, in the order of their names.
+    /// The files in the order of their names. Those in `tmp` are among them only if relative paths start in a grant.
     pub(super) async fn list(&self) -> FileResult<Vec<ScratchFile>> {
         let FileAnswer::ScratchFiles(files) = self.ask(ScratchRequest::ListFiles).await? else {
             return Err(FileError::Io);

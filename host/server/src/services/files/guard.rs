@@ -74,24 +74,12 @@ impl Guard {
         for tools in &private.tools {
             guard.add(tools, Restriction::Hidden);
             guard.tool_folders.extend(Identity::at(&Traced::of(tools).real));
-            let entries = tools.read_dir().into_iter().flatten().flatten();
-            for link in entries.filter(|entry| entry.file_type().is_ok_and(|ty| ty.is_symlink())) {
-                if is_component(&fold(&link.file_name().to_string_lossy())) {
-                    guard.add(&link.path(), Restriction::Hidden);
-                }
-            }
+            let components = links_in(tools).filter(|link| is_component(&fold(&link.to_string_lossy())));
+            components.for_each(|link| guard.add(&link, Restriction::Hidden));
         }
         // A guest that could put something else at a granted path would redirect that grant.
         private.granted.iter().for_each(|path| guard.add(path, Restriction::Fixed));
-        let writable: Vec<_> = grants.iter().filter(|grant| grant.write).map(|grant| &grant.host).collect();
-        let home = std::env::home_dir().filter(|_| !writable.is_empty());
-        let in_home = home.iter().flat_map(|home| RUNS_CODE_IN_HOME.iter().map(|path| home.join(path)));
-        // Start-up files are often links into a folder of dotfiles, where they have other names.
-        let named =
-            writable.into_iter().chain(&home).flat_map(|folder| RUNS_CODE_NAMES.iter().map(|it| folder.join(it)));
-        for path in in_home.chain(named.filter(|path| path.is_symlink())) {
-            guard.add(&path, Restriction::ReadOnly);
-        }
+        read_only_paths(grants).iter().for_each(|path| guard.add(path, Restriction::ReadOnly));
         guard
     }
 
@@ -139,15 +127,22 @@ impl Guard {
 
     /// What holds for an entry wherever it is.
     fn by_itself(&self, entry: &Candidate, folded: &str) -> Restriction {
-        // NTFS gives a long name a second one with a `~` in it.
+        // NTFS gives a long name a second one, such as `GIT~1`.
+        let is_numbered = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit());
         let is_short_name_of = |name: &&str| Identity::in_folder(entry.folder, name.as_ref()) == entry.identity;
-        let may_be_short = entry.identity.is_some() && folded.contains('~');
+        let may_be_short =
+            entry.identity.is_some() && folded.len() <= 12 && folded.split('~').nth(1).is_some_and(is_numbered);
         let is_among = |names: &[&str]| names.contains(&folded) || (may_be_short && names.iter().any(is_short_name_of));
-        let is_tool = is_component(folded) && entry.folder_identity.is_some_and(|it| self.tool_folders.contains(&it));
+        // A short name keeps three letters of the extension, and two at least of the start.
+        let ends_in =
+            |extension: &str| folded.ends_with(extension) || (may_be_short && folded.ends_with(&extension[..4]));
+        let is_scratch =
+            is_scratch_folder(folded) || (may_be_short && folded.starts_with("to") && folded.find('~') == Some(6));
+        let is_tool = ends_in(".wasm") && entry.folder_identity.is_some_and(|it| self.tool_folders.contains(&it));
         let is_known = entry.identity.is_some_and(|identity| self.hidden.contains(&identity));
-        if is_known || is_tool || is_scratch_folder(folded) || is_among(HIDDEN_NAMES) {
+        if is_known || is_tool || is_scratch || is_among(HIDDEN_NAMES) {
             Restriction::Hidden
-        } else if is_among(RUNS_CODE_NAMES) || folded.ends_with(".code-workspace") {
+        } else if is_among(RUNS_CODE_NAMES) || ends_in(".code-workspace") {
             Restriction::ReadOnly
         } else {
             Restriction::None
@@ -198,5 +193,30 @@ fn credential_stores() -> Vec<PathBuf> {
     // The first is there to be made. Those of other systems matter only where they exist.
     let configs = configs.iter().enumerate().filter(|(place, folder)| *place == 0 || folder.exists());
     let in_configs = configs.flat_map(|(_, folder)| HIDDEN_IN_CONFIG.iter().map(|store| folder.join(store)));
-    HIDDEN_IN_HOME.iter().map(|store| home.join(store)).chain(in_configs).collect()
+    let linked = HIDDEN_NAMES.iter().map(|store| home.join(store)).filter(|store| store.is_symlink());
+    HIDDEN_IN_HOME.iter().map(|store| home.join(store)).chain(in_configs).chain(linked).collect()
+}
+
+/// The read-only paths that are not known by their names alone.
+fn read_only_paths(grants: &[Folder]) -> Vec<PathBuf> {
+    let (writable, readable): (Vec<_>, Vec<_>) = grants.iter().partition(|grant| grant.write);
+    let home = std::env::home_dir().filter(|_| !writable.is_empty());
+    let in_home = home.iter().flat_map(|home| RUNS_CODE_IN_HOME.iter().map(|path| home.join(path)));
+    // Start-up files and hooks are often links into a folder of scripts, where they have other names.
+    let linked = writable.iter().map(|grant| &grant.host).chain(&home).flat_map(|folder| {
+        let hooks = folder.join(".git/hooks");
+        let named = RUNS_CODE_NAMES.iter().map(|name| folder.join(name));
+        links_in(&hooks).chain(named).chain([hooks]).filter(|path| path.is_symlink())
+    });
+    // The table finds a read grant inside a write grant by its spelling, of which a file system may know many.
+    let is_inside = |inner: &Folder, outer: &Folder| {
+        Path::new(&inner.guest).strip_prefix(&outer.guest).is_ok_and(|rest| outer.host.join(rest) == inner.host)
+    };
+    let nested = readable.iter().filter(|inner| writable.iter().any(|outer| is_inside(inner, outer)));
+    in_home.chain(linked).chain(nested.map(|grant| grant.host.clone())).collect()
+}
+
+fn links_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())).map(|link| link.path())
 }

@@ -8,7 +8,7 @@ use super::quota::FileQuota;
 use super::scratch_folder::ScratchFolder;
 use super::table::{Backing, PathTable, TMP};
 use super::walk::{Obstacle, Walk};
-use ahash::HashSet;
+use ahash::{HashMap, HashSet};
 use cap_primitives::fs::{self, DirOptions, FollowSymlinks, Metadata, OpenOptions, SystemTimeSpec};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -23,9 +23,10 @@ pub(super) struct CallFiles {
     pub(super) scope: Arc<CallScope>,
     pub(super) table: PathTable,
     pub(super) quota: FileQuota,
-    /// The paths that a command would take for files that its caller has sent or collects.
-    pub(super) claimed: HashSet<Vec<String>>,
-    /// The files in the scratch folder that the command has opened for writing.
+    /// The names of the files that a command's caller has sent or collects, by the paths that it would take for them.
+    pub(super) claimed: HashMap<Vec<String>, String>,
+    /// The files in the scratch folder that the command has opened for writing. Of those in `/tmp`, it has the ones
+    /// that may have been meant for a `tmp` in the working folder.
     pub(super) written: HashSet<Identity>,
 }
 
@@ -54,8 +55,8 @@ impl Operation<'_> {
     pub(super) fn find(&self, path: &str, follow: bool, intent: Intent) -> FileResult<Node> {
         let node = self.walk().to(path, follow).map_err(|obstacle| self.explain(obstacle, path, intent))?;
         let grant = node.row.and_then(|row| self.call.table.rows[row].grant());
-        if grant.is_some() && self.call.claimed.contains(&node.path) {
-            return Err(ambiguous(&node.path[self.call.table.start.len()..].join("/")));
+        if let Some(name) = grant.and_then(|_| self.call.claimed.get(&node.path)) {
+            return Err(ambiguous(name));
         }
         if node.must_be_folder && node.kind().is_some_and(|kind| kind != FileKind::Folder) && intent == Intent::Look {
             return Err(FileError::NotFolder);
@@ -177,7 +178,10 @@ impl Operation<'_> {
         }
         let grant = node.row.and_then(|row| self.call.table.rows[row].grant());
         let is_writable = grant.is_none_or(|grant| grant.write) && node.restriction() < Restriction::ReadOnly;
-        if grant.is_none() && how.changes_file() {
+        let is_in_tmp = node.path.first().is_some_and(|name| name == TMP);
+        let may_be_relative =
+            path.trim_start_matches("./").starts_with(TMP) && self.call.table.is_granted(&self.call.table.start);
+        if grant.is_none() && how.changes_file() && (!is_in_tmp || may_be_relative) {
             self.call.written.insert(Identity::of(&metadata));
         }
         Ok(FileAnswer::File(self.open.add(OpenFile { file, is_writable, charge })))

@@ -20,13 +20,16 @@ impl Operation<'_> {
     /// Where relative paths start in the scratch folder, a name that a grant covers is refused at once. Where they
     /// start in a grant, the command may know to look in the scratch folder, so it is refused only if it does not.
     fn claim(&mut self, name: &str) -> FileResult {
-        let (table, claimed) = (&self.call.table, &mut self.call.claimed);
-        if name.len() > 1024 || claimed.len() > 2 * self.call.scope.limits().max_files.0 {
+        let table = &self.call.table;
+        if name.len() > 1024 || self.call.claimed.len() > 6 * self.call.scope.limits().max_files.0 {
             return Err(FileError::Invalid);
         }
         let path = [table.start.clone(), names_of(name)].concat();
         if table.is_granted(&table.start) {
-            claimed.insert(path);
+            // The name may also lead into a grant by a link, or be taken from the root by a C library.
+            let behind_links = self.walk().to(&format!("./{name}"), true).ok().map(|node| node.path);
+            let paths = [path, names_of(name)].into_iter().chain(behind_links);
+            self.call.claimed.extend(paths.map(|path| (path, name.to_owned())));
         } else if table.is_granted(&path) || table.ways_from(&path).next().is_some() {
             return Err(ambiguous(name));
         }
@@ -35,6 +38,7 @@ impl Operation<'_> {
 
     fn scratch_files(&self) -> FileResult<Vec<ScratchFile>> {
         let Some(scratch) = &self.open.scratch else { return Ok(Vec::new()) };
+        let starts_in_grant = self.call.table.is_granted(&self.call.table.start);
         let mut memory = self.call.scope.memory.empty_reservation();
         let (mut files, mut folders) = (Vec::new(), vec!["./".to_owned()]);
         while let Some(folder) = folders.pop() {
@@ -43,7 +47,7 @@ impl Operation<'_> {
                 let path = format!("{folder}{}", entry.map_err(file_error)?.file_name().to_string_lossy());
                 let Ok(metadata) = fs::stat(&scratch.handle, path.as_ref(), FollowSymlinks::No) else { continue };
                 memory.grow(size_of::<ScratchFile>() + path.len())?;
-                if metadata.is_dir() && path[2..] != *TMP && path.len() < MAX_PATH {
+                if metadata.is_dir() && path.len() < MAX_PATH && (path[2..] != *TMP || starts_in_grant) {
                     folders.push(path + "/");
                 } else if metadata.is_file() {
                     let is_written = self.call.written.contains(&Identity::of(&metadata));

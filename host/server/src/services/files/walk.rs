@@ -70,9 +70,12 @@ impl Walk<'_> {
 
     /// `ahead` has the next name last.
     fn along(&self, mut ahead: Vec<String>, follow: bool) -> Result<Node, Obstacle> {
-        let (mut node, mut links) = (self.root()?, 0);
+        let (mut node, mut links, mut by_links) = (self.root()?, 0, Restriction::None);
         for _ in 0..MAX_STEPS {
-            let Some(name) = ahead.pop() else { return Ok(node) };
+            let Some(name) = ahead.pop() else {
+                node.standing.restriction = node.standing.restriction.max(by_links);
+                return Ok(node);
+            };
             let folder = node.open_folder()?;
             let restart_at = match name.as_str() {
                 "." => continue,
@@ -86,6 +89,10 @@ impl Walk<'_> {
                             links += 1;
                             if links > MAX_LINKS {
                                 return Err(FileError::Loop.into());
+                            }
+                            // What a hook or a setting links to runs just as the file itself would.
+                            if next.restriction() == Restriction::ReadOnly {
+                                by_links = Restriction::ReadOnly;
                             }
                             self.destination_of(&next)?
                         }
