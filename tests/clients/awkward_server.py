@@ -17,7 +17,7 @@ def call() -> dict[str, Any]:
         print('{"jsonrpc": "2.0", "result": {"cont', end="", flush=True)
         sys.exit()
     if HABIT == "garbles":
-        return {"content": [], "structuredContent": {"half": "\ud83d"}}
+        return {"content": [], "structuredContent": {"method": "GET", "half": "\ud83d"}}
     if HABIT == "stalls":
         sys.stdin.read()
     if HABIT == "pings":

@@ -49,7 +49,11 @@ impl Unreadable {
     fn inspect(&self, message: &[u8]) {
         let Err(error) = serde_json::from_slice::<ServerJsonRpcMessage>(message) else { return };
         let message = String::from_utf8_lossy(message);
-        let has = |key: &str| message.contains(&format!("\"{key}\""));
+        // Only the outer keys tell a reply from a request. A line that is no JSON at all is judged by its text.
+        let outer = serde_json::from_str::<HashMap<String, serde::de::IgnoredAny>>(&message);
+        let has = |key: &str| {
+            outer.as_ref().map_or_else(|_| message.contains(&format!("\"{key}\"")), |it| it.contains_key(key))
+        };
         if message.trim_start().starts_with('{') && has("id") && (has("result") || has("error")) && !has("method") {
             let start = text::line(message.trim(), 200);
             let _ = self.0.set(format!("the server's reply cannot be read ({error}); it starts with {start}"));

@@ -232,3 +232,80 @@ async fn after_any_edits_a_caller_has_what_the_last_good_config_and_the_readable
         until(&format!("the rights after step {step}, {edit:?}"), is_as_expected).await;
     }
 }
+
+#[tokio::test]
+async fn two_tokens_that_come_to_one_value_are_both_withdrawn() {
+    let site = Site::with(&["echo"]).config(TOKENS);
+    ["a", "b"].iter().for_each(|file| site.write(file, format!("old-{file}")));
+    let server = site.http().await;
+    site.write("a", "old-b");
+    until("the refusal", async || status_with(&server, "old-a").await == 401).await;
+    until("the twin to go", async || status_with(&server, "old-b").await == 401).await;
+}
+
+#[tokio::test]
+async fn a_mistake_in_what_restricts_allows_nothing() {
+    let typed = "commands.a = { description = 'A', args = ['a'] }";
+    for (good, edit) in [
+        ("tools = ['module']", "tools = 'other'"),
+        (typed, "commands.a = { description = 'A', args = 5 }"),
+        (
+            "fs = [{ host = '.', write = true }, { host = 'a' }]",
+            "fs = [{ host = '.', write = true }, { host = 'a', hide = ['*'] }]",
+        ),
+    ] {
+        let site = Site::with(&[]).config(&format!("[components.module]\n{good}"));
+        site.tool("module", guests::built("shell"));
+        site.write("a/file", "text");
+        let server = site.stdio().await;
+        assert_eq!(server.tool_names().await.len(), 1, "{good}");
+        site.write("toolcell.toml", format!("[components.module]\n{edit}"));
+        until(edit, async || server.tool_names().await.is_empty()).await;
+    }
+}
+
+#[tokio::test]
+async fn a_mistyped_secret_file_does_not_outlast_its_mending() {
+    let grant = "components.echo.fs = [{ host = 'data' }]\n";
+    let site = Site::with(&["echo"]).config(grant);
+    site.write("data/token", "new");
+    let server = site.http().await;
+    for (file, is_refused) in [("data", true), ("data/token", false)] {
+        site.write("toolcell.toml", format!("{grant}auth.tokens = [{{ name = 'a', from-file = '{file}' }}]"));
+        until(file, async || is_flagged(&server).await == is_refused).await;
+    }
+    assert_eq!(status_with(&server, "new").await, 200);
+}
+
+#[tokio::test]
+async fn an_edit_that_waits_for_a_restart_is_flagged() {
+    let site = Site::with(&["echo"]).config("http.allowed-origins = ['https://a.example']");
+    let server = site.http().await;
+    site.write("toolcell.toml", "# no origin");
+    until("the flag", async || is_flagged(&server).await).await;
+}
+
+#[tokio::test]
+async fn a_queued_call_does_not_start_once_its_token_is_withdrawn() {
+    let site = Site::with(&["faulty"])
+        .config(&format!("{TOKENS}limits = {{ max-calls = 1, timeout = '10m', queue-timeout = '10m' }}"));
+    ["a", "b"].iter().for_each(|file| site.write(file, format!("old-{file}")));
+    let server = site.http().await;
+    let send = |token: &str| {
+        let client = server.connect().bearing(token);
+        let call = client.message("tools/call", json!({ "name": "faulty_fail", "arguments": { "how": "sleep" } }));
+        tokio::spawn(client.post(&call).send())
+    };
+    let has_gauge = async |gauge: &str| {
+        let metrics = server.web().get(server.url("/metrics")).bearer_auth("old-a").send().await.unwrap();
+        metrics.text().await.unwrap().contains(gauge)
+    };
+    let running = send("old-a");
+    until("the first call", async || has_gauge("toolcell_calls_running 1").await).await;
+    let queued = send("old-b");
+    until("the second call", async || has_gauge("toolcell_calls_queued 1").await).await;
+    site.write("b", "new-b");
+    until("the withdrawal", async || status_with(&server, "old-b").await == 401).await;
+    running.abort();
+    assert_has(queued.await.unwrap().unwrap().text().await.unwrap(), "its rights have changed");
+}

@@ -372,6 +372,10 @@ async fn a_worker_without_state_makes_room_first() {
         said.push(server.call(tool, json!({})).await.text());
     }
     assert_eq!(said, ["1 new", "2", "1", "1", "3"]);
+    for count in 4..8 {
+        tokio::join!(server.call("b_run", json!({})), server.call("c_run", json!({})));
+        assert_eq!(server.call("agent_count", json!({})).await.text(), count.to_string());
+    }
 }
 
 #[tokio::test]

@@ -3,7 +3,8 @@
 use crate::harness::{Client, Process, Site, assert_has, guests, program, repository};
 use serde_json::json;
 use std::path::Path;
-use toolcell_server::{Caller, Component, Folder, Server};
+use std::time::Duration;
+use toolcell_server::{Caller, Component, Folder, Limits, Server, Time};
 
 #[tokio::test]
 async fn the_manuals_example_serves_beside_another_route_with_workers_of_its_own() {
@@ -45,4 +46,15 @@ async fn a_server_that_is_built_from_bytes_and_values_is_called_directly() {
     let nobody = bob.allowed([]);
     assert_eq!(server.call_tool(&nobody, "probe_stdin", json!({})).await.unwrap_err().code, -32602);
     server.shut_down().await.unwrap();
+    assert_has(server.call_tool(&ada, "probe_stdin", json!({})).await.unwrap_err(), "has stopped");
+}
+
+#[tokio::test]
+async fn values_that_no_config_could_hold_are_refused() {
+    let limits = Limits { timeout: Time(Duration::MAX), ..Limits::default() };
+    let component = || Component::from_bytes("a", guests::returning(1));
+    for component in [component().keep(Duration::MAX), component().limits(limits)] {
+        let built = Server::builder().component(component).child_program(env!("CARGO_BIN_EXE_toolcell")).build();
+        assert_has(format!("{:#}", built.err().unwrap()), "between zero and a year");
+    }
 }

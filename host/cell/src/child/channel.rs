@@ -5,8 +5,10 @@ use futures_util::{SinkExt, StreamExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::io;
+use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::timeout;
 use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
 use toolcell_core::Charge;
 
@@ -42,14 +44,16 @@ impl Sender {
     }
 
     /// All that is waiting goes out in one write, so under load a call costs a small part of a system call.
-    pub async fn send_all(mut self, mut queue: UnboundedReceiver<Queued>) -> io::Result<()> {
+    ///
+    /// It fails with `TimedOut` if the other side takes longer than `patience` over one.
+    pub async fn send_all(mut self, mut queue: UnboundedReceiver<Queued>, patience: Duration) -> io::Result<()> {
         while let Some((frame, mut _charge)) = queue.recv().await {
-            self.0.feed(frame).await?;
+            timeout(patience, self.0.feed(frame)).await??;
             while let Ok((frame, charge)) = queue.try_recv() {
-                self.0.feed(frame).await?;
+                timeout(patience, self.0.feed(frame)).await??;
                 _charge = charge;
             }
-            self.flush().await?;
+            timeout(patience, self.flush()).await??;
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! What goes into a guest.
 
-use super::{CallScope, GuestError, Reservation};
+use super::{CallScope, Reservation};
+use crate::GuestError;
 use crate::json::{self, Extent, SharedText};
 use crate::{lane, text};
 use serde::{Deserialize, Serialize};

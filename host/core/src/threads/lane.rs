@@ -52,7 +52,9 @@ impl SlowLane {
     }
 
     /// Runs `work` here until it steps aside. Dropping the future stops the work in either lane.
-    pub async fn run<F: Future<Output: Send> + Send + 'static>(&self, mut work: Pin<Box<F>>) -> F::Output {
+    ///
+    /// It gives `None` if the lane is shut down first.
+    pub async fn run<F: Future<Output: Send> + Send + 'static>(&self, mut work: Pin<Box<F>>) -> Option<F::Output> {
         let finished = poll_fn(|context| {
             STEPPED_ASIDE.set(false);
             match work.as_mut().poll(context) {
@@ -61,13 +63,12 @@ impl SlowLane {
             }
         });
         if let Some(output) = finished.await {
-            return output;
+            return Some(output);
         }
         match AbortOnDropHandle::new(self.0.spawn(work)).await.map_err(|error| error.try_into_panic()) {
-            Ok(output) => output,
+            Ok(output) => Some(output),
             Err(Ok(panic)) => std::panic::resume_unwind(panic),
-            // The lane is shutting down, and so is the caller's runtime.
-            Err(Err(_)) => std::future::pending().await,
+            Err(Err(_)) => None,
         }
     }
 }

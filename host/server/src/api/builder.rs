@@ -1,6 +1,6 @@
 //! Describes a server, and starts it.
 
-use super::Component;
+use super::component::{Component, check_limits};
 use super::process::this_program;
 use super::server::{Background, Parts, Server};
 use crate::catalog::{Builder, Catalog};
@@ -66,7 +66,7 @@ impl ServerBuilder {
     /// Starts the server on the current tokio runtime. Its components go on loading in the background.
     pub fn build(self) -> Result<Server> {
         let limits = with_isolation_resolved(self.limits);
-        limits.check()?;
+        check_limits(&limits)?;
         let (mut components, mut folder) = (BTreeMap::new(), None);
         for component in self.components {
             let name = component.name.clone();
@@ -117,5 +117,12 @@ fn start(
     let invoker = Invoker::start(catalog.clone(), builder, totals, audit.clone(), &supervisor);
     let core = McpServer::start(catalog, invoker, limits, http.signing_key.clone(), slow_lane, supervisor);
     let background = Some(Background { slow_runtime, sweep, export });
-    Ok(Server(Arc::new(Parts { core, http, audit, background: background.into(), _components: folder })))
+    Ok(Server(Arc::new(Parts {
+        ended: Default::default(),
+        core,
+        http,
+        audit,
+        background: background.into(),
+        _components: folder,
+    })))
 }

@@ -1,11 +1,11 @@
 //! One component and its grants, as values.
 
-use crate::config::{Folder, HttpGrant, KeyValueGrant, SecretHeader, Settings, with_isolation_resolved};
+use crate::config::{Folder, HttpGrant, KeyValueGrant, SecretHeader, Settings};
 use crate::services::ScratchFolder;
 use anyhow::{Context, Result};
 use std::path::PathBuf;
 use std::time::Duration;
-use toolcell_core::{Allow, ComponentName, Limits, Origin, Secret, Time};
+use toolcell_core::{Allow, ComponentName, Isolation, Limits, Origin, Secret, Time};
 
 /// A `.wasm` file to serve. It has no folder, network or variable until it is granted one.
 pub struct Component {
@@ -76,7 +76,8 @@ impl Component {
         self
     }
 
-    /// Gives its calls other limits than the server's. Those that all calls share stay the server's.
+    /// Gives its calls other limits than the server's. Those that all calls share stay the server's, and so does the
+    /// isolation unless these name a mode.
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits: Some(limits), ..self }
     }
@@ -88,8 +89,13 @@ impl Component {
     /// Bytes are written into `folder`, which is made for the first of them.
     pub(super) fn resolve(self, of_server: &Limits, folder: &mut Option<ScratchFolder>) -> Result<(PathBuf, Settings)> {
         let Self { name, wasm, mut settings, limits, secrets } = self;
-        settings.cell.limits = with_isolation_resolved(limits.unwrap_or_else(|| of_server.clone()));
-        settings.cell.limits.check()?;
+        let mut limits = limits.unwrap_or_else(|| of_server.clone());
+        if limits.isolation == Isolation::Auto {
+            limits.isolation = of_server.isolation;
+        }
+        check_limits(&limits)?;
+        settings.cell.limits = limits;
+        settings.keep.map(|idle| idle.to_string().parse::<Time>()).transpose().map_err(anyhow::Error::msg)?;
         for (origin, header, prefix, secret) in secrets {
             settings.secrets.push(SecretHeader::new(&settings.http, origin, &header, &prefix, secret)?);
         }
@@ -105,4 +111,10 @@ impl Component {
         };
         Ok((path, settings))
     }
+}
+
+/// A value that a program makes must be one that a config could hold, as the children read it in that form.
+pub(super) fn check_limits(limits: &Limits) -> Result<()> {
+    serde_json::from_value::<Limits>(serde_json::to_value(limits)?).context("a limit is out of range")?;
+    limits.check()
 }

@@ -16,6 +16,8 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 const AUDIT_PATIENCE: Duration = Duration::from_secs(5);
 /// The slow lane has this long to drop its tasks. A thread may be stuck in a read of a stalled mount.
@@ -28,6 +30,8 @@ pub struct Server(pub(super) Arc<Parts>);
 pub(super) struct Parts {
     pub(super) core: Arc<McpServer>,
     pub(super) http: Http,
+    /// Ends the direct calls that are left when the server shuts down.
+    pub(super) ended: CancellationToken,
     pub(super) audit: Option<AuditLog>,
     /// It is taken when the server shuts down.
     pub(super) background: Mutex<Option<Background>>,
@@ -80,19 +84,26 @@ impl Server {
         let reply = self.answer(caller, request.to_string().into()).await.unwrap_or_default();
         let mut reply: Value = serde_json::from_slice(&reply).unwrap_or_default();
         reply.get_mut("result").map(Value::take).ok_or_else(|| {
-            let unanswered = |_| RequestError { code: -32603, message: "there was no reply".into(), data: Value::Null };
+            let unanswered =
+                |_| RequestError { code: -32603, message: "the server has stopped".into(), data: Value::Null };
             RequestError::deserialize(&reply["error"]).unwrap_or_else(unanswered)
         })
     }
 
-    /// Answers one JSON-RPC message, for a transport of your own. A notification has no reply.
+    /// Answers one JSON-RPC message, for a transport of your own. A notification has no reply, and nor has
+    /// anything once the server is stopped.
     ///
     /// There is no session here, so the message must be of a stateless revision.
     pub async fn answer(&self, caller: &Caller, message: Vec<u8>) -> Option<Vec<u8>> {
+        if self.0.core.supervisor().is_stopping() {
+            return None;
+        }
         let exchange =
             Exchange { caller: Arc::new(caller.clone()), session: None, outbox: None, streams: None, headers: None };
         let incoming = self.0.core.parse(message).await;
-        Some(self.0.core.receive(incoming, exchange.into())?.await?.bytes)
+        // A call that its owner did not poll would hold up the frames of all others in its worker.
+        let pending = self.0.ended.clone().run_until_cancelled_owned(self.0.core.receive(incoming, exchange.into())?);
+        Some(AbortOnDropHandle::new(tokio::spawn(pending)).await.ok()???.bytes)
     }
 
     /// The streamable HTTP endpoint, to mount at a path of an axum router.
@@ -148,6 +159,7 @@ impl Server {
     /// It fails if the server had stopped because a background task died.
     pub async fn shut_down(&self) -> Result<()> {
         self.stop();
+        self.0.ended.cancel();
         let Some(Background { slow_runtime, sweep, export }) = self.0.background.lock().take() else { return Ok(()) };
         let end_threads = move || {
             slow_runtime.shutdown_timeout(TEARDOWN);

@@ -95,4 +95,11 @@ impl Stamp {
         let identity = [0; 3];
         Some(Self { size: metadata.len(), modified: metadata.modified().ok(), identity })
     }
+
+    pub(super) fn has_changed_since(&self, time: SystemTime) -> bool {
+        let [_, seconds, nanoseconds] = self.identity.map(i64::unsigned_abs);
+        let changed =
+            std::time::Duration::from_secs(seconds).saturating_add(std::time::Duration::from_nanos(nanoseconds));
+        time.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|time| changed >= time)
+    }
 }

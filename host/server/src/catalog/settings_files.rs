@@ -31,7 +31,7 @@ impl SettingsFiles {
         Ok(Self {
             lock_stamp: path.as_deref().and_then(Stamp::of),
             lock: path.as_deref().map(Lock::read).transpose()?.flatten(),
-            config_stamps: stamps(&config),
+            config_stamps: stamps_as_read(&config),
             config,
         })
     }
@@ -60,10 +60,9 @@ impl SettingsFiles {
             return false;
         };
         // The earlier stamps count, so that the next look finds what has changed during the reading.
-        self.config_stamps = stamps(&config);
-        for (path, stamp) in before_reading {
-            self.config_stamps.entry(path).and_modify(|later| *later = stamp);
-        }
+        self.config_stamps = stamps_as_read(&config);
+        let is_still_watched = |(path, _): &(PathBuf, _)| path == file || config.watched_paths().any(|it| it == path);
+        self.config_stamps.extend(before_reading.into_iter().filter(is_still_watched));
         if telemetry::is_exporting() && config.outbound != self.config.outbound {
             unapplied.push("outbound (for the export of traces)".into());
         }
@@ -104,4 +103,11 @@ impl SettingsFiles {
 
 fn stamps(config: &Config) -> HashMap<PathBuf, Option<Stamp>> {
     config.inputs.file.iter().chain(config.watched_paths()).map(|path| (path.clone(), Stamp::of(path))).collect()
+}
+
+/// It leaves out each file that has changed since the reading began, so that the next look reads it again.
+fn stamps_as_read(config: &Config) -> HashMap<PathBuf, Option<Stamp>> {
+    let mut stamps = stamps(config);
+    stamps.retain(|_, stamp| !stamp.as_ref().is_some_and(|stamp| stamp.has_changed_since(config.read_at)));
+    stamps
 }

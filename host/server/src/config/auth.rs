@@ -63,11 +63,20 @@ impl Section {
             let token = source.within(entry, |TokenEntry { name, from_env, from_file, allow }| {
                 let secret = read_secret(from_env.as_deref(), from_file.as_deref(), source)?;
                 ensure!(!name.is_empty(), "a token needs a name");
-                let twin = tokens.iter().find(|other| other.secret == secret).map(|other| &other.name);
-                ensure!(twin.is_none(), "`{name}` has the same value as another token; give each its own");
+
                 Ok(Token { name: name.clone(), secret, allow: allow.clone() })
             })?;
             tokens.push(token);
+        }
+        for token in &tokens {
+            let entries = tokens.iter().zip(&self.tokens).filter(|(other, _)| other.secret == token.secret);
+            // Whichever of them stayed, the holders of the others would get its rights.
+            if let [others @ .., last] = &entries.map(|(_, entry)| entry).collect::<Vec<_>>()[..]
+                && !others.is_empty()
+            {
+                let why = format!("`{}` has the same value as another token; give each its own", last.get().name);
+                return Err(source.conflict(last, others, &why));
+            }
         }
         let oauth = self.oauth.as_ref().map(|entry| source.within(entry, OAuthEntry::resolve)).transpose()?;
         Ok(Auth { tokens, oauth, is_on })

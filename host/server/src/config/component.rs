@@ -257,6 +257,10 @@ impl Section {
         })
     }
 
+    pub(super) fn has_no_commands(&self) -> bool {
+        self.commands.is_empty()
+    }
+
     pub(super) fn without_grants(&self, limits: &Limits) -> Settings {
         let origin = |grant: &Either<Origin, HttpGrant>| match grant {
             Either::Short(origin) | Either::Table(HttpGrant { origin, .. }) => format!("http {origin}"),

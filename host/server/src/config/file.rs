@@ -14,6 +14,9 @@ use toml::de::{DeTable, DeValue};
 
 use super::flaw::{Absent, Flaw};
 
+/// To leave one of these out allows everything, so one with a flaw is emptied.
+const RESTRICTING_LISTS: [&str; 4] = ["allow", "tools", "prompts", "resources"];
+
 #[derive(Clone, Default)]
 pub(super) struct Source {
     path: PathBuf,
@@ -55,6 +58,9 @@ impl Source {
             if !remove_entry(root.get_mut(), &flaw.span) {
                 return Err(flaw.into());
             }
+            for other in &flaw.others {
+                remove_entry(root.get_mut(), other);
+            }
             flaws.push(flaw);
         }
     }
@@ -70,7 +76,13 @@ impl Source {
     pub(super) fn error<T>(&self, value: &At<T>, error: Error) -> Error {
         let span = value.0.span();
         let message = format!("{}: {error:#}", self.place_of(span.start));
-        Flaw { span, message, absent: error.downcast_ref::<Absent>().cloned() }.into()
+        Flaw { span, others: Vec::new(), message, absent: error.downcast_ref::<Absent>().cloned() }.into()
+    }
+
+    /// An error about entries that cannot all be right, where nothing tells which one is.
+    pub(super) fn conflict<T>(&self, value: &At<T>, others: &[&At<T>], message: &str) -> Error {
+        let (span, others) = (value.0.span(), others.iter().map(|other| other.0.span()).collect());
+        Flaw { message: format!("{}: {message}", self.place_of(span.start)), span, others, absent: None }.into()
     }
 
     /// Works on a value, and points at its line if that fails.
@@ -81,7 +93,7 @@ impl Source {
     fn flaw_of(&self, error: &toml::de::Error) -> Flaw {
         let span = error.span().unwrap_or_default();
         let message = format!("{}: {}", self.place_of(span.start), explain(error.message(), &self.text[span.start..]));
-        Flaw { span, message, absent: None }
+        Flaw { span, others: Vec::new(), message, absent: None }
     }
 
     fn place_of(&self, offset: usize) -> String {
@@ -100,8 +112,14 @@ fn remove_entry(table: &mut DeTable, span: &Range<usize>) -> bool {
     if table.iter_mut().any(|(_, value)| remove_inside(value.get_mut(), span)) {
         return true;
     }
-    let found = table.iter().find(|(key, value)| holds(&key.span(), span) || holds(&value.span(), span));
-    found.map(|(key, _)| key.clone()).is_some_and(|key| table.remove(&key).is_some())
+    let found = table.iter_mut().find(|(key, value)| holds(&key.span(), span) || holds(&value.span(), span));
+    let Some((key, value)) = found else { return false };
+    if RESTRICTING_LISTS.contains(&&**key.get_ref()) && !value.get_ref().is_array() {
+        *value.get_mut() = DeValue::Array(Default::default());
+        return true;
+    }
+    let key = key.clone();
+    table.remove(&key).is_some()
 }
 
 fn remove_inside(value: &mut DeValue, span: &Range<usize>) -> bool {

@@ -9,6 +9,8 @@ use std::path::PathBuf;
 #[error("{message}")]
 pub(super) struct Flaw {
     pub(super) span: Range<usize>,
+    /// The places of the entries that it puts in doubt too.
+    pub(super) others: Vec<Range<usize>>,
     /// It starts with the file and the line.
     pub(super) message: String,
     /// Whether the text is right, and only this machine lacks what it names.

@@ -14,6 +14,7 @@ use serde::Deserialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 use toolcell_core::{ComponentName, LimitSettings, Limits};
 
 /// The version of the format that this release writes and reads.
@@ -97,6 +98,10 @@ pub struct Config {
     pub(super) last_readable: Source,
     /// Why the files, as they are now, are not applied in full. It can quote a secret, so only the log shows it.
     pub(crate) refusal: Option<String>,
+    /// Whether a key has changed that only a restart applies.
+    pub(super) awaits_restart: bool,
+    /// When the reading began. A file that has changed since may have been read as it was before.
+    pub(crate) read_at: SystemTime,
 }
 
 impl Config {
@@ -178,6 +183,7 @@ impl Config {
         source: &Source,
         running: Option<&Self>,
     ) -> Result<Self> {
+        let read_at = SystemTime::now();
         let limits = match running {
             Some(running) => running.limits.clone(),
             None => with_isolation_resolved(Limits::default().with(&document.limits).with(&inputs.limits)),
@@ -199,10 +205,17 @@ impl Config {
         let mut components = BTreeMap::new();
         for (key, section) in &document.components {
             let name = ComponentName::from_key(key);
-            let settings = match inputs.limits_only {
+            let mut settings = match inputs.limits_only {
                 true => section.get().without_grants(&limits),
                 false => section.get().resolve(&limits, source)?,
             };
+            // With every typed tool lost to a flaw, the command would take any arguments.
+            let commands = table.get("components").and_then(|it| it.get(key)?.get("commands"));
+            if section.get().has_no_commands()
+                && commands.is_some_and(|it| it.as_table().is_none_or(|it| !it.is_empty()))
+            {
+                settings.tools = Some(Vec::new());
+            }
             if settings.keep.is_some() && listener.as_ref().is_some_and(|(_, auth)| !auth.is_on()) {
                 let why = "anonymous callers over HTTP cannot be told apart, so they would share one instance";
                 let error = anyhow!("{why}; add [[auth.tokens]] or [auth.oauth], or remove `keep`");
@@ -235,6 +248,8 @@ impl Config {
             last_good: source.clone(),
             last_readable: source.clone(),
             refusal: None,
+            awaits_restart: false,
+            read_at,
         })
     }
 

@@ -17,8 +17,14 @@ pub(super) fn settings(good: &Settings, edit: &Settings) -> Settings {
     // A guest might take a variable that is missing for leave to do more, as with DRY_RUN.
     let has_lost_variable = good.cell.env.iter().any(|(name, value)| edit.cell.env.get(name) != Some(value));
     let has_lost_all_commands = command.tools.is_empty() && !typed.is_empty();
-    let is_undecided = has_lost_variable || has_lost_all_commands;
-    let undecided = || "an edit of its variables or commands waits for the config to be mended".to_owned();
+    let has_lost_restriction = good.folders.iter().chain(&edit.folders).any(|inner| {
+        let is_kept = folders.iter().any(|it| it.host == inner.host && it.guest == inner.guest);
+        let restricts = |outer: &Folder| (outer.write && !inner.write) || !inner.hide.is_empty();
+        !is_kept && folders.iter().any(|outer| inner.host.starts_with(&outer.host) && restricts(outer))
+    });
+    let is_undecided = has_lost_variable || has_lost_all_commands || has_lost_restriction;
+    let undecided =
+        || "an edit of its variables, commands or inner folders waits for the config to be mended".to_owned();
     Settings {
         cell: CellSettings {
             limits: limits(good.limits(), edit.limits()),

@@ -16,6 +16,10 @@ impl Config {
         self.value_files.iter().chain(self.components.values().flat_map(|settings| &settings.missing_folders))
     }
 
+    pub(crate) fn is_partly_unapplied(&self) -> bool {
+        self.refusal.is_some() || self.awaits_restart
+    }
+
     /// The config that follows this one, and the changed keys that only a restart applies.
     pub(crate) fn reload(&self, file: &Path) -> Result<(Self, Vec<String>)> {
         let (edit, refusal) = match self.read_edit(file) {
@@ -28,6 +32,7 @@ impl Config {
         };
         next.refusal = refusal;
         let unapplied = next.keep_what_needs_a_restart(self);
+        next.awaits_restart = !unapplied.is_empty();
         // What runs with a component's settings goes on for as long as they are the same value.
         next.unlisted = self.unlisted.clone();
         for (name, settings) in &mut next.components {
@@ -50,9 +55,14 @@ impl Config {
             "{source} has become empty; if it is meant to hold nothing, put a comment in it"
         );
         let (mut edit, flaws) = Self::read(self.inputs.clone(), &source, Some(self))?;
-        edit.secret_files.extend(self.secret_files.iter().cloned());
+        edit.secret_files.extend(self.lasting_secret_files());
         let refusal = flaws.first().map(ToString::to_string).or_else(|| Some(format!("{:#}", edit.finish().err()?)));
         Ok((edit, refusal))
+    }
+
+    /// A mistyped path that names a folder has held no secret, and must not hide that folder for good.
+    fn lasting_secret_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.secret_files.iter().filter(|path| !path.is_dir()).cloned()
     }
 
     /// An earlier text, with the values that its files have now.
@@ -73,7 +83,7 @@ impl Config {
         // Where these have lost an entry, requests would pass by the proxy and data would go to another store.
         (next.outbound, next.store) = (self.outbound.clone(), self.store.clone());
         next.value_files.extend(edit.value_files);
-        next.secret_files.extend(edit.secret_files.into_iter().chain(self.secret_files.iter().cloned()));
+        next.secret_files.extend(edit.secret_files.into_iter().chain(self.lasting_secret_files()));
         next.last_readable = edit.last_readable;
         Ok(next)
     }

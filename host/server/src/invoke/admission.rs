@@ -36,6 +36,8 @@ pub enum Busy {
     ComponentFull,
     #[error("the tool's kept instance is running the call that led to this one, and serves one at a time")]
     WaitsForItself,
+    #[error("the caller's token has expired, or its rights have changed, while the call waited; send it again")]
+    CallerLapsed,
 }
 
 pub(super) struct Admission {

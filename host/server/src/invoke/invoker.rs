@@ -1,6 +1,6 @@
 //! The way of a call.
 
-use super::admission::Admission;
+use super::admission::{Admission, Busy};
 use super::arrivals::Arrivals;
 use super::kept::KeptInstances;
 use super::metrics::{Gauges, Metrics};
@@ -18,12 +18,17 @@ use crate::executor::{Eviction, Executors};
 use crate::outcome::RoundOutcome;
 use crate::schema::CheckerPool;
 use crate::services::{Grantee, NestedCalls, RoundServices, SharedServices};
+use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Either};
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 use toolcell_cell::Kind;
 use toolcell_core::{Answers, CallScope, GuestError, Supervisor, Totals, Usage};
 use tracing::{Instrument, Span};
+
+/// File operations that a guest has begun may take this long after its deadline. A mount can stall for good.
+const FILE_GRACE: Duration = Duration::from_secs(2);
 
 pub struct Invoker {
     catalog: Catalog,
@@ -140,7 +145,7 @@ impl Invoker {
             components: self.catalog.now().components.len(),
             workers: self.executors.worker_count(),
             kept: self.kept.count(),
-            is_edit_refused: self.catalog.config_has(|config| config.refusal.is_some()),
+            is_edit_refused: self.catalog.config_has(|config| config.is_partly_unapplied()),
         };
         self.metrics.as_ref().map(|metrics| metrics.render(&gauges)).unwrap_or_default()
     }
@@ -219,6 +224,10 @@ impl Invoker {
             backlog.await;
         }
 
+        if info.caller.has_lapsed() {
+            return Err(Busy::CallerLapsed.into());
+        }
+
         let kept = component.keep().map(|_| self.kept.take(component, &info.caller, &lease.executor));
         let services = RoundServices::new(
             self.services.clone(),
@@ -241,7 +250,11 @@ impl Invoker {
         // The arguments are checked only now, so that what waits in the queue is text and not its larger decoded form.
         scope.start_clock(scope.limits().timeout.0.min(time_left()));
         let mut outcome = round.play().await;
-        services.finish().await;
+        let finishing = services.finish().map(Ok::<_, GuestError>);
+        let finished = scope.within_deadline_and(FILE_GRACE, pin!(finishing)).await;
+        if let (Ok(_), Err(error)) = (&outcome, finished) {
+            outcome = Err(error);
+        }
         if let Some(mut kept) = kept {
             if let Ok(RoundOutcome::Complete(result)) = &mut outcome {
                 kept.tell_of_earlier_loss(result);

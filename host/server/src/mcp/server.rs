@@ -183,7 +183,7 @@ impl McpServer {
             let _until_answered = (cancellable, token);
             let work = slow_lane.run(Box::pin(dispatch::handle(received.clone()).instrument(span)));
             match Abortable::new(AssertUnwindSafe(work).catch_unwind(), registration).await {
-                Ok(Ok(reply)) => Some(reply),
+                Ok(Ok(reply)) => reply,
                 Ok(Err(_panic)) => Some(Refusal::from(host_fault("panicked")).reply(Some(&received.message.id))),
                 Err(_cancelled) => None,
             }

@@ -17,7 +17,12 @@ pub(super) fn lacking() -> Option<&'static str> {
 
 /// Leaves one file that can be read, if it is there, and nothing else.
 pub(super) fn restrict(readable: &str) -> Result<(), RulesetError> {
-    let readable = PathFd::new(readable).into_iter().map(|file| PathBeneath::new(file, AccessFs::ReadFile));
+    // Landlock does not govern a file that is only in memory, and refuses a rule for one.
+    let is_in_memory = std::fs::read_link(readable).is_ok_and(|path| path.to_string_lossy().starts_with("/memfd:"));
+    let readable = PathFd::new(readable)
+        .into_iter()
+        .filter(|_| !is_in_memory)
+        .map(|file| PathBeneath::new(file, AccessFs::ReadFile));
     let ruleset = Ruleset::default().handle_access(AccessFs::from_all(WANTED))?;
     let ruleset = ruleset.handle_access(AccessNet::from_all(WANTED))?.scope(Scope::from_all(WANTED))?;
     // This sets `no_new_privs` too.

@@ -47,7 +47,7 @@ impl Calls {
     /// Ends when the server has closed the socket.
     pub(super) async fn serve(self: Arc<Self>, sender: Sender, receiver: Receiver) {
         let (frames, queue) = mpsc::unbounded_channel();
-        tokio::spawn(sender.send_all(queue));
+        tokio::spawn(sender.send_all(queue, std::time::Duration::MAX));
         let _ = tokio::spawn(self.take_frames(receiver, Outbox::new(frames))).await;
     }
 

@@ -1,6 +1,7 @@
 //! The server's end of one worker: it routes frames to their calls, and ends the process.
 
 use super::watchdog::{self, Watchdog};
+use crate::catalog::Component;
 use ahash::HashMap;
 use bytes::Bytes;
 use parking_lot::Mutex;
@@ -17,6 +18,8 @@ use tracing::Instrument;
 
 /// A worker has this long to confirm that it has stopped a call. Only one that hangs or lies needs more than moments.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(5);
+/// What waits for a worker is paid for from the totals, so it must take each frame within this time.
+const READ_PATIENCE: Duration = Duration::from_secs(10);
 /// A call takes in its frames without waiting for anything, so a worker that floods it only waits its turn.
 const FRAMES_PER_CALL: usize = 16;
 
@@ -27,6 +30,7 @@ pub(super) type Delivery = Result<Queued, Fault>;
 
 pub(in crate::executor) struct Worker {
     outbox: mpsc::UnboundedSender<Queued>,
+    keeps_instances: bool,
     state: Mutex<WorkerState>,
     /// Wakes the supervising task, when there is a reason to end the process.
     ending: Notify,
@@ -59,7 +63,7 @@ enum Route {
 /// Of two workers, the one whose activity is less makes room for another.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Activity {
-    has_state: bool,
+    pub(super) has_state: bool,
     pub(super) is_busy: bool,
     last_used: Instant,
 }
@@ -68,12 +72,13 @@ pub(super) struct Activity {
 pub(in crate::executor) struct WorkerLease(pub(in crate::executor) Arc<Worker>);
 
 impl Worker {
-    /// The process lives until it fails, is retired or idle, or `policy` has been replaced and has no calls left.
+    /// The process lives until it fails, is retired or idle, or `component` has been replaced and has no calls left.
     pub(super) fn supervise(
         (child, code_size): (Child, usize),
-        policy: &Arc<Policy>,
+        component: &Component,
         place: OwnedSemaphorePermit,
     ) -> WorkerLease {
+        let (policy, keeps_instances) = (&component.policy, component.keep().is_some());
         let (outbox, queue) = mpsc::unbounded_channel();
         let state = WorkerState {
             calls: HashMap::default(),
@@ -88,7 +93,7 @@ impl Worker {
             paid: 0,
             peak_paid: None,
         };
-        let this = Arc::new(Self { outbox, state: Mutex::new(state), ending: Notify::new() });
+        let this = Arc::new(Self { outbox, keeps_instances, state: Mutex::new(state), ending: Notify::new() });
         let Child { mut process, sender, receiver } = child;
         let pid = process.id().unwrap_or_default();
         let span = tracing::error_span!(parent: None, "worker", component = policy.name.as_str(), pid);
@@ -101,7 +106,10 @@ impl Worker {
                 biased;
                 // This comes first, as a flood of frames would use up the task's budget before its timer is looked at.
                 why = worker.watch(Watchdog::new(pid, code_size, &limits), policy, limits.worker_timeout.0) => why,
-                _ = sender.send_all(queue) => Some("died".to_owned()),
+                sent = sender.send_all(queue, READ_PATIENCE) => Some(match sent {
+                    Err(error) if error.kind() == ErrorKind::TimedOut => "hung: it stopped reading".to_owned(),
+                    _ => "died".to_owned(),
+                }),
                 why = worker.route_frames(receiver, FromWorker::max_length(&limits)) => Some(why.to_owned()),
             };
             worker.state.lock().has_failed = failure.is_some();
@@ -134,7 +142,8 @@ impl Worker {
     /// A worker that is leaving gives `None`.
     pub(super) fn activity(&self) -> Option<Activity> {
         let WorkerState { is_retired, kept, leases, last_used, .. } = &*self.state.lock();
-        (!is_retired).then_some(Activity { has_state: !kept.is_empty(), is_busy: *leases > 0, last_used: *last_used })
+        let has_state = !kept.is_empty() || (self.keeps_instances && *leases > 0);
+        (!is_retired).then_some(Activity { has_state, is_busy: *leases > 0, last_used: *last_used })
     }
 
     /// Whether it had to go without ever having answered a call.

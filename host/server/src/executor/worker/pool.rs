@@ -18,6 +18,8 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_BACKOFF: Duration = Duration::from_secs(5);
 /// A component that finds no place asks one more worker to make room each time that this has passed.
 const EVICTION_INTERVAL: Duration = Duration::from_secs(1);
+/// If there was none to ask, it looks again after this time.
+const NEXT_LOOK: Duration = Duration::from_millis(50);
 
 pub struct Workers {
     builder: Arc<Builder>,
@@ -121,7 +123,7 @@ impl Workers {
         sleep_until(backoff.until).await;
         let place = self.place(give_up, eviction).await.ok_or(Unavailable::AllWorkersBusy(self.limits.max_workers))?;
         let (builder, component) = (self.builder.clone(), component.clone());
-        let start = async move { Ok(Worker::supervise(launch(&builder, &component).await?, &component.policy, place)) };
+        let start = async move { Ok(Worker::supervise(launch(&builder, &component).await?, &component, place)) };
         let started: Result<anyhow::Result<_>, _> = AbortOnDropHandle::new(self.fast_lane.spawn(start)).await;
         let lease = started.unwrap_or_else(|error| Err(error.into())).map_err(|error| {
             backoff.note(true);
@@ -141,12 +143,20 @@ impl Workers {
         let mut place = std::pin::pin!(self.places.clone().acquire_owned());
         while Instant::now() < give_up {
             let workers: Vec<_> = self.seats.lock().values().filter_map(|seat| seat.worker.lock().clone()).collect();
-            let staying = workers.iter().filter_map(|worker| Some((worker.activity()?, worker)));
-            let staying = staying.filter(|(activity, _)| !activity.is_busy || eviction == Eviction::Any);
-            if let Some((_, worker)) = staying.min_by_key(|(activity, _)| *activity) {
-                worker.retire();
-            }
-            if let Ok(place) = timeout(EVICTION_INTERVAL.min(give_up - Instant::now()), &mut place).await {
+            let staying: Vec<_> = workers.iter().filter_map(|worker| Some((worker.activity()?, worker))).collect();
+            // A place whose worker is starting or leaving may yet be had with no loss of state.
+            let may_spare_state = staying.len() < self.limits.max_workers.0
+                && eviction == Eviction::Any
+                && give_up - Instant::now() > EVICTION_INTERVAL;
+            let candidates = staying.into_iter().filter(|(activity, _)| !activity.is_busy || eviction == Eviction::Any);
+            let wait = match candidates.min_by_key(|(activity, _)| *activity) {
+                Some((activity, worker)) if !(activity.has_state && may_spare_state) => {
+                    worker.retire();
+                    EVICTION_INTERVAL
+                }
+                _ => NEXT_LOOK,
+            };
+            if let Ok(place) = timeout(wait.min(give_up - Instant::now()), &mut place).await {
                 return place.ok();
             }
         }

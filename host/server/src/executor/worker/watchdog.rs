@@ -11,6 +11,8 @@ const LINGERING: usize = 16;
 /// A worker may hold this much for itself, and for the pages of the cells that it keeps warm.
 const OWN_MEMORY: usize = 192 << 20;
 const MAX_THREADS: usize = 2048;
+const ENFILE: i32 = 23;
+const EMFILE: i32 = 24;
 
 pub(super) struct Watchdog {
     status_file: String,
@@ -43,8 +45,12 @@ impl Watchdog {
         self.recent.truncate(LINGERING);
         let allowed = self.recent.iter().max().map_or(0, |most| most.saturating_add(self.own));
 
-        let status =
-            std::fs::read_to_string(&self.status_file).map_err(|error| format!("cannot be watched: {error}"))?;
+        let status = match std::fs::read_to_string(&self.status_file) {
+            Ok(status) => status,
+            // The server is short of descriptors for now, which is no fault of the worker's.
+            Err(error) if matches!(error.raw_os_error(), Some(ENFILE | EMFILE)) => return Ok(()),
+            Err(error) => return Err(format!("cannot be watched: {error}")),
+        };
         let is_over = private_memory(&status).is_none_or(|bytes| bytes > allowed);
         let was_over = self.last_over.is_some();
         self.last_over =

@@ -76,7 +76,7 @@ async fn readiness(State(state): State<Arc<HttpState>>) -> (StatusCode, String) 
     } else {
         (StatusCode::SERVICE_UNAVAILABLE, "loading")
     };
-    let flag = if catalog.config_has(|config| config.refusal.is_some()) { "config-edit-refused\n" } else { "" };
+    let flag = if catalog.config_has(|config| config.is_partly_unapplied()) { "config-edit-refused\n" } else { "" };
     (status, format!("{word}\n{flag}"))
 }
 

@@ -77,6 +77,7 @@ impl Operation<'_> {
     fn new_entry(&mut self, path: &str) -> FileResult<Node> {
         let node = self.find(path, false, Intent::Displace)?;
         match node.kind() {
+            Some(kind) if node.must_be_folder && kind != FileKind::Folder => Err(FileError::NotFolder),
             Some(_) => Err(FileError::Exists),
             None if node.must_be_folder => Err(FileError::NotFound),
             None => self.make_room_for(node),
