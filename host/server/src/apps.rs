@@ -9,8 +9,8 @@ use crate::outcome::{Block, Complete};
 use serde_json::{Map, Value};
 use toolcell_core::{ComponentName, Denial, Entry, MAX_DENIALS, Origin, Remedy, text, text_of};
 
-pub const EXTENSION: &str = "io.modelcontextprotocol/ui";
-pub const MEDIA_TYPE: &str = "text/html;profile=mcp-app";
+pub(crate) const EXTENSION: &str = "io.modelcontextprotocol/ui";
+pub(crate) const MEDIA_TYPE: &str = "text/html;profile=mcp-app";
 /// A component does not know the name that it is served under, so it starts the URIs of its pages with this.
 const OWN_AUTHORITY: &str = "ui://./";
 const CSP_LISTS: [&str; 4] = ["connectDomains", "resourceDomains", "frameDomains", "baseUriDomains"];
@@ -18,7 +18,12 @@ const CSP_LISTS: [&str; 4] = ["connectDomains", "resourceDomains", "frameDomains
 const OTHER_FORMS: [&str; 5] = ["ui/csp", "ui/permissions", "ui/domain", "openai/widgetCSP", "openai/widgetDomain"];
 
 /// Gives a listed entry's own URIs the component's name, and holds what it asks for to the grants.
-pub fn prepare_entry(entry: &mut Entry, component: &ComponentName, settings: &Settings, denials: &mut Vec<Denial>) {
+pub(crate) fn prepare_entry(
+    entry: &mut Entry,
+    component: &ComponentName,
+    settings: &Settings,
+    denials: &mut Vec<Denial>,
+) {
     resolve_uris(entry, &["uri", "uriTemplate"], component);
     if let Some(Value::Object(meta)) = entry.get_mut("_meta") {
         resolve_uris(meta, &["ui/resourceUri"], component);
@@ -30,14 +35,14 @@ pub fn prepare_entry(entry: &mut Entry, component: &ComponentName, settings: &Se
 }
 
 /// The URIs that a tool names as its page, in the present form and the earlier one.
-pub fn pages_of(tool: &Entry) -> impl Iterator<Item = &str> {
+pub(crate) fn pages_of(tool: &Entry) -> impl Iterator<Item = &str> {
     let meta = tool.get("_meta").into_iter();
     meta.flat_map(|meta| [&meta["ui"]["resourceUri"], &meta["ui/resourceUri"]]).filter_map(Value::as_str)
 }
 
 /// An entry for each page that a tool names and `listed` lacks. It has the tool's name, so whoever may call the tool
 /// may read the page.
-pub fn unlisted_pages(tools: &[Entry], listed: &[Entry]) -> Vec<Entry> {
+pub(crate) fn unlisted_pages(tools: &[Entry], listed: &[Entry]) -> Vec<Entry> {
     let mut known: HashSet<_> = listed.iter().map(|resource| text_of(resource, "uri")).collect();
     let named = tools.iter().flat_map(|tool| pages_of(tool).map(move |uri| (text_of(tool, "name"), uri)));
     let page = |(name, uri): (&str, &str)| Entry::from_iter([("name".into(), name.into()), ("uri".into(), uri.into())]);
@@ -45,13 +50,13 @@ pub fn unlisted_pages(tools: &[Entry], listed: &[Entry]) -> Vec<Entry> {
 }
 
 /// A tool is for the model and for pages, unless it says otherwise.
-pub fn is_for_model(tool: &Entry) -> bool {
+pub(crate) fn is_for_model(tool: &Entry) -> bool {
     let audiences = tool.get("_meta").and_then(|meta| meta["ui"]["visibility"].as_array());
     audiences.is_none_or(|audiences| audiences.iter().any(|audience| audience == "model"))
 }
 
 /// Has the client refuse this tool to every page. To the client, the pages of all components are of one server.
-pub fn hide_from_pages(tool: &mut Entry) {
+pub(crate) fn hide_from_pages(tool: &mut Entry) {
     let visibility = Value::from_iter(is_for_model(tool).then_some("model"));
     let mut holder = tool;
     for key in ["_meta", "ui"] {
@@ -106,7 +111,7 @@ fn restrict(entry: &mut Entry, settings: &Settings, denials: &mut Vec<Denial>) {
 }
 
 /// Does the same wherever a result can hold a resource.
-pub fn restrict_result(result: &mut Complete, settings: &Settings) -> Vec<Denial> {
+pub(crate) fn restrict_result(result: &mut Complete, settings: &Settings) -> Vec<Denial> {
     let mut denials = Vec::new();
     let blocks = result.content.iter_mut().flatten().filter_map(|block| match block {
         Block::Other(other) => Some(other),
@@ -133,7 +138,7 @@ pub fn restrict_result(result: &mut Complete, settings: &Settings) -> Vec<Denial
 
 /// Tells each page what goes before the names of its component's tools. A client looks for a page's requests on its
 /// contents, so those of the `listed` entry are copied there. That is done once, as the guest has paid for no copy.
-pub fn finish_pages(result: &mut Complete, listed: &Entry, prefix: &str) {
+pub(crate) fn finish_pages(result: &mut Complete, listed: &Entry, prefix: &str) {
     let parts = result.members.get_mut("contents").and_then(Value::as_array_mut).into_iter().flatten();
     let mut listed_meta = listed.get("_meta");
     for page in parts.filter_map(Value::as_object_mut).filter(|part| text_of(part, "mimeType") == MEDIA_TYPE) {

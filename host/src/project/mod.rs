@@ -7,13 +7,13 @@ mod script_builder;
 mod source;
 mod template;
 
-pub use source::{Language, Source};
-pub use template::{create, update_sdk};
+pub(crate) use source::{Language, Source};
+pub(crate) use template::{create, update_sdk};
 
 use anyhow::Result;
 
 /// Gives the component's bytes. The toolchain's own messages go straight to stderr.
-pub fn build(source: &Source) -> Result<Vec<u8>> {
+pub(crate) fn build(source: &Source) -> Result<Vec<u8>> {
     match source.language {
         Language::Rust => cargo::build(&source.path),
         Language::Python => script_builder::python(&source.path),

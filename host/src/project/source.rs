@@ -19,7 +19,7 @@ const NOT_SOURCES: [&str; 4] = ["target", "node_modules", "__pycache__", "venv"]
 const MAX_LEVELS: usize = 6;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Language {
+pub(crate) enum Language {
     Rust,
     #[value(aliases = ["typescript", "js", "javascript"])]
     Ts,
@@ -27,14 +27,14 @@ pub enum Language {
     Python,
 }
 
-pub struct Source {
+pub(crate) struct Source {
     pub path: PathBuf,
     pub language: Language,
     pub name: ComponentName,
 }
 
 impl Source {
-    pub fn at(path: &Path) -> Result<Self> {
+    pub(crate) fn at(path: &Path) -> Result<Self> {
         let shown = path.display();
         let real = path.canonicalize().with_context(|| format!("cannot build {shown}"))?;
         let language = match (real.is_dir(), path.extension().and_then(|extension| extension.to_str())) {
@@ -51,7 +51,7 @@ impl Source {
     }
 
     /// Each file that may go into a build, with the time of its last change. A single file imports those beside it.
-    pub fn stamps(&self) -> Vec<(PathBuf, Option<SystemTime>)> {
+    pub(crate) fn stamps(&self) -> Vec<(PathBuf, Option<SystemTime>)> {
         let extensions: &[&str] = match self.language {
             Language::Rust => &["rs", "toml", "wit"],
             Language::Python => &["py", "toml", "txt"],

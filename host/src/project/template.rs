@@ -18,12 +18,12 @@ fn layout(language: Language) -> [&'static str; 3] {
     }
 }
 
-pub fn create(folder: &Path, name: &str, language: Language) -> Result<()> {
+pub(crate) fn create(folder: &Path, name: &str, language: Language) -> Result<()> {
     write(layout(language)[0].as_ref(), folder, name)
 }
 
 /// Replaces the project's copy of the SDK by the one that this binary carries. Gives its folder.
-pub fn update_sdk(source: &Source) -> Result<PathBuf> {
+pub(crate) fn update_sdk(source: &Source) -> Result<PathBuf> {
     let [template, sdk, mark] = layout(source.language);
     let folder = source.path.join(sdk);
     ensure!(folder.join(mark).exists(), "{} is no copy of the SDK, so it is left alone", folder.display());

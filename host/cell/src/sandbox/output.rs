@@ -14,7 +14,7 @@ const WRITE_PERMIT: usize = 64 * 1024;
 
 /// What a guest wrote to a stream.
 #[derive(Default)]
-pub struct Printed {
+pub(crate) struct Printed {
     pub bytes: Vec<u8>,
     /// Pays for the bytes, unless they are only the few for the log.
     pub memory: Option<Reservation>,

@@ -26,7 +26,7 @@ struct Shared {
 }
 
 /// Keeps the clock running until it is dropped.
-pub struct Ticking<'a>(&'a Shared);
+pub(crate) struct Ticking<'a>(&'a Shared);
 
 impl Ticker {
     pub(super) fn start(engine: Engine, supervisor: &Supervisor) -> std::io::Result<Self> {

@@ -19,7 +19,7 @@ const SLOW_TO_COMPILE: usize = 2 << 20;
 /// Code that is held ready costs a descriptor. It gets an eighth as many as the guests do, and no more than this.
 const MAX_HELD_READY: usize = 1024;
 
-pub struct Builder {
+pub(crate) struct Builder {
     pub(crate) launcher: Launcher,
     host: Arc<GuestHost>,
     cache: Option<Arc<Cache>>,
@@ -50,7 +50,7 @@ impl Builder {
         })
     }
 
-    pub async fn build(&self, path: &Path, limits: &Limits) -> Result<Build> {
+    pub(crate) async fn build(&self, path: &Path, limits: &Limits) -> Result<Build> {
         let cached = {
             let _turn = self.readers.acquire().await?;
             let (file, cache) = (open(path, limits)?, self.cache.clone());
@@ -134,7 +134,13 @@ impl Builder {
     }
 
     /// `path` is where the file is, or will be.
-    pub async fn compile_bytes(&self, path: &Path, digest: Digest, bytes: &[u8], limits: &Limits) -> Result<Build> {
+    pub(crate) async fn compile_bytes(
+        &self,
+        path: &Path,
+        digest: Digest,
+        bytes: &[u8],
+        limits: &Limits,
+    ) -> Result<Build> {
         if bytes.len() > SLOW_TO_COMPILE {
             tracing::info!("compiling {}, which takes a while the first time", super::shown(path));
         }

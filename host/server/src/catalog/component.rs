@@ -11,7 +11,7 @@ use toolcell_cell::Kind;
 use toolcell_cell::kinds::command;
 use toolcell_core::{About, ComponentName, Entry, List, Listing, Policy, drop_default_dialect, text, text_of};
 
-pub struct Component {
+pub(crate) struct Component {
     pub policy: Arc<Policy>,
     pub settings: Arc<Settings>,
     pub build: Arc<Build>,
@@ -35,7 +35,7 @@ pub(super) fn prefix_of<'a>(name: &'a ComponentName, settings: &'a Settings) -> 
 
 impl Component {
     /// `listing` is the build's own, or the one that the lock file pins.
-    pub fn new(policy: Arc<Policy>, settings: Arc<Settings>, build: Arc<Build>, listing: Listing) -> Self {
+    pub(crate) fn new(policy: Arc<Policy>, settings: Arc<Settings>, build: Arc<Build>, listing: Listing) -> Self {
         let Listing { mut tools, mut prompts, mut resources, mut templates, about } = listing;
         let mut notes = build.description.notes.clone();
         if build.description.kind == Kind::Command {
@@ -99,11 +99,11 @@ impl Component {
     }
 
     /// How long an instance is kept for its caller.
-    pub fn keep(&self) -> Option<std::time::Duration> {
+    pub(crate) fn keep(&self) -> Option<std::time::Duration> {
         self.settings.keep.filter(|_| self.build.description.kind.can_be_kept()).map(|time| time.0)
     }
 
-    pub fn len(&self, list: List) -> usize {
+    pub(crate) fn len(&self, list: List) -> usize {
         match list {
             List::Tools => self.tools.len(),
             List::Prompts => self.prompts.len(),
@@ -117,7 +117,7 @@ impl Component {
         self.listed_resources..self.resources.len()
     }
 
-    pub fn entry(&self, list: List, index: usize) -> &Entry {
+    pub(crate) fn entry(&self, list: List, index: usize) -> &Entry {
         match list {
             List::Tools => &self.tools[index].entry,
             List::Prompts => &self.prompts[index],
@@ -127,7 +127,7 @@ impl Component {
     }
 
     /// What a client asks for the entry by: its listed name, URI or template.
-    pub fn key(&self, list: List, index: usize) -> String {
+    pub(crate) fn key(&self, list: List, index: usize) -> String {
         let text = |key| text_of(self.entry(list, index), key);
         let is_generic_command =
             self.build.description.kind == Kind::Command && self.policy.settings.command.tools.is_empty();

@@ -7,30 +7,30 @@ use toolcell_core::{ComponentName, Entry, List, text_of};
 
 /// It keeps its version of the component alive, so a call ends on the one that it began with.
 #[derive(Clone)]
-pub struct Item {
+pub(crate) struct Item {
     pub component: Arc<Component>,
     pub list: List,
     pub index: usize,
 }
 
 impl Item {
-    pub fn entry(&self) -> &Entry {
+    pub(crate) fn entry(&self) -> &Entry {
         self.component.entry(self.list, self.index)
     }
 
     /// Its author's name for it.
-    pub fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         match self.list {
             List::Tools => self.component.tools[self.index].name(),
             _ => text_of(self.entry(), "name"),
         }
     }
 
-    pub fn tool(&self) -> Option<&Tool> {
+    pub(crate) fn tool(&self) -> Option<&Tool> {
         (self.list == List::Tools).then(|| &self.component.tools[self.index])
     }
 
-    pub fn owner(&self) -> &ComponentName {
+    pub(crate) fn owner(&self) -> &ComponentName {
         &self.component.policy.name
     }
 }

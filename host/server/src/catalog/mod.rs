@@ -8,7 +8,7 @@ mod compiler;
 mod component;
 mod item;
 mod loader;
-pub mod lock;
+pub(crate) mod lock;
 mod scan;
 mod search;
 mod settings_files;
@@ -18,11 +18,11 @@ mod watcher;
 
 use crate::config::Config;
 pub use build::Build;
-pub use builder::Builder;
-pub use component::Component;
-pub use item::Item;
+pub(crate) use builder::Builder;
+pub(crate) use component::Component;
+pub(crate) use item::Item;
 pub use scan::{Found, scan, scan_existing, shown};
-pub use snapshot::Snapshot;
+pub(crate) use snapshot::Snapshot;
 use toolcell_core::{List, Supervisor, Totals};
 
 use std::sync::Arc;
@@ -33,7 +33,7 @@ use tokio::sync::{Notify, watch};
 const FIRST_LOAD_PATIENCE: Duration = Duration::from_secs(8);
 
 #[derive(Clone)]
-pub struct Catalog {
+pub(crate) struct Catalog {
     configs: watch::Receiver<Arc<Config>>,
     snapshots: watch::Receiver<Arc<Snapshot>>,
     reload: Arc<Notify>,
@@ -41,7 +41,7 @@ pub struct Catalog {
 
 impl Catalog {
     /// Returns at once. Loading goes on in a thread of its own, until the supervisor stops.
-    pub fn start(
+    pub(crate) fn start(
         config: Config,
         builder: Arc<Builder>,
         totals: Arc<Totals>,
@@ -55,41 +55,41 @@ impl Catalog {
     }
 
     /// The config in force, and each one after it.
-    pub fn configs(&self) -> watch::Receiver<Arc<Config>> {
+    pub(crate) fn configs(&self) -> watch::Receiver<Arc<Config>> {
         self.configs.clone()
     }
 
-    pub fn config_has(&self, test: impl FnOnce(&Config) -> bool) -> bool {
+    pub(crate) fn config_has(&self, test: impl FnOnce(&Config) -> bool) -> bool {
         test(&self.configs.borrow())
     }
 
     /// Has the loader read the config and the lock file again, whether or not they seem to have changed.
-    pub fn reload(&self) {
+    pub(crate) fn reload(&self) {
         self.reload.notify_one();
     }
 
-    pub fn now(&self) -> Arc<Snapshot> {
+    pub(crate) fn now(&self) -> Arc<Snapshot> {
         self.snapshots.borrow().clone()
     }
 
-    pub fn subscribe(&self) -> watch::Receiver<Arc<Snapshot>> {
+    pub(crate) fn subscribe(&self) -> watch::Receiver<Arc<Snapshot>> {
         self.snapshots.clone()
     }
 
     /// The snapshot once the first load is done, or as it is when that takes too long.
-    pub async fn loaded(&self) -> Arc<Snapshot> {
+    pub(crate) async fn loaded(&self) -> Arc<Snapshot> {
         let _ = tokio::time::timeout(FIRST_LOAD_PATIENCE, self.when(|snapshot| snapshot.settled)).await;
         self.now()
     }
 
     /// The first snapshot that passes `test`, or the last one if the loader stops before that.
-    pub async fn when(&self, test: impl Fn(&Snapshot) -> bool) -> Arc<Snapshot> {
+    pub(crate) async fn when(&self, test: impl Fn(&Snapshot) -> bool) -> Arc<Snapshot> {
         let found = self.subscribe().wait_for(|snapshot| test(snapshot)).await.map(|snapshot| snapshot.clone());
         found.unwrap_or_else(|_| self.now())
     }
 
     /// A tool or a prompt by its listed name. Waits if a component that is loading may bring it.
-    pub async fn find(&self, list: List, name: &str) -> Option<Item> {
+    pub(crate) async fn find(&self, list: List, name: &str) -> Option<Item> {
         let mut snapshot = self.now();
         if !snapshot.list(list).contains_key(name) {
             snapshot = self.when(|snapshot| snapshot.list(list).contains_key(name) || !snapshot.may_bring(name)).await;

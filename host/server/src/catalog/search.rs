@@ -22,7 +22,7 @@ const VERBS: [&[&str]; 6] = [
     &["delete", "remove", "erase"],
 ];
 
-pub struct SearchIndex {
+pub(crate) struct SearchIndex {
     embedder: Embedder,
     /// Each tool is known by its place in the list.
     scorer: Scorer<usize>,
@@ -41,7 +41,7 @@ impl SearchIndex {
     }
 
     /// The places in the list of the tools that have any word of `query`, the best first.
-    pub fn rank(&self, query: &str) -> impl Iterator<Item = usize> {
+    pub(crate) fn rank(&self, query: &str) -> impl Iterator<Item = usize> {
         let mut query = words(query).to_lowercase();
         for verbs in VERBS {
             if query.split(' ').any(|word| verbs[1..].contains(&word)) {

@@ -11,7 +11,7 @@ use tokio::sync::OnceCell;
 use toolcell_core::{ComponentName, List, text};
 
 #[derive(Default)]
-pub struct Snapshot {
+pub(crate) struct Snapshot {
     pub components: Vec<Arc<Component>>,
     lists: [IndexMap<String, Item>; 4],
     /// Every claim to a URI or a template, the contested ones too.
@@ -34,7 +34,7 @@ pub struct Snapshot {
 }
 
 /// A component that is not served, as its section of the config names something that is not there.
-pub struct SetAside {
+pub(crate) struct SetAside {
     pub name: ComponentName,
     pub prefix: String,
     pub why: String,
@@ -96,12 +96,12 @@ impl Snapshot {
     }
 
     /// By listed name, URI or template, in a stable order.
-    pub fn list(&self, list: List) -> &IndexMap<String, Item> {
+    pub(crate) fn list(&self, list: List) -> &IndexMap<String, Item> {
         &self.lists[list as usize]
     }
 
     /// The index of the tools is made at the first search, away from the threads that answer requests.
-    pub async fn search_index(self: &Arc<Self>) -> &SearchIndex {
+    pub(crate) async fn search_index(self: &Arc<Self>) -> &SearchIndex {
         let this = self.clone();
         let make = async || {
             let made = tokio::task::spawn_blocking(move || SearchIndex::new(this.list(List::Tools))).await;
@@ -111,12 +111,12 @@ impl Snapshot {
     }
 
     /// The resource at `uri` with its template's variables, if it belongs to a component.
-    pub fn resource(&self, uri: &str) -> Option<(&Item, Vec<(String, String)>)> {
+    pub(crate) fn resource(&self, uri: &str) -> Option<(&Item, Vec<(String, String)>)> {
         self.claims.resolve(uri).or_else(|| Some((self.unlisted_pages.get(uri)?, Vec::new())))
     }
 
     /// The component that would have a tool or a prompt of this listed name, if it were served.
-    pub fn set_aside_for(&self, name: &str) -> Option<&SetAside> {
+    pub(crate) fn set_aside_for(&self, name: &str) -> Option<&SetAside> {
         self.set_aside
             .iter()
             .filter(|it| it.prefix.is_empty() || falls_under(name, &it.prefix))
@@ -124,11 +124,11 @@ impl Snapshot {
     }
 
     /// Whether another component has a claim to `uri` that `owner` does not beat.
-    pub fn is_claimed_against(&self, uri: &str, owner: &ComponentName) -> bool {
+    pub(crate) fn is_claimed_against(&self, uri: &str, owner: &ComponentName) -> bool {
         self.claims.rival(uri, owner).is_some() || self.unlisted_pages.get(uri).is_some_and(|it| it.owner() != owner)
     }
 
-    pub fn is_loading(&self) -> bool {
+    pub(crate) fn is_loading(&self) -> bool {
         self.loading.as_ref().is_none_or(|prefixes| !prefixes.is_empty())
     }
 

@@ -1,5 +1,5 @@
 //! From bytes to messages and back: who is calling, and how much is held for them.
 
-pub mod http;
+pub(crate) mod http;
 mod message_buffer;
-pub mod stdio;
+pub(crate) mod stdio;

@@ -21,7 +21,7 @@ use toolcell_core::{Budget, CallScope, Charge, Count, Limits, Time};
 const CROWD: usize = 16;
 
 #[derive(Debug, thiserror::Error)]
-pub enum Busy {
+pub(crate) enum Busy {
     #[error(
         "the server is busy: all slots (`max-calls`) and this call's share of the queue of {0} (`max-queue`) are taken"
     )]

@@ -19,7 +19,7 @@ struct OnTheirWay {
 }
 
 /// One request's number. Dropping it lets the later ones pass.
-pub struct Arrival {
+pub(crate) struct Arrival {
     caller: Arc<Mutex<OnTheirWay>>,
     number: u64,
     is_first: Arc<Notify>,

@@ -15,7 +15,7 @@ const VERSION: u32 = 1;
 const MAX_ARGUMENTS: usize = 16 * 1024;
 
 #[derive(Clone)]
-pub struct AuditLog {
+pub(crate) struct AuditLog {
     lines: mpsc::Sender<Line>,
     with_arguments: bool,
 }
@@ -35,7 +35,7 @@ pub(super) struct AuditPermit {
 
 impl AuditLog {
     /// If a write fails later, the server stops.
-    pub fn open(config: &config::Audit, limits: &Limits, supervisor: &Supervisor) -> Result<Self> {
+    pub(crate) fn open(config: &config::Audit, limits: &Limits, supervisor: &Supervisor) -> Result<Self> {
         let path = config.path.clone();
         let failed =
             format!("cannot write the audit file {}; check its folder, or `path` under [audit]", path.display());
@@ -64,7 +64,7 @@ impl AuditLog {
     }
 
     /// Waits until the records so far are in the file.
-    pub async fn flush(&self) {
+    pub(crate) async fn flush(&self) {
         let (done, written) = oneshot::channel();
         if self.lines.send(Line::Flush(done)).await.is_ok() {
             let _ = written.await;

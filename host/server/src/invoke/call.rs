@@ -17,7 +17,7 @@ use toolcell_core::json::SharedText;
 use toolcell_core::{Answers, CallScope, Charge, Fault, FaultKind, GuestError, Input, Rate, Usage};
 
 /// Who calls what. It is all that rights, rates and records need.
-pub struct CallInfo {
+pub(crate) struct CallInfo {
     pub item: Item,
     pub caller: Arc<Caller>,
     /// The audit record gives this as the method.
@@ -32,7 +32,7 @@ pub struct CallInfo {
 }
 
 /// A call that may make others.
-pub struct Parent {
+pub(crate) struct Parent {
     /// The audit trail ties the calls together by this.
     pub(super) id: String,
     pub(super) scope: Arc<CallScope>,
@@ -48,7 +48,7 @@ impl Parent {
     }
 }
 
-pub struct Call {
+pub(crate) struct Call {
     pub info: CallInfo,
     pub input: Input,
     /// What earlier rounds have found out, if the caller brings that along.
@@ -59,10 +59,10 @@ pub struct Call {
 }
 
 /// Each with the key that its answer goes under.
-pub type Questions = Vec<(String, Question)>;
+pub(crate) type Questions = Vec<(String, Question)>;
 
 /// Whoever waits for a call. It takes the call's progress, logs and questions.
-pub trait Peer: ClientLink {
+pub(crate) trait Peer: ClientLink {
     /// A wait, if the peer has so much left to read that no more should be made for it.
     fn backlog(&self) -> Option<BoxFuture<'_, ()>>;
     /// The call has a slot, so it will not be turned away as busy.
@@ -72,25 +72,25 @@ pub trait Peer: ClientLink {
     fn ask(&self, questions: Questions) -> BoxFuture<'_, Result<Asked, Unanswered>>;
 }
 
-pub enum Asked {
+pub(crate) enum Asked {
     Answered(Vec<(String, Box<RawValue>)>),
     /// The peer will take these away, and come back with a new call.
     Deferred(Questions),
 }
 
-pub enum Unanswered {
+pub(crate) enum Unanswered {
     /// The peer lacks this, which these capabilities would declare.
     Unsupported(&'static str, Value),
     /// The text completes a sentence that ends in "but".
     Refused(String),
 }
 
-pub struct Finished {
+pub(crate) struct Finished {
     pub outcome: Result<CallOutcome, CallError>,
     pub usage: Usage,
 }
 
-pub enum CallOutcome {
+pub(crate) enum CallOutcome {
     Complete {
         result: Complete,
         /// Pays for a large reply until it has been sent.
@@ -103,7 +103,7 @@ pub enum CallOutcome {
 }
 
 /// Why a call has no result of the guest's.
-pub enum CallError {
+pub(crate) enum CallError {
     /// The caller's rights do not cover the item. To that caller it must look as if there were none.
     Forbidden,
     /// The caller could ask its issuer for these scopes, which would cover the item.
@@ -120,17 +120,17 @@ pub enum CallError {
 }
 
 /// A fault, under the number by which the operator finds it in the log.
-pub struct Incident {
+pub(crate) struct Incident {
     pub id: String,
     pub fault: Fault,
 }
 
 impl Incident {
-    pub fn new(fault: Fault) -> Self {
+    pub(crate) fn new(fault: Fault) -> Self {
         Self { id: toolcell_core::random_hex::<8>(), fault }
     }
 
-    pub fn kind(&self) -> FaultKind {
+    pub(crate) fn kind(&self) -> FaultKind {
         self.fault.kind
     }
 }

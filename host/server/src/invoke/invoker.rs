@@ -30,7 +30,7 @@ use tracing::{Instrument, Span};
 /// File operations that a guest has begun may take this long after its deadline. A mount can stall for good.
 const FILE_GRACE: Duration = Duration::from_secs(2);
 
-pub struct Invoker {
+pub(crate) struct Invoker {
     catalog: Catalog,
     rates: CallerRates,
     admission: Arc<Admission>,
@@ -55,7 +55,7 @@ impl Invoke for Invoker {
 }
 
 impl Invoker {
-    pub fn start(
+    pub(crate) fn start(
         catalog: Catalog,
         builder: Arc<Builder>,
         totals: Arc<Totals>,
@@ -88,12 +88,12 @@ impl Invoker {
     }
 
     /// Numbers a request as it is received, if there is any kept instance that it could be for.
-    pub fn note_arrival(&self, caller: &Caller) -> Option<Arrival> {
+    pub(crate) fn note_arrival(&self, caller: &Caller) -> Option<Arrival> {
         self.catalog.config_has(|config| config.keeps_instances).then(|| self.arrivals.next(caller.id.clone()))
     }
 
     /// Dropping the future cancels the call. All its work stops, and it is recorded as cancelled.
-    pub fn invoke(self: &Arc<Self>, mut call: Call) -> impl Future<Output = Finished> {
+    pub(crate) fn invoke(self: &Arc<Self>, mut call: Call) -> impl Future<Output = Finished> {
         let span = span_of(&call.info);
         let work = async move {
             let arrival = call.arrival.take();
@@ -113,7 +113,7 @@ impl Invoker {
     /// Counts and records a request that is too malformed to become a [`Call`].
     ///
     /// An error here must be reported in place of the request's flaw, which could give away that the item exists.
-    pub async fn reject(&self, info: CallInfo) -> Result<(), CallError> {
+    pub(crate) async fn reject(&self, info: CallInfo) -> Result<(), CallError> {
         let work = async {
             let mut record = self.open_record(&info).await.ok_or(CallError::Unrecorded)?;
             let authorized = self.authorize(&info);
@@ -124,18 +124,18 @@ impl Invoker {
     }
 
     /// A search counts too, and so does a call of what does not exist, or the rate would tell it from a forbidden one.
-    pub fn charge_rate(&self, caller: &Caller) -> Result<(), CallError> {
+    pub(crate) fn charge_rate(&self, caller: &Caller) -> Result<(), CallError> {
         self.rates.admit(&caller.id).map_err(|(rate, wait)| CallError::Throttled(rate, wait))
     }
 
-    pub async fn reopen_audit_file(&self) {
+    pub(crate) async fn reopen_audit_file(&self) {
         if let Some(audit) = &self.audit {
             audit.reopen().await;
         }
     }
 
     /// The metrics in Prometheus's text format.
-    pub fn metrics(&self) -> String {
+    pub(crate) fn metrics(&self) -> String {
         let (running, queued) = self.admission.load();
         let memory = self.totals.memory.used();
         let gauges = Gauges {

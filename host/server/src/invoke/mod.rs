@@ -20,13 +20,13 @@ mod result_check;
 mod round;
 mod summary;
 
-pub use admission::Busy;
-pub use arrivals::Arrival;
-pub use audit::AuditLog;
-pub use call::{
+pub(crate) use admission::Busy;
+pub(crate) use arrivals::Arrival;
+pub(crate) use audit::AuditLog;
+pub(crate) use call::{
     Asked, Call, CallError, CallInfo, CallOutcome, Finished, Incident, Parent, Peer, Questions, Unanswered,
 };
-pub use invoker::Invoker;
-pub use questions::{MAX_ROUND_BYTES, may_ask};
+pub(crate) use invoker::Invoker;
+pub(crate) use questions::{MAX_ROUND_BYTES, may_ask};
 
 pub use reader::read_returned;

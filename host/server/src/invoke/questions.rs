@@ -7,10 +7,10 @@ use serde_json::Value;
 use toolcell_core::{Answers, CallScope, Denial, Fault, FaultKind, Origin, Remedy, lane, text};
 
 /// The most that a guest's state may hold, and also the client's answers in one round.
-pub const MAX_ROUND_BYTES: usize = 4 << 20;
+pub(crate) const MAX_ROUND_BYTES: usize = 4 << 20;
 
 /// Whether the operator allows a kind of question, by the name that `can-ask` has for it.
-pub fn may_ask(kind: &str, granted: &QuestionGrants) -> bool {
+pub(crate) fn may_ask(kind: &str, granted: &QuestionGrants) -> bool {
     match kind {
         "form" => granted.forms,
         "url" => !granted.urls.is_empty(),

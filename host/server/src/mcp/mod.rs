@@ -14,7 +14,7 @@ mod server;
 mod services;
 mod state_signer;
 
-pub use connection::{Drain, Exchange, Outbox, Outgoing, Session};
-pub use request::{Reply, ReplyStatus};
-pub use revisions::{Era, is_subscription, is_tool_call, opens_session};
-pub use server::{McpServer, Pending};
+pub(crate) use connection::{Drain, Exchange, Outbox, Outgoing, Session};
+pub(crate) use request::{Reply, ReplyStatus};
+pub(crate) use revisions::{Era, is_subscription, is_tool_call, opens_session};
+pub(crate) use server::{McpServer, Pending};

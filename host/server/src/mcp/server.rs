@@ -20,7 +20,7 @@ use toolcell_core::lane::{LARGE, SlowLane};
 use toolcell_core::{Budget, FaultKind, Limits, Secret, Supervisor, random_hex};
 use tracing::Instrument;
 
-pub struct McpServer {
+pub(crate) struct McpServer {
     /// Holds a token for each request that is not answered yet.
     pub requests: TaskTracker,
     services: Arc<Services>,
@@ -30,11 +30,11 @@ pub struct McpServer {
 }
 
 /// Ends with the reply, or with none if the request was cancelled. Dropping it cancels the request.
-pub type Pending = BoxFuture<'static, Option<Reply>>;
+pub(crate) type Pending = BoxFuture<'static, Option<Reply>>;
 
 impl McpServer {
     /// Replicas that share a `signing_key` can continue each other's input rounds.
-    pub fn start(
+    pub(crate) fn start(
         catalog: Catalog,
         invoker: Arc<Invoker>,
         limits: Limits,
@@ -59,31 +59,31 @@ impl McpServer {
         Arc::new(Self { requests: TaskTracker::new(), services, slow_lane, batches })
     }
 
-    pub fn catalog(&self) -> &Catalog {
+    pub(crate) fn catalog(&self) -> &Catalog {
         &self.services.catalog
     }
 
-    pub fn limits(&self) -> &Limits {
+    pub(crate) fn limits(&self) -> &Limits {
         &self.services.limits
     }
 
-    pub fn supervisor(&self) -> &Supervisor {
+    pub(crate) fn supervisor(&self) -> &Supervisor {
         &self.services.supervisor
     }
 
     /// The metrics in Prometheus's text format.
-    pub fn metrics(&self) -> String {
+    pub(crate) fn metrics(&self) -> String {
         self.services.invoker.metrics()
     }
 
     /// Reads the config and the files again, and reopens the audit file.
-    pub async fn reload(&self) {
+    pub(crate) async fn reload(&self) {
         self.services.catalog.reload();
         self.services.invoker.reopen_audit_file().await;
     }
 
     /// Parses a message. A large one is parsed away from the threads that answer requests.
-    pub async fn parse(&self, bytes: Vec<u8>) -> Incoming {
+    pub(crate) async fn parse(&self, bytes: Vec<u8>) -> Incoming {
         let max_depth = self.limits().max_depth.0;
         if bytes.len() <= LARGE {
             return jsonrpc::parse(bytes, max_depth);
@@ -93,7 +93,7 @@ impl McpServer {
     }
 
     /// Takes in a message. Notifications and responses act at once, and need no reply.
-    pub fn receive(&self, incoming: Incoming, exchange: Arc<Exchange>) -> Option<Pending> {
+    pub(crate) fn receive(&self, incoming: Incoming, exchange: Arc<Exchange>) -> Option<Pending> {
         match incoming {
             Incoming::One(message) => self.receive_one(message, exchange),
             Incoming::Batch(messages) => self.receive_batch(messages, exchange),
@@ -101,7 +101,7 @@ impl McpServer {
     }
 
     /// Sends an older client its notices, until its session or the server ends.
-    pub fn notify(
+    pub(crate) fn notify(
         &self,
         session: Arc<Session>,
         caller: Arc<Caller>,
@@ -111,7 +111,7 @@ impl McpServer {
     }
 
     /// Ends when the server has been stopping for as long as calls may take to finish.
-    pub async fn out_of_time(&self) {
+    pub(crate) async fn out_of_time(&self) {
         let limit = self.limits().shutdown_timeout;
         self.supervisor().stopping().await;
         tokio::time::sleep(limit.0).await;

@@ -14,7 +14,7 @@ const IDLE_TIME: Duration = Duration::from_secs(5);
 /// A component and one of its callers.
 type User = (Arc<str>, Option<Arc<str>>);
 
-pub struct CheckerPool {
+pub(crate) struct CheckerPool {
     launcher: Launcher,
     supervisor: Supervisor,
     cores: usize,
@@ -30,7 +30,7 @@ struct Idle {
 }
 
 impl CheckerPool {
-    pub fn new(launcher: Launcher, supervisor: Supervisor) -> Arc<Self> {
+    pub(crate) fn new(launcher: Launcher, supervisor: Supervisor) -> Arc<Self> {
         Arc::new(Self {
             launcher,
             supervisor,

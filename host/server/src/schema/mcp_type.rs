@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 /// Each is defined in `mcp_types.json`. Members that it does not name are let through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum McpType {
+pub(crate) enum McpType {
     Tool,
     Prompt,
     Resource,
@@ -24,7 +24,7 @@ pub enum McpType {
 }
 
 impl McpType {
-    pub fn check(self, value: &Value) -> Result<(), String> {
+    pub(crate) fn check(self, value: &Value) -> Result<(), String> {
         const COUNT: usize = McpType::RootsAnswer as usize + 1;
         static VALIDATORS: [OnceLock<Validator>; COUNT] = [const { OnceLock::new() }; COUNT];
         let validator = VALIDATORS[self as usize].get_or_init(|| {

@@ -9,7 +9,7 @@ use toolcell_core::{
     reserve_for_arguments, text_of,
 };
 
-pub struct Tool {
+pub(crate) struct Tool {
     pub entry: Entry,
     pub mirrored: Vec<MirroredArgument>,
     name: String,
@@ -19,20 +19,20 @@ pub struct Tool {
 
 /// Who pays for a check, and where a costly one runs.
 #[derive(Clone, Copy)]
-pub struct Checking<'a> {
+pub(crate) struct Checking<'a> {
     pub scope: &'a CallScope,
     pub checkers: &'a Arc<CheckerPool>,
 }
 
 /// Arguments in JSON: as the client sent them, or after a conversion.
-pub struct Arguments<'a> {
+pub(crate) struct Arguments<'a> {
     pub json: Cow<'a, str>,
     _memory: Option<Reservation>,
 }
 
 impl Tool {
     /// Returns `None` for an entry without an input schema, which only an edited lock file can have.
-    pub fn new(entry: Entry) -> Option<Self> {
+    pub(crate) fn new(entry: Entry) -> Option<Self> {
         let input = entry.get("inputSchema")?;
         Some(Self {
             name: text_of(&entry, "name").to_owned(),
@@ -43,12 +43,16 @@ impl Tool {
         })
     }
 
-    pub fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         &self.name
     }
 
     /// Gives text that fits the input schema, and that every parser reads alike.
-    pub async fn check_arguments<'a>(&self, call: Checking<'_>, json: &'a str) -> Result<Arguments<'a>, GuestError> {
+    pub(crate) async fn check_arguments<'a>(
+        &self,
+        call: Checking<'_>,
+        json: &'a str,
+    ) -> Result<Arguments<'a>, GuestError> {
         lane::before_work_on(json.len()).await;
         match self.input.surely_fits(json) {
             true => Ok(Arguments { json: json.into(), _memory: None }),
@@ -77,7 +81,7 @@ impl Tool {
     }
 
     /// Converts the values that have the wrong JSON type, as models often send them. `None` means that none changed.
-    pub async fn convert_arguments(
+    pub(crate) async fn convert_arguments(
         &self,
         call: Checking<'_>,
         json: &str,
@@ -94,7 +98,7 @@ impl Tool {
     }
 
     /// Holds a guest to the output schema that it listed.
-    pub async fn check_structured(&self, call: Checking<'_>, structured: Option<&str>) -> Result<(), Fault> {
+    pub(crate) async fn check_structured(&self, call: Checking<'_>, structured: Option<&str>) -> Result<(), Fault> {
         let Some(schema) = &self.output else { return Ok(()) };
         let missing = || Fault::invalid_result("the tool has an output schema, and gave no structured content");
         let json = structured.ok_or_else(missing)?;

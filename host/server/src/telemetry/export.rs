@@ -23,11 +23,11 @@ const LAST_EXPORT: Duration = Duration::from_secs(2);
 const DEFAULT_TIMEOUT_MILLIS: u64 = 10_000;
 
 /// Spans are exported while this lives.
-pub struct Export(SdkTracerProvider);
+pub(crate) struct Export(SdkTracerProvider);
 
 impl Export {
     /// The variables are often set for a whole machine, so one that cannot be followed does not stop the server.
-    pub fn start(way_out: &Outbound) -> Option<Self> {
+    pub(crate) fn start(way_out: &Outbound) -> Option<Self> {
         let is_wanted = match variable("OTEL_TRACES_EXPORTER") {
             Some(exporters) => exporters.split(',').any(|name| name.trim() == "otlp"),
             None => otlp_variable("ENDPOINT").is_some(),

@@ -6,5 +6,5 @@
 mod export;
 mod span;
 
-pub use export::Export;
-pub use span::{Span, SpanHandle, is_exporting};
+pub(crate) use export::Export;
+pub(crate) use span::{Span, SpanHandle, is_exporting};

@@ -11,7 +11,7 @@ use toolcell_core::{GuestError, Reservation, Returned, parse_arguments};
 use wasmtime::component::{Component, ComponentExportIndex};
 use wasmtime_wasi::I32Exit;
 
-pub struct Guest(Entry);
+pub(crate) struct Guest(Entry);
 
 /// Where the command starts.
 enum Entry {

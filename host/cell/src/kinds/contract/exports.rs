@@ -11,7 +11,7 @@ use wasmtime::component::{Component, ComponentExportIndex, ComponentNamedList, L
 use wasmtime::error::Context;
 
 /// Every interface is optional, so the generated world type, which wants all four, is of no use.
-pub struct Guest {
+pub(crate) struct Guest {
     pub(super) linked: Arc<Linked>,
     pub(super) list_tools: Option<ComponentExportIndex>,
     pub(super) list_resources: Option<ComponentExportIndex>,

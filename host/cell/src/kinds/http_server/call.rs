@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use toolcell_core::returned::{Failure, parts};
 use toolcell_core::{Fault, GuestError, Input, Pairs, Returned, parse_arguments};
 
-pub struct Guest {
+pub(crate) struct Guest {
     pub(in crate::kinds) handler: Handler,
     pub(in crate::kinds) endpoint: Endpoint,
 }

@@ -16,7 +16,7 @@ pub(super) const WITH_HANDSHAKE: &str = "2025-11-25";
 pub(super) const ID: u32 = 1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Endpoint {
+pub(crate) struct Endpoint {
     pub(super) path: String,
     pub(super) revision: String,
     /// Whether each instance must be initialized first. Many cannot take a second request, so none gets one needlessly.

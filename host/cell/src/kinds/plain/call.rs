@@ -9,7 +9,7 @@ use toolcell_core::{Fault, FaultKind, GuestError, Reservation, Returned, lane, p
 use wasmtime::component::{Component, ComponentExportIndex, Val};
 use wasmtime::error::Context;
 
-pub struct Guest {
+pub(crate) struct Guest {
     linked: Arc<Linked>,
     /// By the name of the tool.
     functions: HashMap<String, (Function, ComponentExportIndex)>,

@@ -21,7 +21,7 @@ const EVICTION_INTERVAL: Duration = Duration::from_secs(1);
 /// If there was none to ask, it looks again after this time.
 const NEXT_LOOK: Duration = Duration::from_millis(50);
 
-pub struct Workers {
+pub(crate) struct Workers {
     builder: Arc<Builder>,
     limits: Limits,
     /// A worker's socket is served here, whichever lane its first call was in.
@@ -32,7 +32,7 @@ pub struct Workers {
 }
 
 /// Why a call has no executor.
-pub enum Unavailable {
+pub(crate) enum Unavailable {
     AllWorkersBusy(Count),
     Failed(Fault),
 }
@@ -53,14 +53,14 @@ struct Backoff {
 
 /// Which workers may have to leave, to make room for a call's.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Eviction {
+pub(crate) enum Eviction {
     Any,
     /// This is for a nested call, as a busy worker may be the one that waits for it.
     IdleOnly,
 }
 
 impl Workers {
-    pub fn new(builder: Arc<Builder>, limits: &Limits) -> Self {
+    pub(crate) fn new(builder: Arc<Builder>, limits: &Limits) -> Self {
         Self {
             builder,
             limits: limits.clone(),
@@ -70,12 +70,12 @@ impl Workers {
         }
     }
 
-    pub fn count(&self) -> usize {
+    pub(crate) fn count(&self) -> usize {
         self.limits.max_workers.0 - self.places.available_permits()
     }
 
     /// `patience` bounds the wait for a place among `max-workers`.
-    pub async fn lease(
+    pub(crate) async fn lease(
         &self,
         component: &Arc<Component>,
         patience: Duration,

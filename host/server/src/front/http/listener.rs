@@ -22,7 +22,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 const EVICTION_PATIENCE: Duration = Duration::from_millis(250);
 
 /// Serves until the server is stopped and its calls have finished.
-pub async fn serve(server: Arc<McpServer>, listener: TcpListener, settings: Http) {
+pub(crate) async fn serve(server: Arc<McpServer>, listener: TcpListener, settings: Http) {
     let mut configs = server.catalog().configs();
     let state = Arc::new(HttpState::new(server.clone(), settings, Authenticator::new(&configs.borrow_and_update())));
     let follower = state.clone();

@@ -19,5 +19,5 @@ mod sessions;
 mod state;
 mod upload;
 
-pub use listener::serve;
-pub use routes::mounted_endpoint;
+pub(crate) use listener::serve;
+pub(crate) use routes::mounted_endpoint;

@@ -37,7 +37,7 @@ pub(super) fn app(state: Arc<HttpState>) -> Router {
 }
 
 /// The endpoint alone, for another program's router. That program says who is calling.
-pub fn mounted_endpoint<S: Clone + Send + Sync + 'static>(
+pub(crate) fn mounted_endpoint<S: Clone + Send + Sync + 'static>(
     server: Arc<McpServer>,
     settings: Http,
     identify: impl Fn(&http::request::Parts) -> Option<Caller> + Send + Sync + 'static,

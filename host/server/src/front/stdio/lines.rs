@@ -5,7 +5,7 @@ use crate::jsonrpc::IdScanner;
 use toolcell_core::Size;
 
 /// A line without its LF, or the remains of one that is too long.
-pub type Line = Result<Vec<u8>, IdScanner>;
+pub(super) type Line = Result<Vec<u8>, IdScanner>;
 
 pub struct Lines(MessageBuffer);
 

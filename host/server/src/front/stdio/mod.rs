@@ -6,7 +6,7 @@ mod streams;
 mod writer;
 
 pub use lines::Lines;
-pub use streams::Streams;
+pub(crate) use streams::Streams;
 
 use crate::config::Caller;
 use crate::mcp::{Exchange, McpServer, Outbox, Session};
@@ -16,7 +16,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::task::AbortOnDropHandle;
 
 /// Serves until the input has ended and its calls are answered, the output breaks, or the server is stopped.
-pub async fn serve(
+pub(crate) async fn serve(
     server: Arc<McpServer>,
     input: Box<dyn AsyncRead + Unpin + Send>,
     output: Box<dyn AsyncWrite + Unpin + Send>,

@@ -10,7 +10,7 @@ type Output = Box<dyn AsyncWrite + Unpin + Send>;
 
 /// Puts the streams back as it found them when dropped: a shell may share them with the next program.
 #[derive(Default)]
-pub struct Streams {
+pub(crate) struct Streams {
     #[cfg(unix)]
     changed: Vec<(std::os::fd::OwnedFd, rustix::fs::OFlags)>,
 }
@@ -18,7 +18,7 @@ pub struct Streams {
 #[cfg(unix)]
 impl Streams {
     /// Must be called in a runtime.
-    pub fn open(&mut self) -> std::io::Result<(Input, Output)> {
+    pub(crate) fn open(&mut self) -> std::io::Result<(Input, Output)> {
         use tokio::net::unix::pipe::{Receiver, Sender};
         let input: Input = match self.pollable(std::io::stdin()) {
             Some(fd) => Box::new(Receiver::from_owned_fd_unchecked(fd)?),

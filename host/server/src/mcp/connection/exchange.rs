@@ -6,7 +6,7 @@ use futures_util::future::OptionFuture;
 use std::sync::Arc;
 use toolcell_core::{Budget, Supervisor};
 
-pub struct Exchange {
+pub(crate) struct Exchange {
     pub caller: Arc<Caller>,
     /// The stdio connection, or an older client's HTTP session.
     pub session: Option<Arc<Session>>,

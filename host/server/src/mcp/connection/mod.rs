@@ -6,7 +6,7 @@ mod outbox;
 mod session;
 
 pub(super) use changes::{Change, Changes, Subscriptions};
-pub use exchange::Exchange;
-pub use outbox::{Drain, Outbox, Outgoing};
-pub use session::Session;
+pub(crate) use exchange::Exchange;
+pub(crate) use outbox::{Drain, Outbox, Outgoing};
+pub(crate) use session::Session;
 pub(super) use session::{Cancellable, OpenQuestion};

@@ -9,20 +9,20 @@ use toolcell_core::Charge;
 /// still add its reply, so the queue is bounded by this and by the calls that run at once.
 const FULL: usize = 1 << 20;
 
-pub struct Outgoing {
+pub(crate) struct Outgoing {
     pub bytes: Vec<u8>,
     /// Pays for the bytes until they are written.
     pub memory: Option<Charge>,
 }
 
 #[derive(Clone)]
-pub struct Outbox {
+pub(crate) struct Outbox {
     messages: mpsc::UnboundedSender<Outgoing>,
     backlog: Arc<Backlog>,
 }
 
 /// The writer's end.
-pub struct Drain {
+pub(crate) struct Drain {
     messages: mpsc::UnboundedReceiver<Outgoing>,
     backlog: Arc<Backlog>,
 }
@@ -35,17 +35,17 @@ struct Backlog {
 }
 
 impl Outbox {
-    pub fn open() -> (Self, Drain) {
+    pub(crate) fn open() -> (Self, Drain) {
         let (sender, receiver) = mpsc::unbounded_channel();
         let backlog = Arc::<Backlog>::default();
         (Self { messages: sender, backlog: backlog.clone() }, Drain { messages: receiver, backlog })
     }
 
-    pub fn push(&self, bytes: Vec<u8>) {
+    pub(crate) fn push(&self, bytes: Vec<u8>) {
         self.send(Outgoing { bytes, memory: None });
     }
 
-    pub fn send(&self, message: Outgoing) {
+    pub(crate) fn send(&self, message: Outgoing) {
         self.backlog.bytes.fetch_add(message.bytes.capacity(), SeqCst);
         // A client that has gone is noticed by the front, which then drops the request.
         let _ = self.messages.send(message);
@@ -61,7 +61,7 @@ impl Outbox {
     }
 
     /// Waits until the client has read enough, or has gone.
-    pub async fn room(&self) {
+    pub(crate) async fn room(&self) {
         while !self.has_room() && !self.messages.is_closed() {
             let drained = self.backlog.drained.notified();
             if !self.has_room() {
@@ -70,7 +70,7 @@ impl Outbox {
         }
     }
 
-    pub async fn closed(&self) {
+    pub(crate) async fn closed(&self) {
         self.messages.closed().await;
     }
 
@@ -85,16 +85,16 @@ impl Outbox {
 
 impl Drain {
     /// Returns `None` once every [`Outbox`] is dropped and the queue is empty.
-    pub async fn next(&mut self) -> Option<Outgoing> {
+    pub(crate) async fn next(&mut self) -> Option<Outgoing> {
         self.messages.recv().await.map(|message| self.taken(message))
     }
 
     /// Whether a call that sends here has got a slot.
-    pub fn is_admitted(&self) -> bool {
+    pub(crate) fn is_admitted(&self) -> bool {
         self.backlog.is_admitted.load(Relaxed)
     }
 
-    pub fn try_next(&mut self) -> Option<Outgoing> {
+    pub(crate) fn try_next(&mut self) -> Option<Outgoing> {
         self.messages.try_recv().ok().map(|message| self.taken(message))
     }
 

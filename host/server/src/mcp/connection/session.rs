@@ -16,7 +16,7 @@ const MAX_LISTENERS: usize = 32;
 
 type ClientAnswer = Result<String, String>;
 
-pub struct Session {
+pub(crate) struct Session {
     state: Mutex<State>,
     /// What an older client has subscribed to.
     pub(in crate::mcp) subscriptions: Mutex<Subscriptions>,
@@ -49,7 +49,7 @@ pub(in crate::mcp) struct OpenQuestion<'a> {
 }
 
 impl Session {
-    pub fn new() -> Arc<Self> {
+    pub(crate) fn new() -> Arc<Self> {
         Arc::new(Self {
             state: Mutex::default(),
             subscriptions: Mutex::default(),
@@ -58,16 +58,16 @@ impl Session {
         })
     }
 
-    pub fn is_initialized(&self) -> bool {
+    pub(crate) fn is_initialized(&self) -> bool {
         self.client().is_some()
     }
 
     /// The client will send nothing more. Its calls go on, but nothing waits for it any longer.
-    pub fn close(&self) {
+    pub(crate) fn close(&self) {
         self.closed.cancel();
     }
 
-    pub async fn closed(&self) {
+    pub(crate) async fn closed(&self) {
         self.closed.cancelled().await;
     }
 

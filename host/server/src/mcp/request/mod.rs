@@ -9,4 +9,4 @@ mod reply;
 pub(super) use identify::DISCOVER;
 pub(super) use received::{Handled, Received, Request};
 pub(super) use reply::{MISSING_CAPABILITY, Refusal, SERVER_INFO, write_content};
-pub use reply::{Reply, ReplyStatus};
+pub(crate) use reply::{Reply, ReplyStatus};

@@ -11,7 +11,7 @@ pub(in crate::mcp) const HEADER_MISMATCH: i64 = -32020;
 pub(in crate::mcp) const MISSING_CAPABILITY: i64 = -32021;
 pub(in crate::mcp) const UNSUPPORTED_VERSION: i64 = -32022;
 
-pub struct Reply {
+pub(crate) struct Reply {
     pub bytes: Vec<u8>,
     pub status: ReplyStatus,
     /// Pays for a large result until it is sent, or until a front pays for it in its own way.
@@ -20,7 +20,7 @@ pub struct Reply {
 
 /// Decides the HTTP status.
 #[derive(Clone, Debug, PartialEq)]
-pub enum ReplyStatus {
+pub(crate) enum ReplyStatus {
     /// The reply has a result, or an error of the method's own.
     Answered,
     Malformed,

@@ -9,5 +9,5 @@ mod revision;
 pub(super) use abilities::Abilities;
 pub(super) use client::{Client, parse_level};
 pub(super) use list_cache::ListCache;
-pub use revision::{Era, is_subscription, is_tool_call, opens_session};
+pub(crate) use revision::{Era, is_subscription, is_tool_call, opens_session};
 pub(super) use revision::{INITIALIZE, LISTEN, Revision, VERSION_HEADER};

@@ -52,7 +52,7 @@ impl Revision {
 
 /// What the version that an HTTP request names says of it.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Era {
+pub(crate) enum Era {
     /// Also where it names none.
     Sessions,
     Stateless,
@@ -60,7 +60,7 @@ pub enum Era {
 }
 
 impl Era {
-    pub fn of(headers: &HeaderMap) -> Self {
+    pub(crate) fn of(headers: &HeaderMap) -> Self {
         let Some(version) = headers.get(&VERSION_HEADER) else { return Self::Sessions };
         match version.to_str().ok().and_then(|version| Revision::parse(version.trim())) {
             Some(revision) if revision.is_stateless() => Self::Stateless,
@@ -70,16 +70,16 @@ impl Era {
     }
 }
 
-pub fn opens_session(incoming: &Incoming) -> bool {
+pub(crate) fn opens_session(incoming: &Incoming) -> bool {
     is_request_for(incoming, INITIALIZE)
 }
 
 /// Whether the request stays open until the client ends it.
-pub fn is_subscription(incoming: &Incoming) -> bool {
+pub(crate) fn is_subscription(incoming: &Incoming) -> bool {
     is_request_for(incoming, LISTEN)
 }
 
-pub fn is_tool_call(incoming: &Incoming) -> bool {
+pub(crate) fn is_tool_call(incoming: &Incoming) -> bool {
     is_request_for(incoming, "tools/call")
 }
 

@@ -12,13 +12,13 @@ const PREFIX: &str = "toolcell-scratch-";
 const TRIES: usize = 3;
 
 /// Dropping it removes the folder, which may take a while.
-pub struct ScratchFolder {
+pub(crate) struct ScratchFolder {
     pub path: PathBuf,
     pub(super) handle: std::sync::Arc<File>,
 }
 
 impl ScratchFolder {
-    pub fn create() -> io::Result<Self> {
+    pub(crate) fn create() -> io::Result<Self> {
         let builder = &mut fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
@@ -73,7 +73,7 @@ fn remove(root: &Path) -> io::Result<()> {
 }
 
 /// Removes the scratch folders that killed processes of this user have left.
-pub fn sweep_scratch_folders() {
+pub(crate) fn sweep_scratch_folders() {
     let entries = std::env::temp_dir().read_dir().into_iter().flatten().flatten();
     for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX)) {
         if entry.metadata().is_ok_and(|metadata| metadata.is_dir() && is_ours(&metadata)) {
