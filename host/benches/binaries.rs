@@ -10,10 +10,12 @@ use std::process::Command;
 
 pub(crate) const FLAG: &str = "--binaries";
 
+type TakeTurn = fn(&mut Piped) -> Turn;
+
 pub(crate) fn compare(programs: &[String]) {
     let tools = Tools::with_echo("echo", "");
     let commands = |like: Command| programs.iter().map(move |program| (program.as_str(), run_as(&like, program)));
-    let rows: [(_, fn(&mut Piped) -> Turn); 4] = [
+    let rows: [(_, TakeTurn); 4] = [
         ("stdio, one at a time", |piped| piped.small(1)),
         ("stdio, 32 in flight", |piped| piped.small(32)),
         ("stdio, 4 MiB", |piped| piped.large(PROSE, 4)),

@@ -247,7 +247,7 @@ async fn two_tokens_that_come_to_one_value_are_both_withdrawn() {
 async fn a_mistake_in_what_restricts_allows_nothing() {
     let typed = "commands.a = { description = 'A', args = ['a'] }";
     for (good, edit) in [
-        ("tools = ['module']", "tools = 'other'"),
+        (&*format!("tools = ['a']\n{typed}"), &*format!("tools = 'other'\n{typed}")),
         (typed, "commands.a = { description = 'A', args = 5 }"),
         (
             "fs = [{ host = '.', write = true }, { host = 'a' }]",

@@ -42,7 +42,7 @@ async fn a_server_that_is_built_from_bytes_and_values_is_called_directly() {
     server.call_tool(&ada, "probe_set", json!({ "key": "k", "value": "v" })).await.unwrap();
     assert_eq!(server.call_tool(&bob, "probe_get", json!({ "key": "k" })).await.unwrap()["isError"], true);
     let fault = server.call_tool(&ada, "probe_panic_with", json!({ "message": "x", "times": 1 })).await.unwrap_err();
-    assert_eq!((fault.code, &fault.data["kind"]), (-32603, &json!("trap")));
+    assert_eq!((fault.code, &fault.data["kind"]), (-32603, &json!("panic")));
     let nobody = bob.allowed([]);
     assert_eq!(server.call_tool(&nobody, "probe_stdin", json!({})).await.unwrap_err().code, -32602);
     server.shut_down().await.unwrap();

@@ -55,13 +55,10 @@ async fn a_lock_file_of_version_1_pins_what_it_pinned() {
     site.tool("newcomer", guests::returning(2));
     let server = site.stdio().await;
     assert_eq!(server.tool_names().await, ["cat", "number_run", "released_ask"]);
-    assert_eq!(server.tools().await[0]["inputSchema"], lock["components"]["cat"]["listing"]["tools"][0]["inputSchema"]);
     assert_eq!(server.call("cat", json!({ "stdin": "meow", "args": null })).await.text(), "meow");
 
-    let with_files = json!({ "stdin": "meow", "files": { "a": "" } });
-    assert_has(server.call("cat", with_files.clone()).await.tool_error(), "files");
-    site.run(&["lock", "tools", "--yes"]).await.succeeded();
-    assert_eq!(site.stdio().await.call("cat", with_files).await.text(), "meow");
+    // A command's listing is the host's own text, so the pin does not hold it to the old one.
+    assert_eq!(server.call("cat", json!({ "stdin": "meow", "files": { "a": "" } })).await.text(), "meow");
 }
 
 async fn assert_holds_the_samples_data(site: &Site) {

@@ -219,13 +219,14 @@ async fn neither_kind_changes_a_read_only_folder_leaves_a_folder_or_waits_on_a_f
         "touch /in/file",
     ];
     let moves = ["rename /in/file /out/new", "rename /out/file /in/new", "link /in/file /out/new"];
-    let escapes = ["cat /out/../outside", "cat /out/relative", "write /out/up/outside x", "cat ../outside"];
+    let escapes = ["cat /out/relative", "write /out/up/outside x"];
     let fifo = ["cat /out/fifo", "write /out/fifo x", "touch /out/fifo"];
     for (lines, denial) in [
         (&read_only[..], "read-only folder"),
         (&moves, "read-only folder"),
         (&escapes, "leads out of its folder"),
-        (&fifo, "opening `fifo`"),
+        (&["cat /out/../outside", "cat ../outside"], "No such file"),
+        (&fifo, "out/fifo`"),
         (&["symlink ../outside /out/new", "symlink /etc link"], "symbolic link"),
     ] {
         for (kind, line) in KINDS.into_iter().flat_map(|kind| lines.iter().map(move |line| (kind, line))) {

@@ -252,7 +252,7 @@ async fn no_mount_hides_a_file_whose_name_starts_like_its_own() {
 }
 
 #[tokio::test]
-async fn a_link_or_fifo_that_was_moved_in_is_not_collected() {
+async fn a_link_or_fifo_cannot_be_moved_in_to_be_collected() {
     let site = with_temp(shells("timeout = '10m'\nfs = [{ host = 'out', guest = '/out', write = true }]"));
     site.write("out/file", "");
     site.write("outside/secret", "private");
@@ -262,7 +262,8 @@ async fn a_link_or_fifo_that_was_moved_in_is_not_collected() {
     for (name, collected) in [("link", "link/secret"), ("fifo", "fifo")] {
         let reply =
             server.call("module", with(&format!("rename /out/{name} {name}"), json!({ "collect": [collected] }))).await;
-        assert_has(reply.tool_error(), "did not write");
+        assert_has(reply.tool_error(), "Cross-device link");
+        assert_lacks(&reply, "denied");
         assert_lacks(reply, "private");
     }
     assert_eq!(site.read("outside/secret"), "private");

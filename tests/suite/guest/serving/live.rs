@@ -91,15 +91,15 @@ async fn a_single_file_and_a_folder_that_is_made_anew_are_watched_too() {
 }
 
 #[tokio::test]
-async fn an_edit_of_the_config_applies_and_a_bad_one_changes_nothing() {
+async fn an_edit_of_the_config_applies_and_a_bad_one_adds_nothing() {
     let site = Site::with(&["probe"]).config("components.probe.env.KEY = 'first'");
     let server = site.stdio().await;
     let sees = async |value| server.call("probe_environment", json!({})).await.text().contains(value);
     site.write("toolcell.toml", "components.probe.env.KEY = 'second'");
     until("the edit to apply", async || sees("second").await).await;
-    site.write("toolcell.toml", "components.probe = { env.KEY = 'third', tiemout = '1s' }");
+    site.write("toolcell.toml", "components.probe = { env = { KEY = 'second', MORE = 'third' }, tiemout = '1s' }");
     server.process.logged("the edit of the config is not applied").await;
-    assert!(sees("second").await);
+    assert!(sees("second").await && !sees("third").await);
 }
 
 #[tokio::test]
@@ -113,7 +113,7 @@ async fn the_configs_folder_may_be_swapped_and_its_pins_hold_meanwhile() {
     server.process.logged("the edit of the config is not applied").await;
     site.tool("newcomer", guests::returning(1));
     server.process.logged("the lock file does not have it").await;
-    site.write("settings/a.toml", "");
+    site.write("settings/a.toml", "# no grant");
     until("the grant to go", async || !server.call("probe_environment", json!({})).await.text().contains("granted"))
         .await;
 }

@@ -10,6 +10,7 @@ use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+use toolcell_core::SCRATCH_ASIDE;
 use toolcell_core::services::files::{FileError, FileKind, MAX_PATH};
 
 /// Linux follows as many.
@@ -110,7 +111,9 @@ impl Walk<'_> {
     }
 
     fn could_be_granted(&self, folder: &Node) -> bool {
-        folder.is_in_table && folder.row.is_none_or(|row| self.table.rows[row].grant().is_none())
+        folder.is_in_table
+            && folder.guest_path() != SCRATCH_ASIDE
+            && folder.row.is_none_or(|row| self.table.rows[row].grant().is_none())
     }
 
     fn root(&self) -> FileResult<Node> {
