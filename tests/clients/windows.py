@@ -25,6 +25,12 @@ async def main(command: str, *args: str) -> None:
         assert not written.is_error, written
         outside = await client.call_tool("files_read", {"path": "/data/..\\toolcell.toml"})
         assert outside.is_error, outside
+        # Windows takes a name with a colon for a path on that drive, wherever the folder is.
+        for how in ["write", "mkdir"]:
+            escaped = await client.call_tool("probe_change", {"how": how, "path": "/data/./C:escaped"})
+            assert escaped.is_error, escaped
+        inside = await client.call_tool("probe_change", {"how": "mkdir", "path": "/data/./new folder"})
+        assert not inside.is_error, inside
 
 
 asyncio.run(main(*sys.argv[1:]))
