@@ -73,8 +73,8 @@ limits! {
     max_output, "TOOLCELL_MAX_OUTPUT": Size => Size = Size::mib(32);
     /// Bytes that one call may write to disk (default 256MiB)
     max_write, "TOOLCELL_MAX_WRITE": Size => Size = Size::mib(256);
-    /// Files and folders that one call may create (default 1000)
-    max_files, "TOOLCELL_MAX_FILES": Count => Count = Count(1000);
+    /// Files and folders that one call may create (default 10000)
+    max_files, "TOOLCELL_MAX_FILES": Count => Count = Count(10_000);
     /// Files, streams and other handles that one call may hold (default 512)
     max_handles, "TOOLCELL_MAX_HANDLES": Count => Count = Count(512);
     /// HTTP requests of one call (default 100)

@@ -72,6 +72,25 @@ async fn no_name_leads_out_and_what_is_put_there_counts() {
 }
 
 #[tokio::test]
+async fn a_call_may_create_thousands_of_files_by_default() {
+    let site = shells("timeout = '10m'\nfs = [{ host = 'out', guest = '/out', write = true }]");
+    site.write("out/0", "");
+    let server = site.stdio().await;
+    assert_has(server.call("module", args("create-many /out")).await.fault("resource"), "`max-files`");
+    assert!(site.path("out/9999").exists() && !site.path("out/10001").exists());
+}
+
+#[tokio::test]
+async fn the_names_that_a_caller_collects_count_as_the_calls_memory() {
+    let site =
+        shells("timeout = '10m'\nmemory = '16MiB'\nfs = [{ host = 'data', guest = '/data' }]\nworkdir = '/data'");
+    site.write("data/file", "");
+    let names: Vec<_> = (0..900).map(|number| format!("{}{number}", "a/".repeat(500))).collect();
+    let reply = site.stdio().await.call("module", json!({ "collect": names })).await;
+    assert_has(reply.fault("memory"), "`memory`");
+}
+
+#[tokio::test]
 async fn a_scratch_folder_is_private_and_is_gone_however_its_call_ends() {
     let site = with_temp(shells("timeout = '10m'\nfs = [{ host = 'temp', guest = '/all', write = true }]"));
     let (mut server, is_empty) = (site.stdio().await, async || call_folders(&site).is_empty());

@@ -13,7 +13,7 @@ use cap_primitives::fs::{self, DirOptions, FollowSymlinks, Metadata, OpenOptions
 use std::sync::Arc;
 use std::time::SystemTime;
 use toolcell_core::services::files::{FileAnswer, FileError, FileKind, FolderEntry, NewTime, OpenHow, Status, Subject};
-use toolcell_core::{CallScope, Denial, Remedy, SCRATCH_ASIDE, text};
+use toolcell_core::{CallScope, Denial, Remedy, Reservation, SCRATCH_ASIDE, text};
 
 const GRANT_A_FOLDER: &str = r#"fs = [{ host = "...", guest = "/data" }]"#;
 const GRANT_WRITING: &str = r#"fs = [{ host = "...", guest = "...", write = true }]"#;
@@ -25,6 +25,7 @@ pub(super) struct CallFiles {
     pub(super) quota: FileQuota,
     /// The names of the files that a command's caller has sent or collects, by the paths that it would take for them.
     pub(super) claimed: HashMap<Vec<String>, String>,
+    pub(super) claimed_memory: Reservation,
     /// The files in the scratch folder that the command has opened for writing. Of those in `/tmp`, it has the ones
     /// that may have been meant for a `tmp` in the working folder.
     pub(super) written: HashSet<Identity>,

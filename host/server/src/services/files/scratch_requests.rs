@@ -21,15 +21,18 @@ impl Operation<'_> {
     /// start in a grant, the command may know to look in the scratch folder, so it is refused only if it does not.
     fn claim(&mut self, name: &str) -> FileResult {
         let table = &self.call.table;
-        if name.len() > 1024 || self.call.claimed.len() > 6 * self.call.scope.limits().max_files.0 {
-            return Err(FileError::Invalid);
+        if name.len() > MAX_PATH {
+            return Err(FileError::NameTooLong);
         }
         let path = [table.start.clone(), names_of(name)].concat();
         if table.is_granted(&table.start) {
             // The name may also lead into a grant by a link, or be taken from the root by a C library.
             let behind_links = self.walk().to(&format!("./{name}"), true).ok().map(|node| node.path);
-            let paths = [path, names_of(name)].into_iter().chain(behind_links);
-            self.call.claimed.extend(paths.map(|path| (path, name.to_owned())));
+            for path in [path, names_of(name)].into_iter().chain(behind_links) {
+                let names = path.iter().map(|name| size_of::<String>() + name.len()).sum::<usize>();
+                self.call.claimed_memory.grow(size_of::<(Vec<String>, String)>() + names + name.len())?;
+                self.call.claimed.insert(path, name.to_owned());
+            }
         } else if table.is_granted(&path) || table.ways_from(&path).next().is_some() {
             return Err(ambiguous(name));
         }

@@ -46,6 +46,7 @@ impl FileService {
             quota: FileQuota::new(scope.clone()),
             scope: scope.clone(),
             claimed: Default::default(),
+            claimed_memory: scope.memory.empty_reservation(),
             written: Default::default(),
         };
         Self(Arc::new(Shared { scope, queue: Mutex::default(), call: Mutex::new(call), instance }))
