@@ -82,12 +82,17 @@ async fn a_call_may_create_thousands_of_files_by_default() {
 
 #[tokio::test]
 async fn the_names_that_a_caller_collects_count_as_the_calls_memory() {
-    let site =
-        shells("timeout = '10m'\nmemory = '16MiB'\nfs = [{ host = 'data', guest = '/data' }]\nworkdir = '/data'");
-    site.write("data/file", "");
-    let names: Vec<_> = (0..900).map(|number| format!("{}{number}", "a/".repeat(500))).collect();
-    let reply = site.stdio().await.call("module", json!({ "collect": names })).await;
-    assert_has(reply.fault("memory"), "`memory`");
+    let names: Vec<_> = (0..5000).map(|number| format!("{}{number}", "folder/".repeat(31))).collect();
+    let collect_with = async |workdir: &str| {
+        let site = shells(&format!(
+            "timeout = '10m'\nmemory = '24MiB'\nfs = [{{ host = 'data', guest = '/data' }}]\n{workdir}"
+        ));
+        site.write("data/file", "");
+        site.stdio().await.call("module", json!({ "collect": names })).await
+    };
+    // The host has to remember them only where they could be taken for files in a grant.
+    collect_with("").await.tool_error();
+    assert_has(collect_with("workdir = '/data'").await.fault("memory"), "`memory`");
 }
 
 #[tokio::test]

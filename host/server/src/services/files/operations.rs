@@ -254,7 +254,7 @@ impl Operation<'_> {
         let mut entries = Vec::new();
         let mut add = |name: String| {
             // An entry that cannot be looked at is still listed, as it would be natively.
-            let status = match walk.step(&node, folder.as_ref(), name.clone()) {
+            let status = match walk.step(&node, node.path.clone(), folder.as_ref(), name.clone()) {
                 Ok(inner) if inner.restriction() == Restriction::Hidden => return Ok(()),
                 inner => inner.and_then(|inner| inner.status()).unwrap_or_default(),
             };

@@ -82,10 +82,12 @@ impl Walk<'_> {
                 "." => continue,
                 ".." => node.path[..node.path.len().saturating_sub(1)].to_vec(),
                 _ => {
-                    let next = self.step(&node, folder.as_ref(), name)?;
+                    let could_be_granted = self.could_be_granted(&node);
+                    let path = std::mem::take(&mut node.path);
+                    let next = self.step(&node, path, folder.as_ref(), name)?;
                     match next.kind() {
                         _ if next.restriction() == Restriction::Hidden => return Err(Obstacle::Hidden),
-                        None if !ahead.is_empty() && self.could_be_granted(&node) => return Err(Obstacle::Ungranted),
+                        None if !ahead.is_empty() && could_be_granted => return Err(Obstacle::Ungranted),
                         Some(FileKind::Link) if follow || !ahead.is_empty() => {
                             links += 1;
                             if links > MAX_LINKS {
@@ -139,14 +141,22 @@ impl Walk<'_> {
     }
 
     /// The node for `name` inside `outer`, which is open as `folder` if it exists on the host.
-    pub(super) fn step(&self, outer: &Node, folder: Option<&Arc<File>>, name: String) -> FileResult<Node> {
+    ///
+    /// `path` is that of `outer`. A walk hands its own on, since a copy at each step would take quadratic time.
+    pub(super) fn step(
+        &self,
+        outer: &Node,
+        mut path: Vec<String>,
+        folder: Option<&Arc<File>>,
+        name: String,
+    ) -> FileResult<Node> {
         // On Windows these would name a drive, a stream of another file, or a further folder.
         if name.contains('\0') || (cfg!(windows) && name.contains([':', '\\'])) {
             return Err(FileError::Invalid);
         }
         let metadata = folder.map(|folder| look_up(folder, name.as_ref())).transpose()?.flatten();
         let mount = outer.row.map(|row| self.table.mount(row)).transpose()?.flatten();
-        let path = [&outer.path[..], std::slice::from_ref(&name)].concat();
+        path.push(name.clone());
         if let Some(row) = self.table.row_at(&path) {
             // A folder that is granted at `/` may have a `tmp` of its own, and that one holds the user's files.
             let gives_way =
