@@ -9,6 +9,7 @@ pub use toolcell_cell::{Description, Kind};
 use crate::api::this_program;
 use crate::catalog::Builder;
 use anyhow::Result;
+use futures_util::future::BoxFuture;
 use std::path::Path;
 use toolcell_core::{Digest, Limits, Supervisor};
 
@@ -22,12 +23,17 @@ impl Reviewer {
     }
 
     /// `limits` are those of the file's component.
-    pub async fn build(&self, file: &Path, limits: &Limits) -> Result<Build> {
-        self.0.build(file, limits).await
+    pub fn build<'a>(&'a self, file: &'a Path, limits: &'a Limits) -> BoxFuture<'a, Result<Build>> {
+        Box::pin(self.0.build(file, limits))
     }
 
     /// Does the same for a file that is yet to be written to `destination`.
-    pub async fn build_bytes(&self, destination: &Path, bytes: &[u8], limits: &Limits) -> Result<Build> {
-        self.0.compile_bytes(destination, Digest::of(bytes), bytes, limits).await
+    pub fn build_bytes<'a>(
+        &'a self,
+        destination: &'a Path,
+        bytes: &'a [u8],
+        limits: &'a Limits,
+    ) -> BoxFuture<'a, Result<Build>> {
+        Box::pin(self.0.compile_bytes(destination, Digest::of(bytes), bytes, limits))
     }
 }

@@ -8,6 +8,7 @@ use crate::services::ScratchFolder;
 use crate::telemetry::Export;
 use anyhow::{Context, Result, ensure};
 use axum::routing::MethodRouter;
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -124,7 +125,7 @@ impl Server {
     pub async fn serve_stdio(&self) -> Result<()> {
         let mut streams = stdio::Streams::default();
         let (input, output) = streams.open().context("cannot use stdin and stdout")?;
-        stdio::serve(self.0.core.clone(), input, output).await
+        self.stdio_front(input, output).await
     }
 
     /// Does the same on any two streams.
@@ -133,14 +134,14 @@ impl Server {
         input: impl AsyncRead + Unpin + Send + 'static,
         output: impl AsyncWrite + Unpin + Send + 'static,
     ) -> Result<()> {
-        stdio::serve(self.0.core.clone(), Box::new(input), Box::new(output)).await
+        self.stdio_front(Box::new(input), Box::new(output)).await
     }
 
     /// Serves all routes of `toolcell serve --http`, with the config's `[auth]`, until the server is stopped.
     pub async fn serve_http(&self, listener: TcpListener) -> Result<()> {
         let has_listener = self.0.core.catalog().config_has(|config| config.listener.is_some());
         ensure!(has_listener, "this server has no `[auth]` to go by; mount `Server::route` in a router of your own");
-        http::serve(self.0.core.clone(), listener, self.0.http.clone()).await;
+        self.http_front(listener).await;
         Ok(())
     }
 
@@ -173,6 +174,22 @@ impl Server {
         }
         ensure!(has_swept && !self.0.core.supervisor().has_failed(), "stopped, because a background task died");
         Ok(())
+    }
+}
+
+/// A future is compiled in the crate that awaits it, unless it is boxed. These keep the fronts in this crate, with its
+/// optimisation, and out of each program that uses it.
+impl Server {
+    fn stdio_front(
+        &self,
+        input: Box<dyn AsyncRead + Unpin + Send>,
+        output: Box<dyn AsyncWrite + Unpin + Send>,
+    ) -> BoxFuture<'static, Result<()>> {
+        Box::pin(stdio::serve(self.0.core.clone(), input, output))
+    }
+
+    fn http_front(&self, listener: TcpListener) -> BoxFuture<'static, ()> {
+        Box::pin(http::serve(self.0.core.clone(), listener, self.0.http.clone()))
     }
 }
 
