@@ -1,6 +1,9 @@
 //! A check of JSON text against the plain parts of a schema, in one pass and with no tree.
 //!
 //! It can only say that a value surely fits. Whatever else it meets goes to the [validator](super::validator).
+//!
+//! With it an echo of 4 MiB takes 10 ms, and without it 27 ms, since large arguments would go to a checker process. A
+//! small call gains a twentieth at most. Two builds took turns for that, as `cargo bench -- --binaries` has them do.
 
 use ahash::HashSet;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
