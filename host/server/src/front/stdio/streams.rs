@@ -59,7 +59,7 @@ impl Drop for Streams {
 
 #[cfg(not(unix))]
 impl Streams {
-    pub fn open(&mut self) -> std::io::Result<(Input, Output)> {
+    pub(crate) fn open(&mut self) -> std::io::Result<(Input, Output)> {
         Ok((Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout())))
     }
 }
