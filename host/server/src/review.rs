@@ -14,6 +14,8 @@ use std::path::Path;
 use toolcell_core::{Digest, Limits, Supervisor};
 
 /// Compiles files as a server would, into the same cache. A guest describes itself with no grant.
+///
+/// Its futures are boxed, so that the crate which awaits them does not compile them again.
 pub struct Reviewer(Builder);
 
 impl Reviewer {

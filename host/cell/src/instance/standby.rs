@@ -3,8 +3,8 @@
 //! Most of a small call is Wasmtime's work on the instance. So a thread holds the cell that it finished last until
 //! it is idle. It then tears that down, and makes a new instance of the same component for the next call.
 //!
-//! With it a lone echo on stdio takes 44 µs, and without it 64 µs. Under load it gains nothing. Two builds took turns
-//! for that, as `cargo bench -- --binaries` has them do.
+//! With it a lone echo on stdio takes 44 µs, and without it 64 µs. Under load it gains nothing. Those figures are from
+//! `cargo bench -- --binaries`, with the standby switched on and off.
 
 use crate::sandbox::{Cell, CellState, Sandbox};
 use futures_util::FutureExt;

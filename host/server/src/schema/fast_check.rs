@@ -3,7 +3,7 @@
 //! It can only say that a value surely fits. Whatever else it meets goes to the [validator](super::validator).
 //!
 //! With it an echo of 4 MiB takes 10 ms, and without it 27 ms, since large arguments would go to a checker process. A
-//! small call gains a twentieth at most. Two builds took turns for that, as `cargo bench -- --binaries` has them do.
+//! small call gains up to 6%. Those figures are from `cargo bench -- --binaries`, with the check switched on and off.
 
 use ahash::HashSet;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
