@@ -1,11 +1,14 @@
 //! Adds grants to the text of a config, and keeps its comments and its layout.
 
+use crate::host_variables::Setting;
 use anyhow::{Context, Result};
 use serde_json::Value as Json;
 use std::fmt;
 use std::path::Path;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
 use toolcell_core::{ComponentName, Origin, Wanted};
+use toolcell_server::config::{Config, Inputs, followed, read_text, replace_file};
+use toolcell_server::review::shown;
 
 pub(super) struct Grants {
     document: DocumentMut,
@@ -14,11 +17,44 @@ pub(super) struct Grants {
 }
 
 impl Grants {
-    pub(super) fn open(text: &str, name: &ComponentName) -> Result<Self> {
-        let document: DocumentMut = text.parse()?;
+    /// The file need not exist.
+    pub(super) fn read(config: &Path, name: &ComponentName) -> Result<Self> {
+        let document: DocumentMut =
+            config.exists().then(|| read_text(config)).transpose()?.unwrap_or_default().parse()?;
         let keys = document.get("components").and_then(Item::as_table_like).into_iter().flat_map(TableLike::iter);
         let key = keys.map(|(key, _)| key).find(|key| ComponentName::from_key(key) == *name).unwrap_or(name.as_str());
         Ok(Self { key: key.to_owned(), document })
+    }
+
+    /// The caller holds the file's `RewriteLock`. `inputs` are those that toolcell must be able to start with.
+    pub(super) fn save(&self, config: &Path, inputs: Inputs) -> Result<()> {
+        let text = self.to_string();
+        Config::check_text(inputs, &text)
+            .context("nothing was changed, as toolcell could not start with these grants")?;
+        replace_file(&followed(config), &saved_like(&std::fs::read(config).unwrap_or_default(), &text))
+            .with_context(|| format!("cannot write {}", shown(config)))
+    }
+
+    pub(super) fn has_section(&self) -> bool {
+        self.document.get("components").and_then(|components| components.get(&self.key)).is_some()
+    }
+
+    pub(super) fn set_arguments(&mut self, args: Vec<String>) -> Result<()> {
+        let section = self.section()?;
+        if !args.is_empty() {
+            section.insert("args", toml_edit::value(Array::from_iter(args)));
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_variable(&mut self, name: &str, setting: Setting) -> Result<()> {
+        let value: Value = match setting {
+            Setting::Literal(text) => text.into(),
+            Setting::FromEnv(variable) => InlineTable::from_iter([("from-env", variable)]).into(),
+        };
+        let env = self.section()?.entry("env").or_insert(Item::Value(InlineTable::new().into()));
+        env.as_table_like_mut().context("`env` is no table")?.insert(name, Item::Value(value));
+        Ok(())
     }
 
     pub(super) fn covers(&self, wanted: &Wanted) -> bool {
@@ -50,12 +86,7 @@ impl Grants {
     pub(super) fn add(&mut self, wanted: &Wanted, folder: Option<&Path>) -> Result<()> {
         match wanted {
             Wanted::Origin { origin } => self.push("http", origin.into()),
-            Wanted::Variable { name } => {
-                let env = self.section()?.entry("env").or_insert(Item::Value(InlineTable::new().into()));
-                let value = InlineTable::from_iter([("from-env", name)]);
-                env.as_table_like_mut().context("`env` is no table")?.insert(name, Item::Value(value.into()));
-                Ok(())
-            }
+            Wanted::Variable { name } => self.set_variable(name, Setting::FromEnv(name.clone())),
             Wanted::Secret { origin, header, prefix, variable } => {
                 // A secret is refused unless its origin is granted.
                 let reach = Wanted::Origin { origin: origin.clone() };
@@ -122,5 +153,18 @@ fn is_at(guest: Option<&str>, path: &str) -> bool {
 impl fmt::Display for Grants {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.document.fmt(f)
+    }
+}
+
+/// `text`, with the encoding and the line ends that the file had `before`.
+fn saved_like(before: &[u8], text: &str) -> Vec<u8> {
+    let (old, encoding, _) = encoding_rs::UTF_8.decode(before);
+    let line_end = ["\r\n", "\r"].into_iter().find(|end| old.contains(end)).unwrap_or("\n");
+    let mark = if encoding_rs::Encoding::for_bom(before).is_some() { "\u{feff}" } else { "" };
+    let text = format!("{mark}{}", text.replace('\n', line_end));
+    match encoding.name() {
+        "UTF-16LE" => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        "UTF-16BE" => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        _ => text.into_bytes(),
     }
 }

@@ -2,14 +2,17 @@
 
 mod args;
 mod client;
+mod client_config;
 mod commands;
 mod error;
 mod grants;
+mod host_variables;
 mod limit_flags;
 mod log;
 mod pin_changes;
 mod project;
 mod report;
+mod server_review;
 mod sharing;
 mod show;
 mod signals;

@@ -43,6 +43,11 @@ fn facts(pin: &Pin) -> IndexSet<String> {
     let entries = pin.listing.lists().into_iter().flat_map(|(noun, all)| all.iter().map(move |it| fact(noun, it)));
     let about = &pin.listing.about;
     (pin.imports.iter().map(|import| format!("import {}", text::line(import, 400))))
+        .chain(
+            pin.package
+                .iter()
+                .map(|it| text::line(&format!("package {} {} {}", it.name, it.version, it.integrity), 600)),
+        )
         .chain(pin.signer.iter().map(|signer| format!("signed by {signer}")))
         .chain(about.instructions.iter().map(|words| format!("instructions\n{}", text::block(words))))
         .chain(about.needs.iter().map(|need| format!("needs {need}")))

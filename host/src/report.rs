@@ -6,7 +6,7 @@ use serde::Serialize;
 use std::fmt;
 use toolcell_core::{ComponentName, Digest, Isolation, Listing, drop_default_dialect, text, text_of};
 use toolcell_server::config::{self, Config};
-use toolcell_server::review::{Build, Kind, confinement_lacking, refusable};
+use toolcell_server::review::{Build, Kind, Package, confinement_lacking, refusable};
 
 /// Some clients allow this much for the server's name and the tool's together.
 const MAX_NAME: usize = 60 - "toolcell".len();
@@ -16,6 +16,8 @@ pub(super) struct Report<'a> {
     name: String,
     kind: Kind,
     digest: &'a Digest,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    package: Option<&'a Package>,
     isolation: String,
     listing: &'a Listing,
     imports: &'a [String],
@@ -43,7 +45,11 @@ impl<'a> Report<'a> {
         let settings = config.settings(&name);
         let capabilities = capabilities(&description.imports, settings);
         let missing = capabilities.iter().filter(|it| !it.granted).filter_map(|it| it.example);
-        let about = (description.kind == Kind::Command).then_some(r#"description = "What it does, for the model""#);
+        let about = match description.kind {
+            Kind::Command => Some(r#"description = "What it does, for the model""#),
+            Kind::Server if settings.cell.args.is_empty() => Some(r#"args = ["--option", "value"]"#),
+            _ => None,
+        };
         let lines: String = about.into_iter().chain(missing).map(|line| format!("\n# {line}")).collect();
         let prefix = settings.prefix.as_deref().unwrap_or(name.as_str());
         let lacking = confinement_lacking().filter(|_| settings.limits().isolation == Isolation::Process);
@@ -53,6 +59,7 @@ impl<'a> Report<'a> {
             warnings: description
                 .notes
                 .iter()
+                .chain(&build.maker_notes)
                 .cloned()
                 .chain(refusals(prefix, &description.listing))
                 .chain(no_wall)
@@ -60,6 +67,7 @@ impl<'a> Report<'a> {
             name: name.to_string(),
             kind: description.kind,
             digest: &build.digest,
+            package: build.package.as_ref(),
             isolation: settings.limits().isolation.to_string(),
             listing: &description.listing,
             imports: &description.imports,
@@ -119,9 +127,13 @@ impl fmt::Display for Report<'_> {
             Kind::Toolcell => "a component written for toolcell",
             Kind::Plain => "a plain component",
             Kind::Command => "a WASI command",
+            Kind::Server => "an MCP server on stdio",
             Kind::HttpServer => "an MCP server with an HTTP handler",
         };
-        writeln!(f, "{BOLD}{}{BOLD:#} is {kind}\n{}\n\n{}", self.name, self.digest, show::listing(self.listing))?;
+        let from =
+            self.package.map(|it| format!(", made of {}", text::line(&format!("{} {}", it.name, it.version), 300)));
+        let from = from.unwrap_or_default();
+        writeln!(f, "{BOLD}{}{BOLD:#} is {kind}{from}\n{}\n\n{}", self.name, self.digest, show::listing(self.listing))?;
         let about = &self.listing.about;
         if let Some(instructions) = &about.instructions {
             writeln!(f, "\n{BOLD}Instructions for the model{BOLD:#}\n{}", show::indent(instructions, 2))?;

@@ -18,14 +18,10 @@ impl Digest {
         Self(PREFIX.to_owned() + &HEXLOWER.encode(aws_lc_rs::digest::digest(&SHA256, bytes).as_ref()))
     }
 
-    pub fn read(mut reader: impl Read) -> io::Result<Self> {
-        let (mut context, mut buffer) = (Context::new(&SHA256), [0; 32 * 1024]);
-        loop {
-            match reader.read(&mut buffer)? {
-                0 => return Ok(Self(PREFIX.to_owned() + &HEXLOWER.encode(context.finish().as_ref()))),
-                count => context.update(&buffer[..count]),
-            }
-        }
+    pub fn read(reader: impl Read) -> io::Result<Self> {
+        let mut digester = Digester::default();
+        io::copy(&mut io::BufReader::with_capacity(32 * 1024, reader), &mut digester)?;
+        Ok(digester.digest())
     }
 
     pub fn hex(&self) -> &str {
@@ -48,5 +44,32 @@ impl TryFrom<String> for Digest {
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
+    }
+}
+
+/// Hashes what is written to it.
+pub struct Digester(Context);
+
+impl Digester {
+    /// The digest of all that has been written so far.
+    pub fn digest(&self) -> Digest {
+        Digest(PREFIX.to_owned() + &HEXLOWER.encode(self.0.clone().finish().as_ref()))
+    }
+}
+
+impl Default for Digester {
+    fn default() -> Self {
+        Self(Context::new(&SHA256))
+    }
+}
+
+impl io::Write for Digester {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

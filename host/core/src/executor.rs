@@ -29,6 +29,8 @@ pub struct CellCall<'a> {
     pub scope: &'a Arc<CallScope>,
     pub services: Arc<dyn HostServices>,
     /// The instance to use, and to keep unless the call faults. It is made if there is none of that name.
+    ///
+    /// A server is made by [`crate::ServerInput::Live`], which must have been polled before its first call is.
     pub keep: Option<InstanceId>,
 }
 
@@ -49,6 +51,8 @@ pub enum GuestError {
     /// The text names the field and what was expected.
     BadArguments(String),
     Fault(Fault),
+    /// The server had ended before it was sent the request, so a new instance may take that.
+    InstanceGone,
 }
 
 impl From<Fault> for GuestError {

@@ -28,7 +28,7 @@ mod weak_map;
 pub use bounded::Bounded;
 pub use budget::{Budget, Charge, Reclaim};
 pub use call::*;
-pub use digest::Digest;
+pub use digest::{Digest, Digester};
 pub use executor::{CellCall, Executor, GuestError, InstanceId};
 pub use limits::*;
 pub use listing::*;

@@ -17,8 +17,10 @@ mod jsonrpc;
 mod mcp;
 pub mod outbound;
 mod outcome;
+mod own_files;
 pub mod review;
 mod schema;
+mod servers;
 mod services;
 mod telemetry;
 

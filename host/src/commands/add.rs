@@ -3,23 +3,24 @@
 use crate::args::{Settings, ToolsFolder};
 use crate::report::Report;
 use crate::sharing::{Candidate, Source};
-use crate::{pin_changes, terminal};
+use crate::{pin_changes, server_review, terminal};
 use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 use toolcell_core::{ComponentName, Digest};
 use toolcell_server::config::{Config, lock_path};
-use toolcell_server::review::{Lock, scan, shown};
+use toolcell_server::review::{Kind, Lock, Reviewer, scan, shown};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  toolcell add npm:@modelcontextprotocol/server-memory
   toolcell add ./weather.wasm
   toolcell add https://example.com/weather.wasm --digest sha256:9f86d0...
   toolcell add ghcr.io/acme/weather:1.2 --config toolcell.toml
 
 A private registry is reached with the credentials of `docker login`. Nothing is granted.")]
 pub(crate) struct Args {
-    /// A path, an https URL or an OCI reference
+    /// npm:NAME[@VERSION], a path, an https URL or an OCI reference
     source: String,
     #[command(flatten)]
     folder: ToolsFolder,
@@ -57,11 +58,20 @@ pub(super) async fn run(args: Args) -> Result<()> {
     if let Some(expected) = &args.digest {
         ensure!(digest == expected, "nothing was installed: the file has the digest {digest}, and not {expected}");
     }
-    let build = candidate.compile(&candidate.destination(folder, args.force)?, &config).await?;
+    let reviewer = Reviewer::new(&config.limits)?;
+    let mut build = candidate.compile(&reviewer, &candidate.destination(folder, args.force)?, &config).await?;
+    let is_server = build.description.kind == Kind::Server;
+    if is_server {
+        ensure!(server_review::may_run(&name, &config, args.yes)?, "nothing was installed");
+        let inputs = args.settings.inputs(std::slice::from_ref(folder));
+        if let Err(why) = server_review::list(&reviewer, &mut build, &name, inputs).await? {
+            build.description.notes.push(format!("it needs more settings before it can list its tools: {why}"));
+        }
+    }
     let report = Report::of(&build, &config);
     if args.json { terminal::print_json(&report) } else { terminal::print(format_args!("{report}\n")) }?;
     let Some(lock_file) = lock_file else {
-        confirm_grants(&config, &name, args.yes)?;
+        confirm_grants(&config, &name, args.yes || is_server)?;
         return candidate.install(folder, args.force, None);
     };
 

@@ -7,7 +7,7 @@ use crate::terminal;
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 use toolcell_core::{ComponentName, Need, Wanted};
-use toolcell_server::config::{Config, Inputs, RewriteLock, followed, read_text, replace_file};
+use toolcell_server::config::{Config, Inputs, RewriteLock};
 use toolcell_server::review::{Reviewer, scan, shown};
 
 #[derive(clap::Args)]
@@ -42,10 +42,10 @@ pub(super) async fn run(args: Args) -> Result<()> {
     let file =
         file.with_context(|| format!("there is no `{name}` in {}; name its folder with --dir", shown(&tools)))?;
     let progress = terminal::progress(format!("Compiling {}", shown(&file)), None);
-    let build = Reviewer::new(&config.limits)?.build(&file, config.settings(&name).limits()).await?;
+    let build = Reviewer::new(&config.limits)?.build(&file, config.settings(&name)).await?;
     drop(progress);
 
-    let mut grants = read_grants(&path, &name)?;
+    let mut grants = Grants::read(&path, &name)?;
     let mut accepted = Vec::new();
     for need in &build.description.listing.about.needs {
         if !grants.covers(&need.wanted) && terminal::confirm(&format!("`{name}` asks for {need}. Grant it?"), args.yes)?
@@ -64,22 +64,14 @@ pub(super) async fn run(args: Args) -> Result<()> {
     }
     // The config is read again, as it may have been changed while the operator was asked.
     let _alone = RewriteLock::acquire(&path)?;
-    let mut grants = read_grants(&path, &name)?;
+    let mut grants = Grants::read(&path, &name)?;
     for (wanted, folder) in accepted {
         if !grants.covers(wanted) {
             grants.add(wanted, folder.as_deref())?;
         }
     }
-    let text = grants.to_string();
-    Config::check_text(args.settings.inputs(&[tools]), &text)
-        .context("nothing was changed, as toolcell could not start with these grants")?;
-    replace_file(&followed(&path), &saved_like(&std::fs::read(&path).unwrap_or_default(), &text))
-        .with_context(|| format!("cannot write {}", shown(&path)))?;
+    grants.save(&path, args.settings.inputs(&[tools]))?;
     terminal::print(format_args!("Wrote {}", shown(&path)))
-}
-
-fn read_grants(config: &Path, name: &ComponentName) -> Result<Grants> {
-    Grants::open(&config.exists().then(|| read_text(config)).transpose()?.unwrap_or_default(), name)
 }
 
 /// Only the operator can say which folder of the host is meant.
@@ -90,17 +82,4 @@ fn folder_for(need: &Need, args: &Args) -> Result<Option<PathBuf>> {
     let typed = typed.with_context(|| format!("nothing was changed; name a folder with --folder {path}=FOLDER"))?;
     let folder = Path::new(typed.trim()).canonicalize().ok().filter(|folder| folder.is_dir());
     folder.with_context(|| format!("nothing was changed, as `{}` is no folder", typed.trim())).map(Some)
-}
-
-/// `text`, with the encoding and the line ends that the file had `before`.
-fn saved_like(before: &[u8], text: &str) -> Vec<u8> {
-    let (old, encoding, _) = encoding_rs::UTF_8.decode(before);
-    let line_end = ["\r\n", "\r"].into_iter().find(|end| old.contains(end)).unwrap_or("\n");
-    let mark = if encoding_rs::Encoding::for_bom(before).is_some() { "\u{feff}" } else { "" };
-    let text = format!("{mark}{}", text.replace('\n', line_end));
-    match encoding.name() {
-        "UTF-16LE" => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        "UTF-16BE" => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        _ => text.into_bytes(),
-    }
 }

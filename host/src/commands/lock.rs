@@ -3,13 +3,13 @@
 use crate::args::Settings;
 use crate::error::UsageError;
 use crate::sharing::noted_source;
-use crate::{pin_changes, terminal};
+use crate::{pin_changes, server_review, terminal};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use toolcell_core::text;
 use toolcell_server::config::{Config, Inputs, lock_path};
-use toolcell_server::review::{Kind, Lock, Pin, Reviewer, scan_existing, shown};
+use toolcell_server::review::{Kind, Lock, Reviewer, scan_existing, shown};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -79,15 +79,24 @@ async fn survey(args: &Args, config: &Config, mut lock: Lock) -> Result<Lock> {
         lock.components.retain(|pinned, _| found.files.keys().any(|name| name.as_str() == pinned));
     }
     for (name, file) in &found.files {
-        let _progress = terminal::progress(format!("Compiling {}", shown(file)), None);
-        let build = builder.build(file, config.settings(name).limits()).await;
-        let build = build.with_context(|| format!("nothing was changed, as {} cannot be pinned", shown(file)))?;
+        let progress = terminal::progress(format!("Compiling {}", shown(file)), None);
+        let build = builder.build(file, config.settings(name)).await;
+        drop(progress);
+        let mut build = build.with_context(|| format!("nothing was changed, as {} cannot be pinned", shown(file)))?;
         let same = lock.components.remove(name.as_str()).filter(|pin| pin.digest == build.digest);
+        let mut is_listed = build.description.kind != Kind::Server;
+        // A check runs where the server's keys may not be, and must ask nothing.
+        if !is_listed && !args.check {
+            ensure!(same.is_some() || server_review::may_run(name, config, args.yes)?, "nothing was changed");
+            let listed = server_review::list(&builder, &mut build, name, args.settings.inputs(&args.paths)).await?;
+            is_listed = listed.inspect_err(|why| tracing::warn!("no new tool of `{name}` is pinned: {why}")).is_ok();
+        }
         let pin = match same {
+            Some(pin) if !is_listed => pin,
             // A command's listing is toolcell's own text, which may have changed since the file was reviewed.
             Some(pin) if args.check && build.description.kind == Kind::Command => pin,
-            Some(pin) => Pin::of(&build, pin.source, pin.signer),
-            None => Pin::of(&build, noted_source(name, &build.digest), None),
+            Some(pin) => build.pin(pin.source, pin.signer),
+            None => build.pin(noted_source(name, &build.digest), None),
         };
         if !config.signatures.accepts(name, pin.signer.as_ref()) {
             let why = format!("[signatures] requires a signer for `{name}`; install it with `toolcell add`");

@@ -5,6 +5,7 @@ mod build;
 mod call;
 mod connect;
 mod grant;
+mod import;
 mod inspect;
 mod list;
 mod lock;
@@ -29,7 +30,7 @@ use toolcell_server::config::Config;
 Examples:
   toolcell new greeter --lang rust           Start a tool of your own
   toolcell build greeter                     Build it into ./tools
-  toolcell add ghcr.io/acme/weather:1.2      Install someone else's into ./tools
+  toolcell add npm:tavily-mcp                Install a published server into ./tools
   toolcell call tools greet '{\"name\":\"Ada\"}'  Try it
   toolcell serve tools                       Serve the folder over stdio
   toolcell connect cursor tools              Tell a client how to start that
@@ -55,8 +56,10 @@ pub(super) enum Command {
     New(new::Args),
     /// Build a project, or one .py or .ts file, into a component
     Build(build::Args),
-    /// Install a component from a path, an https URL or an OCI registry
+    /// Install a server from npm, or a component from a path, an https URL or an OCI registry
     Add(add::Args),
+    /// Add the servers that an MCP client's config starts with npx
+    Import(import::Args),
     /// Fetch newer versions from the sources in the lock file, and review them
     Update(update::Args),
     /// Publish a component to an OCI registry
@@ -85,6 +88,7 @@ pub(super) fn run(command: Command) -> Result<()> {
         Command::New(args) => new::run(&args),
         Command::Build(args) => build::run(&args),
         Command::Add(args) => wiring::run_alone(add::run(args)),
+        Command::Import(args) => wiring::run_alone(import::run(args)),
         Command::Update(args) => wiring::run_alone(update::run(args)),
         Command::Push(args) => wiring::run_alone(push::run(args)),
         Command::Grant(args) => wiring::run_alone(grant::run(args)),

@@ -3,13 +3,13 @@
 use crate::args::{Settings, ToolsFolder};
 use crate::error::UsageError;
 use crate::sharing::{Candidate, Source};
-use crate::{pin_changes, terminal};
+use crate::{pin_changes, server_review, terminal};
 use anyhow::{Context, Result, bail, ensure};
 use std::path::Path;
 use toolcell_core::{ComponentName, Digest, text};
 use toolcell_server::config::{Config, Inputs, lock_path};
 use toolcell_server::review::scan;
-use toolcell_server::review::{Lock, Pin, shown};
+use toolcell_server::review::{Kind, Lock, Pin, Reviewer, shown};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -17,8 +17,8 @@ Examples:
   toolcell update --config toolcell.toml
   toolcell update weather --config toolcell.toml --yes
 
-A tag such as 1.2.0 moves to the newest compatible version. Any other tag, a URL and a path are
-fetched again. The grants stay as they are.")]
+A tag such as 1.2.0 moves to the newest compatible version. Any other tag, a URL, a path and a
+package without a whole version are fetched again. The grants stay as they are.")]
 pub(crate) struct Args {
     /// The components to update (default: all that `add` has pinned)
     names: Vec<String>,
@@ -82,7 +82,25 @@ async fn update(name: &ComponentName, old: &Pin, lock_file: &Path, config: &Conf
     if is_as_pinned && installed.as_ref() == Some(&old.digest) {
         return terminal::print(format_args!("`{name}` is up to date."));
     }
-    let new = candidate.pin(&candidate.compile(&destination, config).await?);
+    let reviewer = Reviewer::new(&config.limits)?;
+    let mut build = candidate.compile(&reviewer, &destination, config).await?;
+    if let Some((before, now)) = old.package.as_ref().zip(build.package.as_ref()) {
+        let is_same_version = (&before.name, &before.version) == (&now.name, &now.version);
+        ensure!(
+            !is_same_version || before.integrity == now.integrity,
+            "the registry has other content for the version that is pinned; if you trust that, use `toolcell add --force`"
+        );
+    }
+    if build.description.kind == Kind::Server {
+        if candidate.digest != old.digest && !server_review::may_run(name, config, args.yes)? {
+            return Ok(());
+        }
+        let inputs = args.settings.inputs(std::slice::from_ref(folder));
+        if let Err(why) = server_review::list(&reviewer, &mut build, name, inputs).await? {
+            ensure!(old.listing == Default::default(), "its new version does not list its tools: {why}");
+        }
+    }
+    let new = candidate.pin(&build);
     terminal::print(pin_changes::describe(name.as_str(), Some(old), Some(&new), config))?;
     if terminal::confirm(&question, args.yes)? {
         candidate.install(folder, true, Some((lock_file, new)))?;

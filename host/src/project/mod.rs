@@ -2,6 +2,7 @@
 
 mod cargo;
 mod embedded;
+pub(crate) mod node_server;
 mod program;
 mod script_builder;
 mod source;
@@ -17,6 +18,9 @@ pub(crate) fn build(source: &Source) -> Result<Vec<u8>> {
     match source.language {
         Language::Rust => cargo::build(&source.path),
         Language::Python => script_builder::python(&source.path),
+        Language::Ts if node_server::is_in(&source.path) => {
+            node_server::build(std::path::absolute(&source.path)?.as_os_str())
+        }
         Language::Ts => script_builder::typescript(&source.path),
     }
 }

@@ -4,6 +4,7 @@ use super::embedded::unpack;
 use super::program::{run, succeeds};
 use anyhow::{Context, Result, ensure};
 use include_dir::{Dir, include_dir};
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -15,7 +16,8 @@ static TYPESCRIPT: Dir = include_dir!("$CARGO_MANIFEST_DIR/builders/typescript")
 
 const TOOLS: &str = "build-tools.txt";
 const GET_PYTHON: &str = "uv, or Python 3.11 or later with its `venv` module";
-const GET_NODE: &str = "Node 22.6 or later, with npm";
+const NODE_OPTIONS: [&str; 2] = ["--experimental-strip-types", "--no-warnings"];
+pub(super) const GET_NODE: &str = "Node 22.6 or later, with npm";
 
 pub(super) fn python(source: &Path) -> Result<Vec<u8>> {
     const INTERPRETER: &str = if cfg!(windows) { "tools/Scripts/python.exe" } else { "tools/bin/python" };
@@ -36,28 +38,44 @@ pub(super) fn python(source: &Path) -> Result<Vec<u8>> {
     // Isolated, so that no file of the author's can stand in for a module of the script's.
     home.build(
         Command::new(home.folder.join(INTERPRETER)).arg("-I").arg(home.folder.join("build.py")),
-        source,
+        &as_argument(source),
+        &home.folder.join("packages"),
         GET_PYTHON,
     )
 }
 
 pub(super) fn typescript(source: &Path) -> Result<Vec<u8>> {
-    let node = ["--experimental-strip-types", "--no-warnings"];
-    ensure!(succeeds("node", &[node[0], "--eval", "0"]), "building TypeScript needs {GET_NODE}; install it");
-    let home = Home::prepare("typescript", &TYPESCRIPT, |folder, tools| {
-        let npm = ["install", "--no-save", "--no-audit", "--no-fund", "--loglevel=error"];
-        run(Command::new("npm").args(npm).args(tools).current_dir(folder), GET_NODE)
-    })?;
-    home.build(Command::new("node").args(node).arg(home.folder.join("build.ts")), source, GET_NODE)
+    let home = Home::for_node("typescript", &TYPESCRIPT)?;
+    home.build(node().arg(home.folder.join("build.ts")), &as_argument(source), &home.folder.join("packages"), GET_NODE)
+}
+
+/// Node, set to run TypeScript.
+pub(super) fn node() -> Command {
+    let mut node = Command::new("node");
+    node.args(NODE_OPTIONS);
+    node
+}
+
+/// `./` keeps a name that starts with `-` from being an option. An absolute path replaces it.
+fn as_argument(source: &Path) -> OsString {
+    Path::new(".").join(source).into()
 }
 
 /// The folder with an SDK and its tools. One build at a time uses it.
-struct Home {
-    folder: PathBuf,
+pub(super) struct Home {
+    pub(super) folder: PathBuf,
     _lock: File,
 }
 
 impl Home {
+    pub(super) fn for_node(name: &str, scripts: &Dir) -> Result<Self> {
+        ensure!(succeeds("node", &[NODE_OPTIONS[0], "--eval", "0"]), "building this needs {GET_NODE}; install it");
+        Self::prepare(name, scripts, |folder, tools| {
+            let npm = ["install", "--no-save", "--no-audit", "--no-fund", "--loglevel=error"];
+            run(Command::new("npm").args(npm).args(tools).current_dir(folder), GET_NODE)
+        })
+    }
+
     fn prepare(language: &str, sdk: &Dir, install: impl FnOnce(&Path, &[&str]) -> Result<Vec<u8>>) -> Result<Self> {
         let tools = sdk.get_file(TOOLS).and_then(|file| file.contents_utf8()).context("this build has no SDK")?;
         let cache = cache_dir().context("there is no folder for caches; set XDG_CACHE_HOME")?;
@@ -79,11 +97,11 @@ impl Home {
         Ok(Self { folder, _lock })
     }
 
-    fn build(&self, script: &mut Command, source: &Path, install: &str) -> Result<Vec<u8>> {
+    /// The script gets `source`, the file to write, and `last`.
+    pub(super) fn build(&self, script: &mut Command, source: &OsStr, last: &Path, install: &str) -> Result<Vec<u8>> {
         let temporary = tempfile::tempdir()?;
         let output = temporary.path().join("component.wasm");
-        // `./` keeps a name that starts with `-` from being an option. An absolute path replaces it.
-        run(script.arg(Path::new(".").join(source)).arg(&output).arg(self.folder.join("packages")), install)?;
+        run(script.arg(source).arg(&output).arg(last), install)?;
         Ok(fs::read(output)?)
     }
 }

@@ -59,16 +59,14 @@ impl Candidate {
         Ok(path.clone())
     }
 
-    pub(crate) async fn compile(&self, destination: &Path, config: &Config) -> Result<Build> {
-        let builder = Reviewer::new(&config.limits)?;
+    pub(crate) async fn compile(&self, reviewer: &Reviewer, destination: &Path, config: &Config) -> Result<Build> {
         let _progress = terminal::progress(format!("Compiling {}", self.name), None);
-        let limits = config.settings(&self.name).limits();
-        let build = builder.build_bytes(destination, &self.bytes, limits).await;
+        let build = reviewer.build_bytes(destination, &self.bytes, config.settings(&self.name)).await;
         build.with_context(|| format!("{} is not installed", self.source))
     }
 
     pub(crate) fn pin(&self, build: &Build) -> Pin {
-        Pin::of(build, Some(self.source.to_string()), self.signer.clone())
+        build.pin(Some(self.source.to_string()), self.signer.clone())
     }
 
     /// Writes the file, and its pin into a lock file. No other command gets between the two.

@@ -22,6 +22,11 @@ impl Limit {
         Self(size, "raise `max-component` if you trust it")
     }
 
+    pub(super) fn check(self, bytes: Vec<u8>) -> Result<Vec<u8>> {
+        ensure!(bytes.len() <= self.0.0, self.exceeded());
+        Ok(bytes)
+    }
+
     fn exceeded(self) -> String {
         format!("it is larger than {}; {}", self.0, self.1)
     }

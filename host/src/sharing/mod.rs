@@ -3,6 +3,7 @@
 mod candidate;
 mod download;
 mod layout;
+mod npm;
 mod provenance;
 mod referrers;
 mod registry;

@@ -1,8 +1,10 @@
 //! Where a component is fetched from.
 
 use super::download::{self, Limit};
+use super::npm::NpmPackage;
 use super::registry::{Pulled, Registry};
 use super::signature::{self, Evidence};
+use crate::project::node_server;
 use crate::terminal;
 use anyhow::{Context, Result, bail};
 use oci_client::{Reference, RegistryOperation};
@@ -20,6 +22,7 @@ pub(crate) enum Source {
     File(PathBuf),
     Url(Url),
     Oci(Reference),
+    Npm(NpmPackage),
 }
 
 pub(super) struct Fetched {
@@ -30,6 +33,9 @@ pub(super) struct Fetched {
 
 impl Source {
     pub(crate) fn parse(text: &str) -> Result<Self> {
+        if let Some(package) = text.strip_prefix("npm:") {
+            return NpmPackage::parse(package).map(Self::Npm);
+        }
         let reference =
             |text: &str| text.parse().map(Self::Oci).with_context(|| format!("`{text}` is no OCI reference"));
         let names_registry = text.split_once('/').is_some_and(|(host, _)| {
@@ -59,28 +65,43 @@ impl Source {
             Self::File(path) => path.file_name().unwrap_or_default().to_string_lossy().into(),
             Self::Url(url) => percent_encoding::percent_decode_str(&last(url.path())).decode_utf8_lossy().into(),
             Self::Oci(reference) => last(reference.repository()),
+            Self::Npm(package) => package.short_name(),
         }
     }
 
     /// Only a tag that is a whole version moves on, to the newest that is compatible with it.
     pub(crate) async fn newest(&self, config: &Config) -> Result<Self> {
-        let Self::Oci(reference) = self else { return Ok(self.clone()) };
-        let version_of = |tag: &str| semver::Version::parse(tag.strip_prefix('v').unwrap_or(tag)).ok();
-        let Some(current) = reference.tag().filter(|_| reference.digest().is_none()).and_then(version_of) else {
-            return Ok(self.clone());
+        let tag = match self {
+            Self::Oci(reference) => reference.tag().filter(|_| reference.digest().is_none()),
+            Self::Npm(package) => package.version.as_deref(),
+            Self::File(_) | Self::Url(_) => None,
         };
-        let tags = Registry::open(reference, RegistryOperation::Pull, &config.outbound).await?.tags().await?;
+        Ok(match (self, tag.and_then(version_of)) {
+            (Self::Oci(reference), Some(current)) => {
+                let tags = Registry::open(reference, RegistryOperation::Pull, &config.outbound).await?.tags().await?;
+                let tagged = |tag| Reference::with_tag(reference.registry().into(), reference.repository().into(), tag);
+                Self::Oci(self.newest_compatible(&current, tags)?.map_or_else(|| reference.clone(), tagged))
+            }
+            (Self::Npm(package), Some(current)) => {
+                let mut newest = package.clone();
+                newest.version = self.newest_compatible(&current, package.versions()?)?.or(newest.version);
+                Self::Npm(newest)
+            }
+            _ => self.clone(),
+        })
+    }
+
+    fn newest_compatible(&self, current: &semver::Version, tags: Vec<String>) -> Result<Option<String>> {
         let versions = tags.into_iter().filter_map(|tag| Some((version_of(&tag)?, tag)));
         let compatible = semver::VersionReq::parse(&format!("^{current}"))?;
         let (compatible, others): (Vec<_>, Vec<_>) =
-            versions.filter(|(version, _)| *version > current).partition(|(version, _)| compatible.matches(version));
+            versions.filter(|(version, _)| version > current).partition(|(version, _)| compatible.matches(version));
         if let Some((version, _)) = others.iter().filter(|(version, _)| version.pre.is_empty()).max() {
             terminal::say(format_args!(
                 "{self} has a version {version} too, which may not be compatible; `toolcell add --force` takes it"
             ));
         }
-        let tagged = |(_, tag)| Reference::with_tag(reference.registry().into(), reference.repository().into(), tag);
-        Ok(Self::Oci(compatible.into_iter().max().map_or_else(|| reference.clone(), tagged)))
+        Ok(compatible.into_iter().max().map(|(_, tag)| tag))
     }
 
     pub(super) async fn fetch(&self, config: &Config) -> Result<Fetched> {
@@ -88,6 +109,10 @@ impl Source {
         let bytes = match self {
             Self::File(path) => download::read(path, limit)?,
             Self::Url(url) => download::send(download::client(&config.outbound)?.get(url.clone()), limit).await?,
+            Self::Npm(package) => {
+                terminal::say(format_args!("Making a component of {package}"));
+                limit.check(node_server::build(package.to_string().as_ref())?)?
+            }
             Self::Oci(reference) => {
                 let registry = Registry::open(reference, RegistryOperation::Pull, &config.outbound).await?;
                 let Pulled { bytes, manifests } = registry.pull(limit).await?;
@@ -120,6 +145,9 @@ impl Source {
                     format!("cannot get its signature {self}{BUNDLE_SUFFIX}; name a file with --bundle")
                 })?]
             }
+            (None, Self::Npm(_)) => {
+                bail!("it is built here, so nobody has signed it; add it without a config, and sign and add that file")
+            }
             (None, Self::Oci(reference)) => {
                 let registry = Registry::open(reference, RegistryOperation::Pull, &config.outbound).await?;
                 registry.bundles(&fetched.manifests, signature::MAX_BUNDLE).await?
@@ -133,12 +161,17 @@ impl Source {
     }
 }
 
+fn version_of(tag: &str) -> Option<semver::Version> {
+    semver::Version::parse(tag.strip_prefix('v').unwrap_or(tag)).ok()
+}
+
 /// A URL's query is left out, since it may hold a credential.
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => path.display().fmt(f),
             Self::Url(url) => f.write_str(&url[..url::Position::AfterPath]),
+            Self::Npm(package) => package.fmt(f),
             Self::Oci(reference) => write!(f, "oci://{reference}"),
         }
     }

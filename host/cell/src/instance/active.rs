@@ -19,7 +19,7 @@ pub(crate) struct ActiveCell<'a> {
     linked: Option<&'a Arc<Linked>>,
     instance: Option<Instance>,
     kept: Option<&'a KeptCell>,
-    _ticking: Ticking<'a>,
+    ticking: Option<Ticking<'a>>,
 }
 
 impl<'a> ActiveCell<'a> {
@@ -37,7 +37,7 @@ impl<'a> ActiveCell<'a> {
             linked: Some(linked),
             instance,
             kept: call.kept,
-            _ticking: call.sandbox.keep_time(),
+            ticking: Some(call.sandbox.keep_time()),
         })
     }
 
@@ -53,7 +53,12 @@ impl<'a> ActiveCell<'a> {
         drop(standby::take(None));
         let mut cell = Cell::new(&call.sandbox.engine, call.scope);
         cell.connect(call.services.clone(), None);
-        Self { cell: Some(cell), linked: None, instance: None, kept: None, _ticking: call.sandbox.keep_time() }
+        Self { cell: Some(cell), linked: None, instance: None, kept: None, ticking: Some(call.sandbox.keep_time()) }
+    }
+
+    /// For a cell that rests between calls. It must not keep the clock's thread awake.
+    pub(crate) fn stop_keeping_time(&mut self) {
+        self.ticking = None;
     }
 
     pub(crate) fn cell(&mut self) -> &mut Cell {

@@ -1,6 +1,6 @@
 //! What an instance is given for one call.
 
-use crate::sandbox::{Cell, Sandbox};
+use crate::sandbox::{Cell, HostPort, Sandbox};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use toolcell_core::services::HostServices;
@@ -16,6 +16,12 @@ pub(crate) struct GuestCall<'a> {
     pub(crate) answers: Option<Arc<Answers>>,
     /// With `keep`, the call takes its instance from here if there is one, and leaves it here unless it faults.
     pub(crate) kept: Option<&'a KeptCell>,
+}
+
+impl GuestCall<'_> {
+    pub(crate) fn host(&self) -> HostPort {
+        HostPort::to(self.services.clone())
+    }
 }
 
 /// The place where an instance waits between the calls of one caller.

@@ -1,7 +1,7 @@
 //! What a component says it offers. It is found out once, cached, and pinned by the lock file.
 
-use super::http_server::Endpoint;
 use super::plain::Function;
+use super::server::http::Endpoint;
 use serde::{Deserialize, Serialize};
 use toolcell_core::{Limits, Listing, Returned};
 
@@ -12,6 +12,8 @@ pub enum Kind {
     Plain,
     Command,
     HttpServer,
+    /// A command that speaks MCP on its standard streams. Only a run with its grants tells what it offers.
+    Server,
 }
 
 impl Kind {
@@ -27,7 +29,12 @@ impl Kind {
 
     /// A command has ended once it has run, and an HTTP handler is cut off at its reply.
     pub fn can_be_kept(self) -> bool {
-        matches!(self, Self::Toolcell | Self::Plain)
+        matches!(self, Self::Toolcell | Self::Plain | Self::Server)
+    }
+
+    /// Whether it is started as a program, so that the config may say which of these two kinds it is.
+    pub fn is_program(self) -> bool {
+        matches!(self, Self::Command | Self::Server)
     }
 }
 
@@ -41,18 +48,34 @@ pub struct Description {
     pub(super) functions: Vec<Function>,
     /// How an HTTP server is spoken to.
     pub(super) endpoint: Option<Endpoint>,
+    /// Whether it was built by Go, whose goroutines all stand still while one is in a read that waits.
+    pub(super) polls_stdin: bool,
     /// What was left out, and why.
     pub notes: Vec<String>,
 }
 
 impl Description {
+    /// The same file as a command or as a server, if it is started as a program.
+    pub fn as_kind(&self, kind: Kind) -> Self {
+        match kind {
+            _ if kind == self.kind || !self.kind.is_program() => self.clone(),
+            Kind::Command => Self { kind, listing: super::command::describe(), ..self.clone() },
+            _ => Self { kind, listing: Listing::default(), ..self.clone() },
+        }
+    }
+
     /// Leaves out what only the server needs.
     pub fn for_worker(&self) -> Self {
         let empty = Self::new(self.kind, Default::default());
-        Self { functions: self.functions.clone(), endpoint: self.endpoint.clone(), ..empty }
+        Self {
+            functions: self.functions.clone(),
+            endpoint: self.endpoint.clone(),
+            polls_stdin: self.polls_stdin,
+            ..empty
+        }
     }
 
     pub(super) fn new(kind: Kind, (listing, notes): (Listing, Vec<String>)) -> Self {
-        Self { kind, imports: Vec::new(), listing, functions: Vec::new(), endpoint: None, notes }
+        Self { kind, imports: Vec::new(), listing, functions: Vec::new(), endpoint: None, polls_stdin: false, notes }
     }
 }

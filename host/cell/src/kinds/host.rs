@@ -1,7 +1,8 @@
 //! The sandbox with every import that a guest may have. It tells what kind a file is.
 
 use super::linking::{Lacking, Linkers, module_import_name};
-use super::{Description, Kind, Program, command, contract, http_server, plain};
+use super::server::{http, stdio};
+use super::{Description, Kind, Program, command, contract, plain};
 use crate::file::Code;
 use crate::instance::{GuestCall, Linked};
 use crate::sandbox::Sandbox;
@@ -15,6 +16,9 @@ use wasmtime::{ExternType, Module};
 /// A description names this many imports at most, and a note this many of those that are lacking.
 const MAX_IMPORTS: usize = 1000;
 const MAX_LACKING: usize = 50;
+/// Go's linker begins each module with a section of this name.
+const GO_MARK: &[u8] = b"go:buildid";
+const GO_MARK_WITHIN: usize = 64;
 
 /// Decides which of a guest's entries are listed, and says why the others are not.
 pub type Vet = fn(Offered) -> (Listing, Vec<String>);
@@ -44,7 +48,13 @@ impl GuestHost {
     /// `wasm` is what it was compiled from, for the documentation in it.
     pub(crate) async fn describe(&self, code: &Code, wasm: &[u8], vet: Vet) -> Result<Description> {
         let (mut description, lacking) = match code {
-            Code::Module(module) => (describe_module(module)?, self.linkers.module(module)?.1),
+            Code::Module(module) => {
+                let imports = imports_of_command(module)?;
+                let (linked, lacking) = self.linkers.module(module)?;
+                let polls_stdin = memchr::memmem::find(&wasm[..wasm.len().min(GO_MARK_WITHIN)], GO_MARK).is_some();
+                let description = self.describe_program(&command::Guest::of_module(linked, polls_stdin)).await;
+                (Description { imports, polls_stdin, ..description }, lacking)
+            }
             Code::Component(component) => {
                 let (linked, lacking) = self.linkers.component(component)?;
                 let mut description = self.describe_component(component, &linked, wasm, vet).await?;
@@ -53,7 +63,8 @@ impl GuestHost {
                 (description, lacking)
             }
         };
-        if description.listing.lists().iter().all(|(_, entries)| entries.is_empty()) {
+        if description.kind != Kind::Server && description.listing.lists().iter().all(|(_, entries)| entries.is_empty())
+        {
             match description.notes.as_slice() {
                 [] => bail!("it exports nothing to serve; export a function, or with the SDK call `export!`"),
                 [first, ..] => bail!("it has nothing that can be served: {first}"),
@@ -82,9 +93,9 @@ impl GuestHost {
         if !plain.listing.tools.is_empty() {
             return Ok(Description { functions, ..plain });
         }
-        let is_command = command::Guest::of(component, linked).is_some();
-        if let Some(handler) = http_server::Handler::of(component, linked) {
-            match http_server::describe(&handler, &call).await {
+        let program = command::Guest::of(component, linked);
+        if let Some(handler) = http::Handler::of(component, linked) {
+            match http::describe(&handler, &call).await {
                 Ok((endpoint, listed)) => {
                     return Ok(Description {
                         endpoint: Some(endpoint),
@@ -93,40 +104,49 @@ impl GuestHost {
                 }
                 // Some toolchains make every component a command as well.
                 Err(why) => {
-                    ensure!(is_command, "it handles HTTP and speaks no MCP ({why}); serve it with an HTTP host")
+                    ensure!(program.is_some(), "it handles HTTP and speaks no MCP ({why}); serve it with an HTTP host")
                 }
             }
         }
-        Ok(if is_command { Description::new(Kind::Command, (command::describe(), Vec::new())) } else { plain })
+        Ok(if let Some(program) = program { self.describe_program(&program).await } else { plain })
+    }
+
+    async fn describe_program(&self, program: &command::Guest) -> Description {
+        let scope = self.sandbox.ungranted_scope();
+        let call = GuestCall { sandbox: &self.sandbox, scope: &scope, services: None, answers: None, kept: None };
+        let command = Description::new(Kind::Command, (command::describe(), Vec::new()));
+        if stdio::speaks_mcp(program, &call).await { command.as_kind(Kind::Server) } else { command }
     }
 
     pub(crate) fn link(&self, code: &Code, description: &Description) -> Result<Program> {
         let component = match code {
             Code::Component(component) => component,
             Code::Module(module) => {
-                return Ok(Program::Command(command::Guest::of_module(self.linkers.module(module)?.0)));
+                return Ok(Program::Command(command::Guest::of_module(
+                    self.linkers.module(module)?.0,
+                    description.polls_stdin,
+                )));
             }
         };
         let (linked, _) = self.linkers.component(component)?;
         let program = match description.kind {
             Kind::Toolcell => contract::Guest::of(component, &linked)?.map(Program::Toolcell),
             Kind::Plain => plain::Guest::of(component, &linked, &description.functions).map(Program::Plain),
-            Kind::Command => command::Guest::of(component, &linked).map(Program::Command),
-            Kind::HttpServer => (http_server::Handler::of(component, &linked).zip(description.endpoint.clone()))
-                .map(|(handler, endpoint)| Program::HttpServer(http_server::Guest { handler, endpoint })),
+            Kind::Command | Kind::Server => command::Guest::of(component, &linked).map(Program::Command),
+            Kind::HttpServer => (http::Handler::of(component, &linked).zip(description.endpoint.clone()))
+                .map(|(handler, endpoint)| Program::HttpServer(http::Guest { handler, endpoint })),
         };
         program.ok_or_else(|| anyhow!("a described function is missing"))
     }
 }
 
-fn describe_module(module: &Module) -> Result<Description> {
+fn imports_of_command(module: &Module) -> Result<Vec<String>> {
     let is_entry = |export| matches!(export, ExternType::Func(ty) if ty.params().len() + ty.results().len() == 0);
     ensure!(
         module.get_export("_start").is_some_and(is_entry),
         "its `_start` is no function without parameters and results; build it as a WASI command"
     );
-    let imports = module.imports().take(MAX_IMPORTS).map(|import| module_import_name(&import)).collect();
-    Ok(Description { imports, ..Description::new(Kind::Command, (command::describe(), Vec::new())) })
+    Ok(module.imports().take(MAX_IMPORTS).map(|import| module_import_name(&import)).collect())
 }
 
 fn note_on(lacking: &Lacking) -> Option<String> {

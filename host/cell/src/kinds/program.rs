@@ -1,6 +1,7 @@
 //! A compiled file, linked and ready to be called.
 
-use super::{command, contract, http_server, plain};
+use super::server::http;
+use super::{command, contract, plain};
 use crate::instance::GuestCall;
 use toolcell_core::returned::Failure;
 use toolcell_core::{GuestError, Input, Returned};
@@ -8,8 +9,9 @@ use toolcell_core::{GuestError, Input, Returned};
 pub(crate) enum Program {
     Toolcell(contract::Guest),
     Plain(plain::Guest),
+    /// A server on stdio is one too, and is entered through `server::stdio`.
     Command(command::Guest),
-    HttpServer(http_server::Guest),
+    HttpServer(http::Guest),
 }
 
 impl Program {

@@ -81,9 +81,9 @@ impl Cell {
 
     /// Does the same for a core module.
     pub(crate) fn set_module_command_line(&mut self, command_line: CommandLine) {
-        let state = self.store.data_mut();
+        let (state, server) = (self.store.data_mut(), command_line.server.clone());
         state.process = Some(Box::new(Process::new(&state.scope().policy.settings, command_line)));
-        self.set_command_line(CommandLine::default());
+        self.set_command_line(CommandLine { server, ..CommandLine::default() });
     }
 
     /// All that a command wrote to stdout.

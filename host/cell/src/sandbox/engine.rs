@@ -14,6 +14,11 @@ const KEEP_RESIDENT: usize = 2 << 20;
 /// This many idle slots keep those pages.
 const WARM_SLOTS: u32 = 32;
 
+/// A JavaScript engine needs this much to recurse as deep as Node does. Only the part that is used takes memory.
+const GUEST_STACK: usize = 8 << 20;
+/// The host's own functions run on the same stack.
+const HOST_STACK: usize = 1536 << 10;
+
 /// Under a lower limit on address space than this, memories get no reservation of 4 GiB.
 const AMPLE_ADDRESS_SPACE: u64 = 16 << 40;
 
@@ -22,6 +27,8 @@ pub fn engine(calls: usize) -> anyhow::Result<Engine> {
     let mut config = Config::new();
     config
         .epoch_interruption(true)
+        .max_wasm_stack(GUEST_STACK)
+        .async_stack_size(GUEST_STACK + HOST_STACK)
         .wasm_backtrace_details(WasmBacktraceDetails::Disable)
         .wasm_backtrace_max_frames(32.try_into().ok())
         .native_unwind_info(cfg!(windows));

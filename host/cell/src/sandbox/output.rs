@@ -1,5 +1,6 @@
 //! A guest's stdout and stderr. They never touch the host's.
 
+use super::Pipes;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use std::io;
@@ -22,7 +23,7 @@ pub(crate) struct Printed {
 
 /// One stream. More than `max-output` in it ends the call.
 #[derive(Clone)]
-pub(crate) struct Capture(Arc<Mutex<Stream>>);
+pub(crate) struct Capture(Arc<Mutex<Stream>>, Option<Pipes>);
 
 struct Stream {
     scope: Arc<CallScope>,
@@ -37,15 +38,20 @@ impl Capture {
         Self::new(scope, Printed { bytes: Vec::new(), memory: Some(scope.memory.empty_reservation()) }, room)
     }
 
-    pub(super) fn for_log(scope: &Arc<CallScope>) -> Self {
+    /// A server's stdout keeps nothing itself.
+    pub(super) fn into_pipes(scope: &Arc<CallScope>, pipes: Pipes) -> Self {
+        Self(Self::for_log(scope).0, Some(pipes))
+    }
+
+    pub(crate) fn for_log(scope: &Arc<CallScope>) -> Self {
         Self::new(scope, Printed::default(), PRINTED_TAIL)
     }
 
     fn new(scope: &Arc<CallScope>, kept: Printed, room: usize) -> Self {
-        Self(Arc::new(Mutex::new(Stream { scope: scope.clone(), kept, room, written: 0 })))
+        Self(Arc::new(Mutex::new(Stream { scope: scope.clone(), kept, room, written: 0 })), None)
     }
 
-    pub(super) fn restart(&self, scope: &Arc<CallScope>) {
+    pub(crate) fn restart(&self, scope: &Arc<CallScope>) {
         *self.0.lock() = Stream { scope: scope.clone(), kept: Printed::default(), room: PRINTED_TAIL, written: 0 };
     }
 
@@ -54,12 +60,12 @@ impl Capture {
     }
 
     /// The end of the stream, short enough for the log.
-    pub(super) fn tail(&self) -> String {
+    pub(crate) fn tail(&self) -> String {
         self.last(PRINTED_TAIL)
     }
 
     /// At most `length` bytes from the end of the stream.
-    pub(super) fn last(&self, length: usize) -> String {
+    pub(crate) fn last(&self, length: usize) -> String {
         let stream = self.0.lock();
         let bytes = &stream.kept.bytes;
         let tail = &bytes[bytes.len().saturating_sub(length.min(stream.room))..];
@@ -68,6 +74,9 @@ impl Capture {
     }
 
     pub(crate) fn push(&self, bytes: &[u8]) -> Result<(), Fault> {
+        if let Some(pipes) = &self.1 {
+            return pipes.write(bytes);
+        }
         let Stream { scope, kept, room, written } = &mut *self.0.lock();
         *written += bytes.len();
         if *written > scope.limits().max_output.0 {

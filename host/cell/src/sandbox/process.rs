@@ -1,7 +1,7 @@
 //! What a command is started with.
 
-use super::Preopen;
 use super::descriptors::Descriptors;
+use super::{Capture, Pipes, Preopen};
 use bytes::Bytes;
 use std::time::{Duration, Instant, SystemTime};
 use toolcell_core::CellSettings;
@@ -15,6 +15,18 @@ const MONOTONIC_START: Duration = Duration::from_secs(1);
 pub(crate) struct CommandLine {
     pub(crate) args: Vec<String>,
     pub(crate) stdin: Vec<u8>,
+    /// A server has these in place of `stdin` and of a result.
+    pub(crate) server: Option<ServerStreams>,
+}
+
+#[derive(Clone)]
+pub(crate) struct ServerStreams {
+    pub(crate) pipes: Pipes,
+    pub(crate) stderr: Capture,
+    /// Only a core module can tell.
+    pub(crate) is_stdin_nonblocking: bool,
+    /// Such a guest joins each path to `PWD`, so none of its paths is taken for a relative one.
+    pub(crate) resolves_paths_itself: bool,
 }
 
 /// The state of preview 1, which Wasmtime keeps itself for a component.
@@ -24,6 +36,7 @@ pub(crate) struct Process {
     pub(crate) environment: Vec<String>,
     /// What has not been read yet.
     pub(crate) stdin: Bytes,
+    pub(crate) server: Option<ServerStreams>,
     pub(crate) descriptors: Descriptors,
     started: Instant,
 }
@@ -34,6 +47,7 @@ impl Process {
             args: line.args,
             environment: settings.variables().map(|(name, value)| format!("{name}={value}")).collect(),
             stdin: line.stdin.into(),
+            server: line.server,
             descriptors: Descriptors::new(Preopen::all_for_command(settings)),
             started: Instant::now(),
         }

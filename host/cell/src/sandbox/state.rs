@@ -128,11 +128,19 @@ impl Wasi {
     fn new(scope: &Arc<CallScope>, host: &HostPort, command_line: Option<CommandLine>) -> Box<Self> {
         let settings = &scope.policy.settings;
         let mut context = WasiCtx::builder();
-        let is_command = command_line.is_some();
+        let is_command =
+            command_line.as_ref().is_some_and(|line| line.server.as_ref().is_none_or(|it| !it.resolves_paths_itself));
+        if let Some(line) = &command_line {
+            context.args(&line.args);
+            settings.command.workdir.as_ref().map(|workdir| context.initial_cwd(workdir));
+        }
         let (stdout, stderr) = match command_line {
-            Some(CommandLine { args, stdin }) => {
-                context.args(&args).stdin(MemoryInputPipe::new(stdin));
-                settings.command.workdir.as_ref().map(|workdir| context.initial_cwd(workdir));
+            Some(CommandLine { server: Some(streams), .. }) => {
+                context.stdin(streams.pipes.clone());
+                (Capture::into_pipes(scope, streams.pipes), streams.stderr)
+            }
+            Some(CommandLine { stdin, .. }) => {
+                context.stdin(MemoryInputPipe::new(stdin));
                 (Capture::for_result(scope, usize::MAX), Capture::for_result(scope, MAX_STDERR))
             }
             None => (Capture::for_log(scope), Capture::for_log(scope)),

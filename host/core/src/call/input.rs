@@ -30,14 +30,44 @@ pub enum Input {
         typed: String,
         others: Pairs,
     },
+    /// These are for a server on stdio alone, whose instance the call's `keep` names.
+    Server(ServerInput),
 }
 
-/// What a call has learnt in its earlier rounds. No cell waits for an answer: each round starts a new one with this.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum ServerInput {
+    /// Is the instance's life. It has no deadline, ends with a fault, and lends the guest its scope and its services.
+    Live(Launch),
+    /// Asks for all of its lists, as the JSON of [`crate::Offered`].
+    List,
+    /// Ends its input, and gives it a moment to exit.
+    Stop,
+}
+
+/// What a cell must know of a server beside its settings. The server checks each question against the grants again.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Launch {
+    pub may_show_forms: bool,
+    pub may_open_urls: bool,
+    pub may_sample: bool,
+    pub has_own_files: bool,
+}
+
+impl Input {
+    pub fn is_life_of_server(&self) -> bool {
+        matches!(self, Self::Server(ServerInput::Live(_)))
+    }
+}
+
+/// What a call has learnt in its earlier rounds. Each round enters the guest anew with this.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Answers {
     pub rounds: usize,
     /// What the guest asked to be reminded of.
     pub state: Option<String>,
+    /// The mark of the instance that waits for the answers, if the guest is a server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instance: Option<String>,
     pub by_key: BTreeMap<String, Box<RawValue>>,
 }
 

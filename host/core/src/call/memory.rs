@@ -58,6 +58,11 @@ impl MemoryAccount {
         self.0.peak.load(Relaxed)
     }
 
+    /// Counts in the peak what a server's instance holds, which pays for that itself.
+    pub fn note_held_elsewhere(&self, bytes: usize) {
+        self.0.peak.fetch_max(bytes, Relaxed);
+    }
+
     fn host_is_full(&self) -> Fault {
         let did = "needed more memory than is left for it of the host's";
         Fault::limit(FaultKind::Memory, did, self.0.host_limit, "total-memory")

@@ -6,10 +6,13 @@ mod memory;
 mod policy;
 pub mod returned;
 mod scope;
+mod spending;
 mod usage;
 
 pub use fault::{Fault, FaultKind, MAX_STACK_FRAMES};
-pub use input::{Answers, Input, Pairs, parse_arguments, refuse_repeated_key, reserve_for_arguments};
+pub use input::{
+    Answers, Input, Launch, Pairs, ServerInput, parse_arguments, refuse_repeated_key, reserve_for_arguments,
+};
 pub use memory::{MemoryAccount, Reservation};
 pub use policy::{Policy, Totals};
 pub use returned::Returned;

@@ -1,5 +1,6 @@
 //! What one call is granted, and what it is charged.
 
+use super::spending::Spending;
 use super::{Fault, FaultKind, MemoryAccount, Policy, UsageLog};
 use crate::budget::Charge;
 use crate::limits::Limits;
@@ -19,6 +20,7 @@ pub struct CallScope {
     pub caller: Option<Arc<str>>,
     pub memory: MemoryAccount,
     pub usage: UsageLog,
+    pub spent: Spending,
     /// When the time of `timeout` runs out.
     deadline: Mutex<Option<Instant>>,
 }
@@ -32,6 +34,7 @@ impl CallScope {
             policy,
             caller,
             usage: UsageLog::default(),
+            spent: Spending::default(),
             deadline: Mutex::default(),
         })
     }

@@ -79,6 +79,15 @@ impl UsageLog {
         }
     }
 
+    /// Moves here what a server's instance has done of late, as that was done for this call.
+    pub fn take_over(&self, instance: &Self) {
+        let Usage { origins, denials, missed_path, .. } = instance.take_usage();
+        origins.iter().for_each(|origin| self.reach(origin));
+        denials.into_iter().for_each(|Denial { request, remedy }| self.deny(request, remedy));
+        missed_path.into_iter().for_each(|denial| self.miss_path(denial));
+        instance.take_fault().into_iter().for_each(|fault| self.fail(fault));
+    }
+
     pub fn take_usage(&self) -> Usage {
         std::mem::take(&mut self.usage.lock())
     }

@@ -75,6 +75,8 @@ limits! {
     max_write, "TOOLCELL_MAX_WRITE": Size => Size = Size::mib(256);
     /// Files and folders that one call may create (default 10000)
     max_files, "TOOLCELL_MAX_FILES": Count => Count = Count(10_000);
+    /// What a server keeps in its home folder and beside its own files, for each caller (default 256MiB)
+    max_home, "TOOLCELL_MAX_HOME": Size => Size = Size::mib(256);
     /// Files, streams and other handles that one call may hold (default 512)
     max_handles, "TOOLCELL_MAX_HANDLES": Count => Count = Count(512);
     /// HTTP requests of one call (default 100)
@@ -108,7 +110,7 @@ limits! {
     total_memory, "TOOLCELL_TOTAL_MEMORY": Size => Size = machine::memory_for_guests();
     /// Open files and connections of all calls together (default: half of the process's limit)
     total_descriptors, "TOOLCELL_TOTAL_DESCRIPTORS": Count => Count = machine::descriptors_for_guests();
-    /// Idle instances that `keep` holds (default 32)
+    /// Idle instances that are kept, servers among them (default 32)
     max_kept, "TOOLCELL_MAX_KEPT": Count => Count = Count(32);
     /// Worker processes at one time (default 64)
     max_workers, "TOOLCELL_MAX_WORKERS": Count => Count = Count(64);

@@ -1,8 +1,9 @@
 //! A guest's lists as it gave them, before anything has been checked.
 
 use super::Entry;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum List {
     Tools,
     Prompts,
@@ -14,7 +15,7 @@ impl List {
     pub const ALL: [Self; 4] = [Self::Tools, Self::Prompts, Self::Resources, Self::Templates];
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Offered {
     pub offers: Vec<Offer>,
     /// What the guest says about itself, as JSON.
@@ -23,6 +24,7 @@ pub struct Offered {
     pub failure: Option<String>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Offer {
     pub list: List,
     pub name: String,

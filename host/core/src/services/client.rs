@@ -29,6 +29,10 @@ pub struct CanAsk(pub String);
 #[derive(Debug, Serialize, Deserialize)]
 pub struct RequestMeta;
 
+/// Asks for the URIs of the resources whose changes the caller wants to hear of.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Subscriptions;
+
 /// The level of a log message, from the lowest to the highest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Level {

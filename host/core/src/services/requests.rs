@@ -1,6 +1,6 @@
 //! The interface itself, and the list of what can be asked through it.
 
-use super::client::{CanAsk, Notice, RequestMeta};
+use super::client::{CanAsk, Notice, RequestMeta, Subscriptions};
 use super::files::{FileAnswer, FileError, FileRequest};
 use super::http::{HttpAnswer, HttpFailure, HttpRequest};
 use super::store::{StoreAnswer, StoreFailure, StoreRequest};
@@ -62,4 +62,5 @@ services! {
     Tools(ToolRequest) -> ToolAnswer;
     CanAsk(CanAsk) -> bool;
     Meta(RequestMeta) -> String;
+    Subscriptions(Subscriptions) -> Vec<String>;
 }

@@ -7,6 +7,10 @@ use std::collections::BTreeMap;
 
 /// A command always finds its scratch folder here, and also at `/` unless relative paths start in a grant.
 pub const SCRATCH_ASIDE: &str = "/.scratch";
+/// A guest finds the files that its own file carries here.
+pub const OWN_FOLDER: &str = "/toolcell/app";
+/// A server's home folder.
+pub const HOME_FOLDER: &str = "/toolcell/home";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CellSettings {
@@ -16,6 +20,8 @@ pub struct CellSettings {
     /// The paths at which the guest sees its granted folders. The server decides what can be done there.
     pub folders: Vec<String>,
     pub command: CommandSettings,
+    /// The arguments of a server.
+    pub args: Vec<String>,
 }
 
 impl CellSettings {
@@ -24,6 +30,14 @@ impl CellSettings {
         let workdir = self.command.workdir.as_deref().filter(|_| !self.env.contains_key("PWD"));
         let granted = self.env.iter().map(|(name, value)| (name.as_str(), value.expose()));
         granted.chain(workdir.map(|workdir| ("PWD", workdir)))
+    }
+
+    /// A server has a home folder, and starts there unless `workdir` names another.
+    pub fn for_server(&self) -> Self {
+        let mut settings = self.clone();
+        settings.env.entry("HOME".into()).or_insert_with(|| Secret::new(HOME_FOLDER));
+        settings.command.workdir.get_or_insert_with(|| HOME_FOLDER.into());
+        settings
     }
 
     pub fn has_grant_at_root(&self) -> bool {

@@ -9,7 +9,7 @@ mod origin;
 mod secret;
 
 pub use allow::Allow;
-pub use cell::{CellSettings, SCRATCH_ASIDE};
+pub use cell::{CellSettings, HOME_FOLDER, OWN_FOLDER, SCRATCH_ASIDE};
 pub use command::{CommandSettings, Parameter, TypedCommand};
 pub use command_template::{Piece, Template, is_portable_name};
 pub use name::ComponentName;

@@ -5,8 +5,11 @@ use super::process::this_program;
 use super::server::{Background, Parts, Server};
 use crate::catalog::{Builder, Catalog};
 use crate::config::{Config, HostName, Http, HttpSettings, with_isolation_resolved};
+use crate::executor::Executors;
 use crate::invoke::{AuditLog, Invoker};
 use crate::mcp::McpServer;
+use crate::servers::{ServerLister, ServerStarter};
+use crate::services::SharedServices;
 use crate::services::{ScratchFolder, sweep_scratch_folders};
 use crate::telemetry::Export;
 use anyhow::{Context, Result, ensure};
@@ -112,9 +115,21 @@ fn start(
     let sweep = std::thread::Builder::new().spawn(sweep_scratch_folders)?;
     let audit = config.audit.as_ref().map(|audit| AuditLog::open(audit, &limits, &supervisor)).transpose()?;
     let (builder, totals) = (Arc::new(Builder::new(program, &limits, &supervisor)?), Arc::new(Totals::new(&limits)));
-    let catalog = Catalog::start(config, builder.clone(), totals.clone(), &supervisor)?;
+    let configs = tokio::sync::watch::Sender::new(Arc::new(config));
     let (slow_lane, slow_runtime) = SlowLane::start(toolcell_cell::tear_down_last_instance)?;
-    let invoker = Invoker::start(catalog.clone(), builder, totals, audit.clone(), &supervisor);
+    let starter =
+        ServerStarter { services: SharedServices::new(configs.subscribe()), slow_lane: Some(slow_lane.clone()) };
+    let executors = Arc::new(Executors::new(builder.clone(), &limits));
+    let lister = Arc::new(ServerLister::new(executors.clone(), starter.clone()));
+    let catalog = match Catalog::start(configs, (builder.clone(), lister), totals.clone(), &supervisor) {
+        Ok(catalog) => catalog,
+        Err(error) => {
+            // Merely dropping a runtime inside another one panics.
+            slow_runtime.shutdown_background();
+            return Err(error);
+        }
+    };
+    let invoker = Invoker::start(catalog.clone(), &builder, (executors, starter), totals, audit.clone(), &supervisor);
     let core = McpServer::start(catalog, invoker, limits, http.signing_key.clone(), slow_lane, supervisor);
     let background = Some(Background { slow_runtime, sweep, export });
     Ok(Server(Arc::new(Parts {

@@ -160,6 +160,7 @@ impl Server {
     /// It fails if the server had stopped because a background task died.
     pub async fn shut_down(&self) -> Result<()> {
         self.stop();
+        self.0.core.stop_servers().await;
         self.0.ended.cancel();
         let Some(Background { slow_runtime, sweep, export }) = self.0.background.lock().take() else { return Ok(()) };
         let end_threads = move || {

@@ -1,25 +1,36 @@
 //! One version of one file: its description at once, and its code when that is needed.
 
+use crate::own_files::OwnFiles;
 use anyhow::Result;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use tempfile::NamedTempFile;
 use tokio::sync::OnceCell;
-use toolcell_cell::{Code, Description, GuestHost, LocalExecutor};
+use toolcell_cell::{Code, Description, GuestHost, Kind, LocalExecutor};
 use toolcell_core::{Charge, Digest};
 
-pub struct Build {
-    pub path: PathBuf,
-    pub digest: Digest,
-    pub description: Description,
+pub(crate) struct Build {
+    pub(crate) path: PathBuf,
+    pub(crate) digest: Digest,
+    pub(crate) description: Description,
+    pub(crate) own_files: Option<Arc<OwnFiles>>,
+    pub(super) code: Arc<NativeCode>,
+}
+
+/// The compiled part of a file. Files that differ only in their own files share one.
+pub(super) struct NativeCode {
+    pub(super) digest: Digest,
+    pub(super) length: usize,
+    pub(super) description: OnceCell<Description>,
     /// What the compiler has just made, and whether the cache has taken it.
-    fresh: Mutex<Option<(Bytes, bool)>>,
+    pub(super) fresh: Mutex<Option<(Bytes, bool)>>,
     pub(super) local_executor: OnceCell<Arc<LocalExecutor>>,
-    pub(super) code_file: OnceLock<File>,
+    /// The code for workers, once it is held ready.
+    pub(super) file: tokio::sync::Mutex<Option<File>>,
     /// Pays for the descriptor of code that is held ready.
     pub(super) place: OnceLock<Charge>,
 }
@@ -31,14 +42,25 @@ pub(super) enum Compiled {
 }
 
 impl Build {
-    pub(super) fn new(path: &Path, digest: Digest, description: Description, fresh: Option<(Bytes, bool)>) -> Self {
+    /// The description of the file as what the operator says that it is.
+    pub(crate) fn description_with(&self, kind: Option<Kind>) -> Description {
+        self.description.as_kind(self.kind_with(kind))
+    }
+
+    pub(crate) fn kind_with(&self, kind: Option<Kind>) -> Kind {
+        kind.filter(|_| self.description.kind.is_program()).unwrap_or(self.description.kind)
+    }
+}
+
+impl NativeCode {
+    pub(super) fn new((digest, length): (Digest, usize)) -> Self {
         Self {
-            path: path.to_owned(),
             digest,
-            description,
-            fresh: Mutex::new(fresh),
+            length,
+            description: OnceCell::new(),
+            fresh: Mutex::default(),
             local_executor: OnceCell::new(),
-            code_file: OnceLock::new(),
+            file: Default::default(),
             place: OnceLock::new(),
         }
     }

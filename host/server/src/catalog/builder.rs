@@ -1,19 +1,21 @@
 //! Makes a [`Build`] of a file, from the cache or by compiling it, and gets its code ready to run.
 
-use super::build::{Build, Compiled};
+use super::build::{Build, Compiled, NativeCode};
 use super::cache::Cache;
 use super::compiler;
+use super::parts::Parts;
 use crate::config::cache_dir;
 use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
 use std::fs::File;
-use std::io::Read;
+use std::io::{Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 use toolcell_cell::child::{Launcher, confinement};
-use toolcell_cell::{GuestHost, LocalExecutor};
-use toolcell_core::{Budget, Digest, Isolation, Limits, Supervisor, system};
+use toolcell_cell::{Description, GuestHost, LocalExecutor};
+use toolcell_core::{Budget, Digest, Isolation, Limits, Supervisor, WeakMap, system};
 
 const SLOW_TO_COMPILE: usize = 2 << 20;
 /// Code that is held ready costs a descriptor. It gets an eighth as many as the guests do, and no more than this.
@@ -22,7 +24,8 @@ const MAX_HELD_READY: usize = 1024;
 pub(crate) struct Builder {
     pub(crate) launcher: Launcher,
     host: Arc<GuestHost>,
-    cache: Option<Arc<Cache>>,
+    pub(super) cache: Option<Arc<Cache>>,
+    shared_code: WeakMap<Digest, NativeCode>,
     readers: Semaphore,
     compilers: Semaphore,
     held_ready: Arc<Budget>,
@@ -43,6 +46,7 @@ impl Builder {
             launcher: Launcher::new(program, supervisor)?,
             host: Arc::new(host),
             cache: cache.ok().map(Arc::new),
+            shared_code: WeakMap::default(),
             readers: Semaphore::new(system::cores()),
             // Each uses every core. There are several so that a slow file does not hold up the rest.
             compilers: Semaphore::new(4),
@@ -51,43 +55,70 @@ impl Builder {
     }
 
     pub(crate) async fn build(&self, path: &Path, limits: &Limits) -> Result<Build> {
-        let cached = {
+        let parts = {
             let _turn = self.readers.acquire().await?;
-            let (file, cache) = (open(path, limits)?, self.cache.clone());
-            spawn_blocking(move || {
-                let digest = Digest::read(file)?;
-                anyhow::Ok(cache.and_then(|cache| cache.description(&digest)).map(|description| (digest, description)))
-            })
-            .await??
+            self.read_parts(open(path, limits)?, limits).await?
         };
-        match cached {
-            Some((digest, description)) => Ok(Build::new(path, digest, description, None)),
-            None => self.compile(path, limits).await,
+        self.build_from(path, parts, None, limits).await
+    }
+
+    /// `path` is where the file will be.
+    pub(crate) async fn build_bytes(&self, path: &Path, bytes: Bytes, limits: &Limits) -> Result<Build> {
+        let parts = self.read_parts(Cursor::new(bytes.clone()), limits).await?;
+        self.build_from(path, parts, Some(bytes), limits).await
+    }
+
+    async fn read_parts(&self, file: impl Read + Seek + Send + 'static, limits: &Limits) -> Result<Parts> {
+        let folder = self.cache.as_ref().map_or_else(std::env::temp_dir, |cache| cache.folder.clone());
+        let limit = limits.max_component.0;
+        spawn_blocking(move || Parts::read(file, limit, &folder)).await?
+    }
+
+    async fn build_from(&self, path: &Path, parts: Parts, bytes: Option<Bytes>, limits: &Limits) -> Result<Build> {
+        let Parts { digest, code, own_files } = parts;
+        let code = match own_files {
+            Some(_) => self.shared_code.get_or_insert_with(code.0.clone(), || NativeCode::new(code)),
+            None => Arc::new(NativeCode::new(code)),
+        };
+        let describe = async || {
+            let (cache, digest) = (self.cache.clone(), code.digest.clone());
+            match spawn_blocking(move || cache?.description(&digest)).await? {
+                Some(description) => Ok(description),
+                None => self.compile(&code, path, bytes, limits).await,
+            }
+        };
+        let mut description = code.description.get_or_try_init(describe).await?.clone();
+        if let Some(manifest) = own_files.as_ref().map(|files| &files.manifest) {
+            description =
+                description.as_kind(manifest.kind.filter(|kind| kind.is_program()).unwrap_or(description.kind));
         }
+        Ok(Build { path: path.to_owned(), digest, description, own_files, code })
     }
 
     /// Takes the code out of the cache ahead of its first call, so that the call neither waits for that nor depends on
     /// the cache still having it. Past the budget of descriptors, that is left to the call.
     pub(super) async fn hold_ready(&self, build: &Arc<Build>, limits: &Limits) -> Result<()> {
-        let Some(place) = build.place.get().is_none().then(|| self.held_ready.clone().charge(1)) else { return Ok(()) };
-        let Some(place) = place else {
-            build.forget_code_if_cached();
+        if !self.has_place_for(&build.code) {
+            build.code.forget_code_if_cached();
             return Ok(());
-        };
+        }
         if limits.isolation == Isolation::Shared {
             self.local_executor(build, limits).await?;
         } else {
-            let file = self.code_file(build, limits).await?;
-            build.code_file.get_or_init(|| file);
+            self.code_file(build, limits).await?;
         }
-        build.place.get_or_init(|| place);
-        build.forget_code();
+        build.code.forget_code();
         Ok(())
+    }
+
+    fn has_place_for(&self, code: &NativeCode) -> bool {
+        let take = || self.held_ready.clone().charge(1).map(|place| code.place.get_or_init(|| place));
+        code.place.get().or_else(take).is_some()
     }
 
     /// Loads the code into this process, on first use.
     pub(crate) async fn local_executor(&self, build: &Arc<Build>, limits: &Limits) -> Result<Arc<LocalExecutor>> {
-        if let Some(executor) = build.local_executor.get() {
+        if let Some(executor) = build.code.local_executor.get() {
             return Ok(executor.clone());
         }
         let load = async || {
@@ -96,75 +127,83 @@ impl Builder {
             let link = move || LocalExecutor::new(&host, &compiled.load(&host)?, &build.description).map(Arc::new);
             spawn_blocking(link).await?
         };
-        Box::pin(build.local_executor.get_or_try_init(load)).await.cloned()
+        Box::pin(build.code.local_executor.get_or_try_init(load)).await.cloned()
     }
 
     /// The code in a file that has no name and cannot be written, for a worker. This process never looks into it.
     pub(crate) async fn code_file(&self, build: &Build, limits: &Limits) -> Result<File> {
-        if let Some(file) = build.code_file.get() {
+        let mut held = build.code.file.lock().await;
+        if let Some(file) = &*held {
             return Ok(file.try_clone()?);
         }
         let compiled = self.compiled(build, limits).await?;
-        Ok(spawn_blocking(|| compiled.into_nameless_file()).await??)
+        let file = spawn_blocking(|| compiled.into_nameless_file()).await??;
+        *held = self.has_place_for(&build.code).then(|| file.try_clone()).transpose()?;
+        Ok(file)
     }
 
     /// Compiles the file again if its cache entry is gone or damaged.
     async fn compiled(&self, build: &Build, limits: &Limits) -> Result<Compiled> {
-        let cached = async || {
-            let (cache, digest) = (self.cache.clone(), build.digest.clone());
-            spawn_blocking(move || cache?.code(&digest).map(Compiled::Copy)).await
+        let found = async || {
+            let (cache, digest) = (self.cache.clone(), build.code.digest.clone());
+            let cached = spawn_blocking(move || cache?.code(&digest).map(Compiled::Copy)).await?;
+            anyhow::Ok(cached.or_else(|| build.code.code_in_memory()))
         };
-        if let Some(compiled) = cached().await?.or_else(|| build.code_in_memory()) {
+        if let Some(compiled) = found().await? {
             return Ok(compiled);
         }
-        let again = self.compile(&build.path, limits).await?;
-        ensure!(again.digest == build.digest, "its cache entry is gone, and the file has changed");
-        cached().await?.or_else(|| again.code_in_memory()).context("a fresh build has its code")
+        self.compile(&build.code, &build.path, None, limits).await.context("its cache entry is gone")?;
+        let compiled = found().await?.context("a fresh build has its code");
+        build.code.forget_code_if_cached();
+        compiled
     }
 
-    async fn compile(&self, path: &Path, limits: &Limits) -> Result<Build> {
-        let _turn = self.compilers.acquire().await?;
-        let mut file = open(path, limits)?;
-        let (digest, bytes) = spawn_blocking(move || {
-            let mut bytes = Vec::new();
-            file.read_to_end(&mut bytes).map(|_| (Digest::of(&bytes), bytes))
-        })
-        .await??;
-        self.compile_bytes(path, digest, &bytes, limits).await
-    }
-
-    /// `path` is where the file is, or will be.
-    pub(crate) async fn compile_bytes(
+    /// Without `bytes` it reads the file at `path`. The compiler gets none of the file's own files.
+    async fn compile(
         &self,
+        code: &Arc<NativeCode>,
         path: &Path,
-        digest: Digest,
-        bytes: &[u8],
+        bytes: Option<Bytes>,
         limits: &Limits,
-    ) -> Result<Build> {
-        if bytes.len() > SLOW_TO_COMPILE {
+    ) -> Result<Description> {
+        let _turn = self.compilers.acquire().await?;
+        let wasm = match bytes {
+            Some(bytes) => bytes.slice(..code.length),
+            None => {
+                let (mut file, digest) = (open(path, limits)?.take(code.length as u64), code.digest.clone());
+                let read = move || {
+                    let mut bytes = Vec::new();
+                    file.read_to_end(&mut bytes)?;
+                    ensure!(Digest::of(&bytes) == digest, "the file has changed");
+                    Ok(Bytes::from(bytes))
+                };
+                spawn_blocking(read).await??
+            }
+        };
+        if wasm.len() > SLOW_TO_COMPILE {
             tracing::info!("compiling {}, which takes a while the first time", super::shown(path));
         }
         if let Some(lacking) = confinement::lacking() {
             ensure!(limits.isolation == Isolation::Shared, "it is to run in a confined process, but {lacking}");
         }
-        let (description, code) = compiler::compile(&self.launcher, bytes, limits).await?;
-        let cache = self.cache.clone();
-        let path = path.to_owned();
+        let (description, native) = compiler::compile(&self.launcher, &wasm, limits).await?;
+        let (cache, code, path) = (self.cache.clone(), code.clone(), path.to_owned());
         let store = move || {
-            let stored = cache.map(|cache| cache.store(&digest, &description, &code));
+            let stored = cache.map(|cache| cache.store(&code.digest, &description, &native));
             if let Some(Err(error)) = &stored {
                 tracing::warn!("{} is not cached: {error:#}", super::shown(&path));
             }
-            Build::new(&path, digest, description, Some((code, matches!(stored, Some(Ok(()))))))
+            *code.fresh.lock() = Some((native, matches!(stored, Some(Ok(())))));
+            description
         };
         Ok(spawn_blocking(store).await?)
     }
 }
 
-fn open(path: &Path, limits: &Limits) -> Result<std::io::Take<File>> {
+fn open(path: &Path, limits: &Limits) -> Result<File> {
     let (metadata, limit) = (path.metadata().context("it cannot be read")?, limits.max_component);
     ensure!(!metadata.is_dir(), "it is a folder; name one .wasm file");
     ensure!(metadata.is_file(), "it is a pipe or a device; use an ordinary file");
     ensure!(metadata.len() <= limit.0 as u64, "it is larger than {limit}; raise `max-component` if you trust the file");
-    Ok(File::open(path).context("it cannot be read")?.take(limit.0 as u64))
+    File::open(path).context("it cannot be read")
 }

@@ -1,8 +1,9 @@
 //! Compiled code and descriptions, in a folder that only this user can write.
 //!
 //! An entry is `KEY.code` and `KEY.json`. The second holds its own checksum on its first line, and
-//! the first's checksum inside. Files appear by rename, so processes need no lock.
+//! the first's checksum inside. `KEY.lists` has a server's lists. Files appear by rename, so processes need no lock.
 
+use super::ServerLists;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
@@ -15,12 +16,14 @@ use toolcell_cell::Description;
 use toolcell_core::{Digest, Size};
 
 /// Raise it when the same file would be described differently.
-const VERSION: u32 = 4;
+const VERSION: u32 = 5;
+/// A server's lists may come from an API, so it is asked again after this time.
+const LISTS_LAST: Duration = Duration::from_secs(24 * 3600);
 /// A temporary file older than this was left by a process that died.
 const ABANDONED: Duration = Duration::from_secs(3600);
 
 pub(super) struct Cache {
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
     engine: u64,
     limit: Size,
 }
@@ -66,8 +69,7 @@ impl Cache {
 
     pub(super) fn store(&self, file: &Digest, description: &Description, code: &[u8]) -> Result<()> {
         let manifest = Manifest { key: self.key(file), code: Digest::of(code), description: description.clone() };
-        let json = serde_json::to_string(&manifest)?;
-        let manifest = format!("{}\n{json}", Digest::of(json.as_bytes()));
+        let manifest = with_checksum(&manifest)?;
         let room = self.limit.0.checked_sub(code.len() + manifest.len());
         self.shrink_to(
             room.with_context(|| format!("it is larger than {}, the limit that `max-cache` sets", self.limit))?,
@@ -78,10 +80,20 @@ impl Cache {
         self.shrink_to(self.limit.0)
     }
 
+    /// What a server has listed of late, under the key of its file and its settings.
+    pub(super) fn lists(&self, key: &Digest) -> Option<ServerLists> {
+        let path = self.path(key, "lists");
+        path.metadata().ok()?.modified().ok()?.elapsed().ok().filter(|age| *age < LISTS_LAST)?;
+        read_checked(&path)
+    }
+
+    pub(super) fn store_lists(&self, key: &Digest, lists: &ServerLists) -> Result<()> {
+        self.write(&self.path(key, "lists"), with_checksum(lists)?.as_bytes())?;
+        self.shrink_to(self.limit.0)
+    }
+
     fn manifest(&self, file: &Digest) -> Option<Manifest> {
-        let text = fs::read_to_string(self.path(file, "json")).ok()?;
-        let (_, json) = text.split_once('\n').filter(|(sum, json)| *sum == Digest::of(json.as_bytes()).to_string())?;
-        serde_json::from_str(json).ok().filter(|manifest: &Manifest| manifest.key == self.key(file))
+        read_checked(&self.path(file, "json")).filter(|manifest: &Manifest| manifest.key == self.key(file))
     }
 
     fn key(&self, file: &Digest) -> String {
@@ -125,6 +137,17 @@ impl Cache {
         }
         Ok(())
     }
+}
+
+fn with_checksum(value: &impl Serialize) -> Result<String> {
+    let json = serde_json::to_string(value)?;
+    Ok(format!("{}\n{json}", Digest::of(json.as_bytes())))
+}
+
+fn read_checked<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
+    let text = fs::read_to_string(path).ok()?;
+    let (_, json) = text.split_once('\n').filter(|(sum, json)| *sum == Digest::of(json.as_bytes()).to_string())?;
+    serde_json::from_str(json).ok()
 }
 
 #[cfg(unix)]

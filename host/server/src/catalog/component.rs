@@ -1,20 +1,28 @@
 //! A build, as the operator's settings and the lock file offer it.
 
-use super::Build;
 use super::template::Template;
+use super::{Build, ServerLists};
 use crate::apps;
 use crate::config::Settings;
 use crate::schema::Tool;
-use crate::services::about_folders;
+use crate::services::{FileSetup, Home, InstanceFiles, about_folders};
 use std::sync::Arc;
 use toolcell_cell::Kind;
 use toolcell_cell::kinds::command;
-use toolcell_core::{About, ComponentName, Entry, List, Listing, Policy, drop_default_dialect, text, text_of};
+use toolcell_core::{About, ComponentName, Entry, List, Listing, Policy, Totals, drop_default_dialect, text, text_of};
 
 pub(crate) struct Component {
     pub policy: Arc<Policy>,
     pub settings: Arc<Settings>,
     pub build: Arc<Build>,
+    /// The build's kind, unless the config says otherwise.
+    pub kind: Kind,
+    /// All forms of one version share this, whatever their lists. A new file or new settings make a new one.
+    pub version: Arc<()>,
+    /// Whether its lists are the lock file's, which no instance can change.
+    pub is_pinned: bool,
+    /// What a server lists for a caller whose instance has changed nothing.
+    pub(super) common_listing: Arc<Listing>,
     /// Empty for bare names.
     pub prefix: String,
     pub tools: Vec<Tool>,
@@ -34,27 +42,50 @@ pub(super) fn prefix_of<'a>(name: &'a ComponentName, settings: &'a Settings) -> 
 }
 
 impl Component {
-    /// `listing` is the build's own, or the one that the lock file pins.
-    pub(crate) fn new(policy: Arc<Policy>, settings: Arc<Settings>, build: Arc<Build>, listing: Listing) -> Self {
+    /// Without a `pinned` listing it has the build's own. That of a server is empty, until [`Self::listed`] adds one.
+    pub(crate) fn new(
+        totals: &Totals,
+        name: ComponentName,
+        settings: Arc<Settings>,
+        build: Arc<Build>,
+        pinned: Option<Listing>,
+    ) -> Self {
+        let is_server = build.kind_with(settings.kind) == Kind::Server;
+        let policy = totals.policy(name, if is_server { settings.cell.for_server() } else { settings.cell.clone() });
+        let is_pinned = pinned.is_some();
+        let listing = pinned.unwrap_or_else(|| build.description_with(settings.kind).listing);
+        let is_empty = is_pinned && listing == Listing::default();
+        let mut component = Self { is_pinned, ..Self::offering(policy, settings, build, listing) };
+        component.notes.extend(
+            is_empty.then(|| "the lock file pins no tool of it; give it its settings, and run `toolcell lock`".into()),
+        );
+        component
+    }
+
+    pub(super) fn listed(&self, lists: ServerLists) -> Self {
+        let mut listed = Self { common_listing: Arc::new(lists.listing.clone()), ..self.relisted(lists.listing) };
+        listed.notes.extend(lists.notes);
+        listed
+    }
+
+    /// The same version with the lists of one instance.
+    pub(super) fn relisted(&self, listing: Listing) -> Self {
+        let relisted = Self::offering(self.policy.clone(), self.settings.clone(), self.build.clone(), listing);
+        Self { version: self.version.clone(), common_listing: self.common_listing.clone(), ..relisted }
+    }
+
+    fn offering(policy: Arc<Policy>, settings: Arc<Settings>, build: Arc<Build>, listing: Listing) -> Self {
+        let kind = build.kind_with(settings.kind);
         let Listing { mut tools, mut prompts, mut resources, mut templates, about } = listing;
         let mut notes = build.description.notes.clone();
-        if build.description.kind == Kind::Command {
+        notes.extend(settings_without_effect(kind, &settings));
+        if kind == Kind::Command {
             tools = command::tools(&settings.cell.command, settings.description.as_deref(), &about_folders(&settings));
-        } else if settings.description.is_some() {
-            notes.push("`description` is for WASI commands, and this is none; remove it".into());
-        }
-        if build.description.kind != Kind::Command && !settings.cell.command.is_default() {
-            notes.push(
-                "`workdir`, `success` and `commands` are for WASI commands, and this is none; remove them".into(),
-            );
         }
         notes.extend(unknown_names("tools", &settings.tools, &tools));
         notes.extend(unknown_names("prompts", &settings.prompts, &prompts));
         tools.retain(|tool| is_wanted(&settings.tools, tool));
         prompts.retain(|prompt| is_wanted(&settings.prompts, prompt));
-        if settings.keep.is_some() && !build.description.kind.can_be_kept() {
-            notes.push("`keep` is not for WASI commands and HTTP handlers, which end with each call; remove it".into());
-        }
         let mut denials = Vec::new();
         for entry in resources.iter_mut().chain(&mut templates).chain(&mut tools) {
             apps::prepare_entry(entry, &policy.name, &settings, &mut denials);
@@ -87,6 +118,10 @@ impl Component {
             settings,
             policy,
             build,
+            kind,
+            version: Arc::default(),
+            is_pinned: false,
+            common_listing: Arc::default(),
             tools,
             about,
             prompts,
@@ -98,9 +133,13 @@ impl Component {
         }
     }
 
-    /// How long an instance is kept for its caller.
+    /// How long an instance that takes one call at a time is kept for its caller.
     pub(crate) fn keep(&self) -> Option<std::time::Duration> {
-        self.settings.keep.filter(|_| self.build.description.kind.can_be_kept()).map(|time| time.0)
+        self.settings.keep.filter(|_| self.kind.can_be_kept() && self.kind != Kind::Server).map(|time| time.0)
+    }
+
+    pub(crate) fn file_setup(&self, kept: Option<Arc<InstanceFiles>>, home: Option<Home>) -> FileSetup {
+        FileSetup { kept, is_command: self.kind == Kind::Command, own_files: self.build.own_files.clone(), home }
     }
 
     pub(crate) fn len(&self, list: List) -> usize {
@@ -129,8 +168,7 @@ impl Component {
     /// What a client asks for the entry by: its listed name, URI or template.
     pub(crate) fn key(&self, list: List, index: usize) -> String {
         let text = |key| text_of(self.entry(list, index), key);
-        let is_generic_command =
-            self.build.description.kind == Kind::Command && self.policy.settings.command.tools.is_empty();
+        let is_generic_command = self.kind == Kind::Command && self.policy.settings.command.tools.is_empty();
         match (list, self.prefix.as_str(), is_generic_command) {
             (List::Resources, ..) => text("uri").into(),
             (List::Templates, ..) => text("uriTemplate").into(),
@@ -140,6 +178,38 @@ impl Component {
             (_, prefix, _) => format!("{prefix}_{}", text("name")),
         }
     }
+}
+
+fn settings_without_effect(kind: Kind, settings: &Settings) -> impl Iterator<Item = String> {
+    let (command, is_command) = (&settings.cell.command, kind == Kind::Command);
+    let is_for_command = command.success.is_some() || !command.tools.is_empty();
+    let notes = [
+        (
+            settings.description.is_some() && !is_command,
+            "`description` is for WASI commands, and this is none; remove it",
+        ),
+        (
+            !command.is_default() && !kind.is_program(),
+            "`workdir`, `success` and `commands` are for WASI commands, and this is none; remove them",
+        ),
+        (
+            is_for_command && kind == Kind::Server,
+            "`success` and `commands` are not for servers; remove them, or set `kind`",
+        ),
+        (
+            settings.keep.is_some() && !kind.can_be_kept(),
+            "`keep` is not for WASI commands and HTTP handlers, which end with each call; remove it",
+        ),
+        (
+            settings.kind.is_some() && !kind.is_program(),
+            "`kind` is for WASI commands and servers on stdio, and this is neither; remove it",
+        ),
+        (
+            !settings.cell.args.is_empty() && kind != Kind::Server,
+            "`args` is for servers on stdio, and this is none; remove it, or set `kind = \"server\"`",
+        ),
+    ];
+    notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into())
 }
 
 /// What the operator may call an entry in `tools`, `prompts` or `resources`.

@@ -6,8 +6,8 @@ use super::scan::{Stamp, scan};
 use super::settings_files::SettingsFiles;
 use super::snapshot::SetAside;
 use super::watcher::Watcher;
-use super::{Build, Builder, Component, Found, Snapshot, scan_existing, shown};
-use crate::config::Config;
+use super::{Build, Builder, Component, Found, ListServer, Snapshot, Views, scan_existing, server_lists, shown};
+use crate::config::{Config, Settings};
 use anyhow::Result;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -17,6 +17,7 @@ use tokio::sync::{Notify, watch};
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, MissedTickBehavior};
 use tokio_util::task::AbortOnDropHandle;
+use toolcell_cell::Kind;
 use toolcell_cell::child::confinement;
 use toolcell_core::text::counted;
 use toolcell_core::{ComponentName, Isolation, Limits, List, Supervisor, Totals};
@@ -29,14 +30,27 @@ const SLOW_POLL: Duration = Duration::from_secs(5);
 pub(super) struct Loader {
     settings: SettingsFiles,
     builder: Arc<Builder>,
+    lister: Arc<dyn ListServer>,
     totals: Arc<Totals>,
     found: Found,
     tracked: BTreeMap<ComponentName, TrackedFile>,
-    loads: JoinSet<Result<Arc<Build>>>,
+    loads: JoinSet<Result<Loaded>>,
     warming: Option<AbortOnDropHandle<()>>,
-    configs: watch::Sender<Arc<Config>>,
-    snapshots: watch::Sender<Arc<Snapshot>>,
+    outlets: Outlets,
     reload: Arc<Notify>,
+}
+
+/// Where the loader puts what it has found.
+pub(super) struct Outlets {
+    pub(super) configs: watch::Sender<Arc<Config>>,
+    pub(super) snapshots: watch::Sender<Arc<Snapshot>>,
+    pub(super) views: Arc<Views>,
+}
+
+enum Loaded {
+    File(Arc<Build>),
+    /// A server that has been asked for its lists.
+    Server(Result<Arc<Component>, String>),
 }
 
 /// What is known of the file that has one name.
@@ -50,28 +64,31 @@ struct TrackedFile {
     failure: Option<String>,
     /// This is made anew when the build, the config or the lock file changes.
     component: Option<Arc<Component>>,
+    /// While a server is asked for its lists, this has the settings that it runs with.
+    being_listed: Option<(AbortHandle, Arc<Settings>)>,
+    /// Why a server has listed nothing. It is not asked again until something changes.
+    unlisted: Option<String>,
 }
 
 impl Loader {
     /// Fails on what the operator must mend before anything is served.
     pub(super) fn new(
-        builder: Arc<Builder>,
+        (builder, lister): (Arc<Builder>, Arc<dyn ListServer>),
         totals: Arc<Totals>,
-        configs: watch::Sender<Arc<Config>>,
-        snapshots: watch::Sender<Arc<Snapshot>>,
+        outlets: Outlets,
         reload: Arc<Notify>,
     ) -> Result<Self> {
-        let config = configs.borrow().clone();
+        let config = outlets.configs.borrow().clone();
         Ok(Self {
             found: scan_existing(&config.inputs.tools)?,
             settings: SettingsFiles::new(config)?,
             builder,
+            lister,
             totals,
             tracked: BTreeMap::new(),
             loads: JoinSet::new(),
             warming: None,
-            configs,
-            snapshots,
+            outlets,
             reload,
         })
     }
@@ -152,6 +169,7 @@ impl Loader {
         }
         for (name, state) in self.tracked.extract_if(.., |name, _| !self.found.files.contains_key(name)) {
             state.loading.inspect(AbortHandle::abort);
+            state.being_listed.inspect(|(task, _)| task.abort());
             tracing::info!("`{name}` is gone");
         }
         let mut files: Vec<_> = self.found.files.iter().map(|(name, path)| (name, path, Stamp::of(path))).collect();
@@ -162,7 +180,8 @@ impl Loader {
             if state.seen != seen {
                 let (builder, path, settings) =
                     (self.builder.clone(), path.clone(), self.settings.config.settings(name).clone());
-                let load = self.loads.spawn(async move { load(&builder, &path, settings.limits()).await });
+                let load =
+                    self.loads.spawn(async move { load(&builder, &path, settings.limits()).await.map(Loaded::File) });
                 state.loading.replace(load).inspect(AbortHandle::abort);
                 (state.seen, state.failure) = (seen, None);
             }
@@ -184,11 +203,14 @@ impl Loader {
         let lock_before = reread.lock_before.as_ref().unwrap_or(&self.settings.lock);
         let config = &self.settings.config;
         if reread.config {
-            self.configs.send_replace(config.clone());
+            self.outlets.configs.send_replace(config.clone());
         }
         for (name, state) in self.tracked.iter_mut().filter(|_| reread.config || reread.lock_before.is_some()) {
             let is_repinned = pin_in(lock_before.as_ref(), name) != pin_in(self.settings.lock.as_ref(), name);
             state.component.take_if(|it| is_repinned || !Arc::ptr_eq(&it.settings, config.settings(name)));
+            let outdated = state.being_listed.take_if(|(_, it)| is_repinned || !Arc::ptr_eq(it, config.settings(name)));
+            outdated.inspect(|(task, _)| task.abort());
+            state.unlisted = None;
             // A higher limit may let it load now.
             if state.failure.is_some() {
                 state.seen = None;
@@ -197,10 +219,18 @@ impl Loader {
         reread.config || reread.lock_before.is_some()
     }
 
-    fn finish(&mut self, ended: Result<(tokio::task::Id, Result<Arc<Build>>), tokio::task::JoinError>) -> Result<()> {
+    fn finish(&mut self, ended: Result<(tokio::task::Id, Result<Loaded>), tokio::task::JoinError>) -> Result<()> {
         let (id, result) = match ended {
             Err(error) if error.is_cancelled() => return Ok(()),
             ended => ended?,
+        };
+        let result = match result {
+            Ok(Loaded::Server(listed)) => {
+                self.finish_listing(id, listed);
+                return Ok(());
+            }
+            Ok(Loaded::File(build)) => Ok(build),
+            Err(error) => Err(error),
         };
         let is_for = |state: &TrackedFile| state.loading.as_ref().is_some_and(|load| load.id() == id);
         let Some((name, state)) = self.tracked.iter_mut().find(|(_, state)| is_for(state)) else { return Ok(()) };
@@ -208,7 +238,10 @@ impl Loader {
         match result {
             Ok(build)
                 if state.build.as_ref().is_some_and(|old| old.digest == build.digest && old.path == build.path) => {}
-            Ok(build) => (state.build, state.component) = (Some(build), None),
+            Ok(build) => {
+                state.being_listed.take().inspect(|(task, _)| task.abort());
+                (state.build, state.component, state.unlisted) = (Some(build), None, None);
+            }
             Err(error) => {
                 let outcome = if state.build.is_some() {
                     "cannot be used, so its last good version stays"
@@ -221,8 +254,15 @@ impl Loader {
         Ok(())
     }
 
+    fn finish_listing(&mut self, id: tokio::task::Id, listed: Result<Arc<Component>, String>) {
+        let is_for = |state: &&mut TrackedFile| state.being_listed.as_ref().is_some_and(|(task, _)| task.id() == id);
+        let Some(state) = self.tracked.values_mut().find(is_for) else { return };
+        listed.iter().for_each(|component| announce(component));
+        (state.being_listed, state.component, state.unlisted) = (None, listed.clone().ok(), listed.err());
+    }
+
     fn publish(&mut self) {
-        let previous = self.snapshots.borrow().clone();
+        let previous = self.outlets.snapshots.borrow().clone();
         let mut problems: Vec<_> = self.found.problems().collect();
         let (mut components, mut loading, mut set_aside) = (Vec::new(), Vec::new(), Vec::new());
         for (name, state) in &mut self.tracked {
@@ -245,13 +285,27 @@ impl Loader {
                     is_news
                         .then(|| format!("`{name}` is not served: it is to run in a confined process, but {lacking}")),
                 );
-            } else if let (None, Some(build)) = (&state.component, &state.build) {
+            } else if let Some(why) = &state.unlisted {
+                problems.push(format!("`{name}` is not served: {why}"));
+                let why = "it did not start with its settings; toolcell's log has what it said".into();
+                set_aside.push(SetAside { name: name.clone(), prefix: prefix_of(name, settings).into(), why });
+            } else if let (None, None, Some(build)) = (&state.component, &state.being_listed, &state.build) {
                 match pinned_listing(self.settings.lock.as_ref(), &self.settings.config.signatures, name, build) {
-                    Ok(listing) => {
-                        let policy = self.totals.policy(name.clone(), settings.cell.clone());
-                        let component = Component::new(policy, settings.clone(), build.clone(), listing);
-                        announce(&component);
-                        state.component = Some(Arc::new(component));
+                    Ok(pinned) => {
+                        let component = Arc::new(Component::new(
+                            &self.totals,
+                            name.clone(),
+                            settings.clone(),
+                            build.clone(),
+                            pinned,
+                        ));
+                        if component.kind == Kind::Server && !component.is_pinned {
+                            let task = self.loads.spawn(list(self.builder.clone(), self.lister.clone(), component));
+                            state.being_listed = Some((task, settings.clone()));
+                        } else {
+                            announce(&component);
+                            state.component = Some(component);
+                        }
                     }
                     Err(why) => problems.push(format!("{} is not served: {why}", shown(&build.path))),
                 }
@@ -259,7 +313,7 @@ impl Loader {
             if let Some(component) = &state.component {
                 problems.extend(component.notes.iter().map(|note| format!("{}: {note}", shown(&component.build.path))));
                 components.push(component.clone());
-            } else if state.loading.is_some() {
+            } else if state.loading.is_some() || state.being_listed.is_some() {
                 loading.push(prefix_of(name, settings).to_owned());
             }
         }
@@ -290,7 +344,8 @@ impl Loader {
             .filter(|problem| !known.contains(problem))
             .for_each(|problem| tracing::warn!("{problem}"));
         let snapshot = Arc::new(snapshot);
-        self.snapshots.send_replace(snapshot.clone());
+        self.outlets.snapshots.send_replace(snapshot.clone());
+        self.outlets.views.forget_snapshots();
         if snapshot.settled && !previous.settled {
             let tools = counted(snapshot.list(List::Tools).len(), "tool");
             tracing::info!("ready: {tools} from {}", counted(snapshot.components.len(), "component"));
@@ -304,10 +359,15 @@ impl Loader {
 /// Code that has just been compiled is made ready at once, while the cache is sure to have it.
 async fn load(builder: &Builder, path: &Path, limits: &Limits) -> Result<Arc<Build>> {
     let build = Arc::new(builder.build(path, limits).await?);
-    if build.code_in_memory().is_some() {
+    if build.code.code_in_memory().is_some() {
         builder.hold_ready(&build, limits).await?;
     }
     Ok(build)
+}
+
+async fn list(builder: Arc<Builder>, lister: Arc<dyn ListServer>, component: Arc<Component>) -> Result<Loaded> {
+    let lists = server_lists::recent(&builder, &*lister, &component).await;
+    Ok(Loaded::Server(lists.map(|lists| Arc::new(component.listed(lists)))))
 }
 
 /// The outer `None` means that there is no lock file.

@@ -2,6 +2,7 @@
 
 use super::Build;
 use crate::config::{RewriteLock, Signatures, Signer, followed, replace_file};
+use crate::own_files::Package;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -24,24 +25,14 @@ pub struct Pin {
     /// Where `toolcell add` got it from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// The package that `toolcell add` has made it of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub package: Option<Package>,
     /// Whose signature `toolcell add` has verified.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signer: Option<Signer>,
     pub imports: Vec<String>,
     pub listing: Listing,
-}
-
-impl Pin {
-    pub fn of(build: &Build, source: Option<String>, signer: Option<Signer>) -> Self {
-        let description = &build.description;
-        Self {
-            digest: build.digest.clone(),
-            source,
-            signer,
-            imports: description.imports.clone(),
-            listing: description.listing.clone(),
-        }
-    }
 }
 
 impl Default for Lock {
@@ -84,22 +75,22 @@ impl Lock {
     }
 }
 
-/// What a model may read of the build, or why it must not be served.
+/// What a model may read of the build if there is a lock file, or why the build must not be served.
 pub(super) fn pinned_listing(
     lock: Option<&Lock>,
     signatures: &Signatures,
     name: &ComponentName,
     build: &Build,
-) -> Result<Listing, &'static str> {
+) -> Result<Option<Listing>, &'static str> {
     let pin = lock.and_then(|lock| lock.components.get(name.as_str()));
     let signer = pin.filter(|pin| pin.digest == build.digest).and_then(|pin| pin.signer.as_ref());
     if !signatures.accepts(name, signer) {
         return Err("the lock file has no signer for it that [signatures] accepts; install it with `toolcell add`");
     }
     match (lock, pin) {
-        (None, _) => Ok(build.description.listing.clone()),
+        (None, _) => Ok(None),
         (_, None) => Err("the lock file does not have it; review it with `toolcell lock`"),
-        (_, Some(pin)) if pin.digest == build.digest => Ok(pin.listing.clone()),
+        (_, Some(pin)) if pin.digest == build.digest => Ok(Some(pin.listing.clone())),
         _ => Err("it is not the version that the lock file pins; review it with `toolcell lock`"),
     }
 }

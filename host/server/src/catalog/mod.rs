@@ -9,21 +9,26 @@ mod component;
 mod item;
 mod loader;
 pub(crate) mod lock;
+mod parts;
 mod scan;
 mod search;
+pub(crate) mod server_lists;
 mod settings_files;
 mod snapshot;
 mod template;
+mod views;
 mod watcher;
 
-use crate::config::Config;
-pub use build::Build;
+use crate::config::{Caller, Config};
+pub(crate) use build::Build;
 pub(crate) use builder::Builder;
 pub(crate) use component::Component;
 pub(crate) use item::Item;
 pub use scan::{Found, scan, scan_existing, shown};
+pub(crate) use server_lists::{ListServer, ServerLists};
 pub(crate) use snapshot::Snapshot;
 use toolcell_core::{List, Supervisor, Totals};
+pub(crate) use views::{OwnLists, Views};
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,21 +42,25 @@ pub(crate) struct Catalog {
     configs: watch::Receiver<Arc<Config>>,
     snapshots: watch::Receiver<Arc<Snapshot>>,
     reload: Arc<Notify>,
+    pub(crate) views: Arc<Views>,
 }
 
 impl Catalog {
     /// Returns at once. Loading goes on in a thread of its own, until the supervisor stops.
+    ///
+    /// `config_sender` has the first config, and gets each later one.
     pub(crate) fn start(
-        config: Config,
-        builder: Arc<Builder>,
+        config_sender: watch::Sender<Arc<Config>>,
+        (builder, lister): (Arc<Builder>, Arc<dyn ListServer>),
         totals: Arc<Totals>,
         supervisor: &Supervisor,
     ) -> anyhow::Result<Self> {
         let (sender, snapshots) = watch::channel(Arc::default());
-        let (config_sender, configs) = watch::channel(Arc::new(config));
-        let reload = Arc::new(Notify::new());
-        loader::Loader::new(builder, totals, config_sender, sender, reload.clone())?.start(supervisor)?;
-        Ok(Self { configs, snapshots, reload })
+        let this =
+            Self { configs: config_sender.subscribe(), snapshots, reload: Arc::default(), views: Arc::default() };
+        let outlets = loader::Outlets { configs: config_sender, snapshots: sender, views: this.views.clone() };
+        loader::Loader::new((builder, lister), totals, outlets, this.reload.clone())?.start(supervisor)?;
+        Ok(this)
     }
 
     /// The config in force, and each one after it.
@@ -72,14 +81,25 @@ impl Catalog {
         self.snapshots.borrow().clone()
     }
 
+    /// The same, with the lists that this caller's own instances of servers have changed to.
+    pub(crate) fn now_for(&self, caller: &Caller) -> Arc<Snapshot> {
+        self.views.of(caller, self.now())
+    }
+
+    /// Whether a request that comes now could be for a server.
+    pub(crate) fn may_have_servers(&self) -> bool {
+        let snapshot = self.snapshots.borrow();
+        snapshot.has_servers || !snapshot.settled
+    }
+
     pub(crate) fn subscribe(&self) -> watch::Receiver<Arc<Snapshot>> {
         self.snapshots.clone()
     }
 
     /// The snapshot once the first load is done, or as it is when that takes too long.
-    pub(crate) async fn loaded(&self) -> Arc<Snapshot> {
+    pub(crate) async fn loaded(&self, caller: &Caller) -> Arc<Snapshot> {
         let _ = tokio::time::timeout(FIRST_LOAD_PATIENCE, self.when(|snapshot| snapshot.settled)).await;
-        self.now()
+        self.now_for(caller)
     }
 
     /// The first snapshot that passes `test`, or the last one if the loader stops before that.
@@ -89,14 +109,16 @@ impl Catalog {
     }
 
     /// A tool or a prompt by its listed name. Waits if a component that is loading may bring it.
-    pub(crate) async fn find(&self, list: List, name: &str) -> Option<Item> {
-        let mut snapshot = self.now();
+    pub(crate) async fn find(&self, list: List, name: &str, caller: &Caller) -> Option<Item> {
+        let mut snapshot = self.now_for(caller);
         if !snapshot.list(list).contains_key(name) {
-            snapshot = self.when(|snapshot| snapshot.list(list).contains_key(name) || !snapshot.may_bring(name)).await;
+            let common =
+                self.when(|snapshot| snapshot.list(list).contains_key(name) || !snapshot.may_bring(name)).await;
+            snapshot = self.views.of(caller, common);
         }
         // A bare name may yet be contested by a file that has not been read.
         if !snapshot.settled && snapshot.list(list).get(name)?.component.prefix.is_empty() {
-            snapshot = self.loaded().await;
+            snapshot = self.loaded(caller).await;
         }
         snapshot.list(list).get(name).cloned()
     }

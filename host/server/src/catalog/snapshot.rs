@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use std::collections::HashMap;
 use std::sync::Arc;
 use tokio::sync::OnceCell;
+use toolcell_cell::Kind;
 use toolcell_core::{ComponentName, List, text};
 
 #[derive(Default)]
@@ -30,10 +31,14 @@ pub(crate) struct Snapshot {
     unlisted_pages: HashMap<String, Item>,
     /// Whether any component has a page of MCP Apps.
     pub has_pages: bool,
+    pub has_servers: bool,
+    /// Those of all files, whether they have loaded or not.
+    prefixes: Vec<(ComponentName, String)>,
     search: OnceCell<SearchIndex>,
 }
 
 /// A component that is not served, as its section of the config names something that is not there.
+#[derive(Clone)]
 pub(crate) struct SetAside {
     pub name: ComponentName,
     pub prefix: String,
@@ -82,6 +87,8 @@ impl Snapshot {
         });
         Self {
             has_pages: components.iter().any(|component| component.has_pages),
+            has_servers: components.iter().any(|component| component.kind == Kind::Server),
+            prefixes: prefixes.iter().map(|(name, prefix)| ((*name).clone(), (*prefix).to_owned())).collect(),
             unlisted_pages,
             set_aside: Vec::new(),
             components,
@@ -92,6 +99,17 @@ impl Snapshot {
             problems,
             instructions: None,
             search: OnceCell::new(),
+        }
+    }
+
+    /// The same moment, with other forms of its components.
+    pub(super) fn with_components(&self, components: Vec<Arc<Component>>) -> Self {
+        let prefixes: Vec<_> = self.prefixes.iter().map(|(name, prefix)| (name, prefix.as_str())).collect();
+        Self {
+            settled: self.settled,
+            instructions: self.instructions.clone(),
+            set_aside: self.set_aside.clone(),
+            ..Self::new(components, &prefixes, self.loading.clone().unwrap_or_default())
         }
     }
 

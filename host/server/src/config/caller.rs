@@ -19,7 +19,25 @@ pub struct Caller {
     pub(crate) outdated: Option<CancellationToken>,
     /// When its token expires.
     pub(crate) expires: Option<Instant>,
+    pub(crate) tenant: Tenant,
 }
+
+/// Whose instance of a server a caller gets.
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Tenant {
+    /// That of its id. With no id it is the user of this machine.
+    #[default]
+    ById,
+    /// The same, for as long as the connection lasts.
+    OnStdio,
+    /// It is anonymous and may be anyone, but has a session with this mark.
+    Session(Arc<str>),
+    /// Nothing ties one of its requests to the next.
+    Stranger,
+}
+
+/// An id, a session's mark, or `None` for the user of this machine.
+pub(crate) type TenantId = Option<Arc<str>>;
 
 /// A scope that the caller's token lacks.
 #[derive(Clone, Debug)]
@@ -42,7 +60,16 @@ impl Caller {
 
     /// The one client on stdio.
     pub(crate) fn anonymous() -> Arc<Self> {
-        Arc::default()
+        Arc::new(Self { tenant: Tenant::OnStdio, ..Self::default() })
+    }
+
+    /// A stranger has none, and so keeps nothing from one call to the next.
+    pub(crate) fn tenant_id(&self) -> Option<TenantId> {
+        match &self.tenant {
+            Tenant::ById | Tenant::OnStdio => Some(self.id.clone()),
+            Tenant::Session(mark) => Some(Some(mark.clone())),
+            Tenant::Stranger => None,
+        }
     }
 
     pub(crate) fn name(&self) -> &str {

@@ -1,18 +1,20 @@
 //! `[components.NAME]`: how one component is offered, and what it is granted.
 
-use super::Folder;
 use super::command::{self, CommandEntry};
 use super::file::{At, Either, Source};
 use super::flaw::Absences;
 use super::folder::{self, FolderEntry};
 use super::isolation::with_isolation_resolved;
-use super::secret::{Value, read_secret};
-use anyhow::{Context, Result, ensure};
+use super::secret::read_secret;
+use super::variable::{self, Variable};
+use super::{Folder, Key};
+use anyhow::{Context, Result, bail, ensure};
 use http::{HeaderName, HeaderValue};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use toolcell_cell::Kind;
 use toolcell_core::{
     Allow, CellSettings, CommandSettings, Count, Isolation, LimitSettings, Limits, Origin, Secret, Size, Time,
 };
@@ -33,16 +35,20 @@ pub(super) struct Section {
     prompts: Option<Vec<String>>,
     /// Offer only these resources and templates, by their names or URIs.
     resources: Option<Vec<String>>,
+    /// Whether a WASI command is an MCP server on stdio, in place of what toolcell finds: "server" or "command".
+    kind: Option<ProgramKind>,
+    /// The arguments of a server. `${NAME}` stands for a variable of the host's.
+    args: Vec<At<String>>,
     /// What a WASI command does, for the model to read.
     description: Option<String>,
-    /// Where a WASI command's relative paths start: a granted folder as the guest sees it, or one inside.
+    /// Where a WASI command's or a server's relative paths start: a granted folder as the guest sees it, or one inside.
     workdir: Option<At<String>>,
     /// The exit statuses of a WASI command that are no error (default [0]).
     success: Option<At<Vec<i32>>>,
     /// Typed tools that run a WASI command, in place of the one with `args` and `stdin`.
     commands: BTreeMap<String, At<CommandEntry>>,
     /// Environment variables, which `wasi:config` shows too.
-    env: BTreeMap<String, At<Value>>,
+    env: BTreeMap<String, At<Variable>>,
     /// Folders.
     fs: Vec<At<FolderEntry>>,
     /// Origins that it may send HTTP requests to.
@@ -63,8 +69,8 @@ pub(super) struct Section {
     calls: Vec<Allow>,
     /// What its pages may ask the user's device for.
     page_permissions: Vec<PagePermission>,
-    /// Keep one instance for each caller, until it has been idle this long.
-    keep: Option<Time>,
+    /// Keep one instance for each caller, until it has been idle this long. With false, each call gets a fresh one.
+    keep: Option<At<Keep>>,
     /// Whether it runs in a confined process of its own: "auto", "process" or "shared".
     isolation: Option<Isolation>,
     /// Calls of this component that run at once.
@@ -74,12 +80,38 @@ pub(super) struct Section {
     max_output: Option<Size>,
     max_write: Option<Size>,
     max_files: Option<Count>,
+    max_home: Option<Size>,
     max_handles: Option<Count>,
     max_requests: Option<Count>,
     max_transfer: Option<Size>,
     max_rounds: Option<Count>,
     max_nested_calls: Option<Count>,
     input_timeout: Option<Time>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum ProgramKind {
+    Server,
+    Command,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a time such as \"10m\", or false")]
+#[schemars(inline)]
+enum Keep {
+    AtAll(bool),
+    For(#[schemars(with = "Time")] String),
+}
+
+impl Keep {
+    fn time(&self) -> Result<Option<Time>> {
+        match self {
+            Self::For(time) => time.parse().map(Some).map_err(anyhow::Error::msg),
+            Self::AtAll(false) => Ok(None),
+            Self::AtAll(true) => bail!("say how long an idle instance is kept, such as \"10m\""),
+        }
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -171,11 +203,17 @@ pub struct Settings {
     pub folders: Vec<Folder>,
     pub http: Vec<HttpGrant>,
     pub secrets: Vec<SecretHeader>,
+    /// The values that stand-ins among the cell's variables are swapped for.
+    pub keys: Vec<Key>,
     pub keyvalue: Option<KeyValueGrant>,
     pub questions: QuestionGrants,
     pub calls: Vec<Allow>,
     pub page_permissions: Vec<PagePermission>,
     pub keep: Option<Time>,
+    /// Whether even a server gets a fresh instance for each call.
+    pub is_never_kept: bool,
+    /// What a file that is started as a program is taken for, if the operator says.
+    pub kind: Option<Kind>,
     /// Why the component is not served, if its section names something that is not there.
     pub set_aside: Option<String>,
     /// The folders that it waits for then.
@@ -193,7 +231,7 @@ impl Section {
             })
             .collect();
         let (mut env, mut folders, mut secrets) = (BTreeMap::new(), Vec::new(), Vec::new());
-        let mut absences = Absences::default();
+        let (mut keys, mut absences) = (Vec::new(), Absences::default());
         for entry in &self.fs {
             folders.extend(absences.note(source.within(entry, |folder| folder.resolve(source)))?);
         }
@@ -202,12 +240,19 @@ impl Section {
             workdir = absences.note(source.within(path, |path| folder::workdir(path, &folders)))?;
         }
         for (name, value) in &self.env {
-            let value = absences.note(source.within(value, |value| value.read(source)))?;
-            env.extend(value.map(|value| (name.clone(), value)));
+            if let Some((value, key)) = absences.note(source.within(value, |it| it.resolve(name, &http, source)))? {
+                env.insert(name.clone(), value);
+                keys.extend(key);
+            }
         }
         for entry in &self.secrets {
             secrets.extend(absences.note(source.within(entry, |secret| secret.resolve(&http, source)))?);
         }
+        let mut args = Vec::new();
+        for argument in &self.args {
+            args.extend(absences.note(source.within(argument, |text| folder::expand_variables(text)))?);
+        }
+        let keep = self.keep.as_ref().map(|keep| source.within(keep, Keep::time)).transpose()?;
         let success = |statuses| source.within(statuses, |statuses: &Vec<_>| command::success(statuses));
         let typed = |(name, entry): (&String, _)| {
             Ok((name.clone(), source.within(entry, |entry: &CommandEntry| entry.resolve(name))?))
@@ -216,6 +261,7 @@ impl Section {
             cell: CellSettings {
                 limits: self.limits_within(limits),
                 env,
+                args,
                 folders: folders.iter().map(|folder| folder.guest.clone()).collect(),
                 command: CommandSettings {
                     workdir,
@@ -230,6 +276,7 @@ impl Section {
             description: self.description.clone(),
             folders,
             secrets,
+            keys,
             http,
             keyvalue: self.keyvalue.clone().and_then(|grant| match grant {
                 Either::Short(granted) => granted.then(KeyValueGrant::default),
@@ -237,7 +284,9 @@ impl Section {
             }),
             calls: self.calls.clone(),
             page_permissions: self.page_permissions.clone(),
-            keep: self.keep,
+            keep: keep.flatten(),
+            is_never_kept: keep == Some(None),
+            kind: self.kind(),
             questions: QuestionGrants {
                 forms: self.elicitation.unwrap_or(true),
                 sampling: self.sampling,
@@ -257,6 +306,10 @@ impl Section {
         })
     }
 
+    fn kind(&self) -> Option<Kind> {
+        self.kind.map(|kind| if let ProgramKind::Server = kind { Kind::Server } else { Kind::Command })
+    }
+
     pub(super) fn has_no_commands(&self) -> bool {
         self.commands.is_empty()
     }
@@ -271,13 +324,13 @@ impl Section {
         let unresolved_grants = (self.fs.iter().map(|folder| folder.get().in_words()))
             .chain(self.http.iter().map(origin))
             .chain(self.secrets.iter().map(secret))
-            .chain(self.env.keys().map(|name| format!("env {name}")))
+            .chain(self.env.iter().map(|(name, variable)| variable.get().in_words(name)))
             .chain(self.open_urls.iter().map(|origin| format!("open {origin}")))
             .chain(self.calls.iter().map(|tools| format!("calls {tools}")))
             .chain(self.page_permissions.iter().map(|permission| format!("{} for pages", permission.key())))
             .chain(flags.into_iter().filter(|(granted, _)| *granted).map(|(_, name)| name.into()))
             .collect();
-        Settings { unresolved_grants, ..Settings::within(self.limits_within(limits)) }
+        Settings { unresolved_grants, kind: self.kind(), ..Settings::within(self.limits_within(limits)) }
     }
 
     fn limits_within(&self, of_host: &Limits) -> Limits {
@@ -289,6 +342,7 @@ impl Section {
             max_output: self.max_output,
             max_write: self.max_write,
             max_files: self.max_files,
+            max_home: self.max_home,
             max_handles: self.max_handles,
             max_requests: self.max_requests,
             max_transfer: self.max_transfer,
@@ -361,6 +415,8 @@ impl Settings {
         if !self.unresolved_grants.is_empty() {
             return self.unresolved_grants.clone();
         }
+        let only_to =
+            |name: &String| self.keys.iter().find(|key| key.variable == *name).map_or(&[][..], |key| &key.origins);
         let access = |folder: &Folder| if folder.write { "write" } else { "read" };
         let flags = [
             (self.keyvalue.is_some(), "keyvalue"),
@@ -370,7 +426,7 @@ impl Settings {
         (self.folders.iter().map(|folder| format!("{} {}", access(folder), folder.host.display())))
             .chain(self.http.iter().map(|grant| format!("http {}", grant.origin)))
             .chain(self.secrets.iter().map(|secret| format!("secret {} for {}", secret.name, secret.origin)))
-            .chain(self.cell.env.keys().map(|name| format!("env {name}")))
+            .chain(self.cell.env.keys().map(|name| variable::in_words(name, only_to(name))))
             .chain(self.questions.urls.iter().map(|origin| format!("open {origin}")))
             .chain(self.calls.iter().map(|tools| format!("calls {tools}")))
             .chain(self.page_permissions.iter().map(|permission| format!("{} for pages", permission.key())))

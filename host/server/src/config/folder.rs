@@ -134,7 +134,7 @@ fn guest_path_for(host: &Path) -> String {
     text.into_owned()
 }
 
-fn expand_variables(text: &str) -> Result<String> {
+pub(super) fn expand_variables(text: &str) -> Result<String> {
     let (mut expanded, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once("${") {
         let (name, after) = after.split_once('}').with_context(|| format!("a `${{` in `{text}` is never closed"))?;

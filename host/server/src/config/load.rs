@@ -216,7 +216,9 @@ impl Config {
             {
                 settings.tools = Some(Vec::new());
             }
-            if settings.keep.is_some() && listener.as_ref().is_some_and(|(_, auth)| !auth.is_on()) {
+            // Anonymous callers never share a server, unless they are all local.
+            let may_be_shared = settings.keep.is_some() && settings.kind != Some(toolcell_cell::Kind::Server);
+            if may_be_shared && listener.as_ref().is_some_and(|(_, auth)| !auth.is_on()) {
                 let why = "anonymous callers over HTTP cannot be told apart, so they would share one instance";
                 let error = anyhow!("{why}; add [[auth.tokens]] or [auth.oauth], or remove `keep`");
                 return Err(source.error(section, error));

@@ -16,19 +16,23 @@ pub(super) fn settings(good: &Settings, edit: &Settings) -> Settings {
     }
     // A guest might take a variable that is missing for leave to do more, as with DRY_RUN.
     let has_lost_variable = good.cell.env.iter().any(|(name, value)| edit.cell.env.get(name) != Some(value));
+    // An argument can be what holds a server back, as `--read-only` does.
+    let has_other_start = good.cell.args != edit.cell.args || good.kind != edit.kind;
     let has_lost_all_commands = command.tools.is_empty() && !typed.is_empty();
     let has_lost_restriction = good.folders.iter().chain(&edit.folders).any(|inner| {
         let is_kept = folders.iter().any(|it| it.host == inner.host && it.guest == inner.guest);
         let restricts = |outer: &Folder| (outer.write && !inner.write) || !inner.hide.is_empty();
         !is_kept && folders.iter().any(|outer| inner.host.starts_with(&outer.host) && restricts(outer))
     });
-    let is_undecided = has_lost_variable || has_lost_all_commands || has_lost_restriction;
-    let undecided =
-        || "an edit of its variables, commands or inner folders waits for the config to be mended".to_owned();
+    let is_undecided = has_lost_variable || has_other_start || has_lost_all_commands || has_lost_restriction;
+    let undecided = || {
+        "an edit of its variables, arguments, commands or inner folders waits for the config to be mended".to_owned()
+    };
     Settings {
         cell: CellSettings {
             limits: limits(good.limits(), edit.limits()),
             env: good.cell.env.clone(),
+            args: good.cell.args.clone(),
             folders: folders.iter().map(|folder| folder.guest.clone()).collect(),
             command,
         },
@@ -42,6 +46,7 @@ pub(super) fn settings(good: &Settings, edit: &Settings) -> Settings {
             Some(HttpGrant { origin: narrower(&one.origin, &other.origin)?, private: one.private && other.private })
         }),
         secrets: in_both(&good.secrets, &edit.secrets),
+        keys: in_both(&good.keys, &edit.keys),
         keyvalue: (good.keyvalue.as_ref().zip(edit.keyvalue.as_ref()))
             .filter(|(one, other)| one.shared == other.shared)
             .map(|(one, other)| KeyValueGrant { shared: one.shared, quota: one.quota.min(other.quota) }),
@@ -54,6 +59,8 @@ pub(super) fn settings(good: &Settings, edit: &Settings) -> Settings {
         calls: patterns(&good.calls, &edit.calls),
         page_permissions: in_both(&good.page_permissions, &edit.page_permissions),
         keep: good.keep.zip(edit.keep).map(|(one, other)| Time(one.0.min(other.0))),
+        is_never_kept: good.is_never_kept || edit.is_never_kept,
+        kind: good.kind,
         set_aside: good.set_aside.clone().or(edit.set_aside.clone()).or_else(|| is_undecided.then(undecided)),
         missing_folders: [&good.missing_folders[..], &edit.missing_folders].concat(),
         unresolved_grants: Vec::new(),
@@ -100,7 +107,7 @@ fn limits(good: &Limits, edit: &Limits) -> Limits {
         ($($limit:ident),*) => { $(limits.$limit.0 = good.$limit.0.min(edit.$limit.0);)* };
     }
     lower!(max_calls, timeout, memory, max_output, max_write, max_files, max_handles, max_requests, max_transfer);
-    lower!(max_rounds, max_nested_calls, input_timeout);
+    lower!(max_home, max_rounds, max_nested_calls, input_timeout);
     if edit.isolation == Isolation::Process {
         limits.isolation = Isolation::Process;
     }

@@ -161,6 +161,7 @@ impl From<GuestError> for CallError {
         match error {
             GuestError::BadArguments(why) => Self::BadArguments(why),
             GuestError::Fault(fault) => fault.into(),
+            GuestError::InstanceGone => Fault::new(FaultKind::Exit, "ended before it could take the call").into(),
         }
     }
 }

@@ -8,38 +8,46 @@ use super::nested::{Invoke, Nested};
 use super::rate::CallerRates;
 use super::record::Record;
 use super::round::Round;
+use super::server_instances::ServerInstances;
 use super::summary::Ending;
 use super::{
-    Arrival, Asked, AuditLog, Call, CallError, CallInfo, CallOutcome, Finished, Parent, questions, result_check,
+    Arrival, Asked, AuditLog, Call, CallError, CallInfo, CallOutcome, Finished, Parent, Unanswered, questions,
+    result_check,
 };
-use crate::catalog::{Builder, Catalog};
+use crate::catalog::{Builder, Catalog, Component};
 use crate::config::Caller;
 use crate::executor::{Eviction, Executors};
 use crate::outcome::RoundOutcome;
 use crate::schema::CheckerPool;
+use crate::servers::ServerStarter;
 use crate::services::{Grantee, NestedCalls, RoundServices, SharedServices};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Either};
+use parking_lot::Mutex;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 use toolcell_cell::Kind;
-use toolcell_core::{Answers, CallScope, GuestError, Supervisor, Totals, Usage};
+use toolcell_core::{Answers, CallScope, Executor, FaultKind, GuestError, Supervisor, Totals, Usage};
 use tracing::{Instrument, Span};
 
 /// File operations that a guest has begun may take this long after its deadline. A mount can stall for good.
 const FILE_GRACE: Duration = Duration::from_secs(2);
+
+const ANSWER_ASTRAY: &str = "the instance that asked has ended, or runs on another replica; start the call again, and \
+    have the balancer send all requests of one caller to one replica";
 
 pub(crate) struct Invoker {
     catalog: Catalog,
     rates: CallerRates,
     admission: Arc<Admission>,
     arrivals: Arrivals,
-    executors: Executors,
+    executors: Arc<Executors>,
     checkers: Arc<CheckerPool>,
     services: Arc<SharedServices>,
     totals: Arc<Totals>,
     kept: Arc<KeptInstances>,
+    servers: ServerInstances,
     metrics: Option<Metrics>,
     audit: Option<AuditLog>,
 }
@@ -57,14 +65,15 @@ impl Invoke for Invoker {
 impl Invoker {
     pub(crate) fn start(
         catalog: Catalog,
-        builder: Arc<Builder>,
+        builder: &Builder,
+        (executors, starter): (Arc<Executors>, ServerStarter),
         totals: Arc<Totals>,
         audit: Option<AuditLog>,
         supervisor: &Supervisor,
     ) -> Arc<Self> {
         let mut configs = catalog.configs();
         let config = configs.borrow_and_update().clone();
-        let services = SharedServices::new(configs.clone());
+        let services = starter.services.clone();
         let follower = services.clone();
         supervisor.spawn("services", async move {
             while configs.changed().await.is_ok() {
@@ -72,10 +81,12 @@ impl Invoker {
             }
         });
         let limits = &config.limits;
+        let kept = KeptInstances::new(limits.max_kept, &totals);
         Arc::new(Self {
-            kept: KeptInstances::new(limits.max_kept, &totals),
+            servers: ServerInstances::new(kept.clone(), starter, catalog.views.clone()),
+            kept,
             checkers: CheckerPool::new(builder.launcher.clone(), supervisor.clone()),
-            executors: Executors::new(builder, limits),
+            executors,
             rates: CallerRates::new(limits.caller_rate),
             admission: Admission::new(limits),
             arrivals: Arrivals::default(),
@@ -89,7 +100,8 @@ impl Invoker {
 
     /// Numbers a request as it is received, if there is any kept instance that it could be for.
     pub(crate) fn note_arrival(&self, caller: &Caller) -> Option<Arrival> {
-        self.catalog.config_has(|config| config.keeps_instances).then(|| self.arrivals.next(caller.id.clone()))
+        let may_be_kept = self.catalog.config_has(|config| config.keeps_instances) || self.catalog.may_have_servers();
+        may_be_kept.then(|| self.arrivals.next(caller.id.clone()))
     }
 
     /// Dropping the future cancels the call. All its work stops, and it is recorded as cancelled.
@@ -126,6 +138,23 @@ impl Invoker {
     /// A search counts too, and so does a call of what does not exist, or the rate would tell it from a forbidden one.
     pub(crate) fn charge_rate(&self, caller: &Caller) -> Result<(), CallError> {
         self.rates.admit(&caller.id).map_err(|(rate, wait)| CallError::Throttled(rate, wait))
+    }
+
+    pub(crate) async fn stop_servers(&self) {
+        self.kept.stop_servers().await;
+    }
+
+    /// Has the caller's instance of a server list anew, if there is one. Many change their resources and do not say so.
+    pub(crate) async fn read_lists_again(self: Arc<Self>, component: Arc<Component>, caller: Arc<Caller>) {
+        if component.is_pinned || !self.servers.has(&component, &caller) {
+            return;
+        }
+        let Ok(_slot) = self.admission.admit(&component, caller.id.clone(), None).await else { return };
+        let Ok(lease) = self.executors.lease(&component, Duration::ZERO, Eviction::IdleOnly).await else { return };
+        let scope = CallScope::new(component.policy.clone(), caller.id.clone());
+        if let Some(used) = self.servers.take((&component, &caller, &scope), &lease.executor, None) {
+            used.read_lists_again().await;
+        }
     }
 
     pub(crate) async fn reopen_audit_file(&self) {
@@ -179,14 +208,16 @@ impl Invoker {
         let scope = &record.scope;
         let mut answers = call.answers.clone();
         loop {
-            let round = match self.run_guest(call, arrival.take(), answers.clone(), record).await? {
+            let (outcome, instance) = self.run_guest(call, arrival.take(), answers.clone(), record).await?;
+            let round = match outcome {
                 RoundOutcome::Complete(result) => {
-                    return result_check::accept(&self.catalog, &call.info.item, &call.input, result, scope);
+                    return result_check::accept(&self.catalog, &call.info, &call.input, result, scope);
                 }
                 RoundOutcome::Failed(failure) => return Err(CallError::Failed(failure)),
                 RoundOutcome::InputRequired(round) => round,
             };
             let mut so_far = answers.map(Arc::unwrap_or_clone).unwrap_or_default();
+            so_far.instance = instance;
             match Box::pin(questions::ask(round, &mut so_far, &*call.peer, &call.info.item.component.settings, scope))
                 .await?
             {
@@ -197,19 +228,24 @@ impl Invoker {
         }
     }
 
+    /// It also gives the mark of the instance, if that is a server's.
     async fn run_guest(
         self: &Arc<Self>,
         call: &Call,
-        arrival: Option<Arrival>,
+        mut arrival: Option<Arrival>,
         answers: Option<Arc<Answers>>,
         record: &Record<'_>,
-    ) -> Result<RoundOutcome, CallError> {
+    ) -> Result<(RoundOutcome, Option<String>), CallError> {
         let Call { info, peer, .. } = call;
         let scope = &record.scope;
         let component = &info.item.component;
         let time_left = || info.parent.as_ref().map_or(Duration::MAX, |parent| parent.scope.time_left());
         // The outer call keeps half of its time, to make something of being turned away.
         let patience = scope.limits().queue_timeout.0.min(time_left() / 2);
+        let in_order = arrival.take_if(|_| component.kind == Kind::Server);
+        if let Some(arrival) = &in_order {
+            arrival.wait_for_earlier_ones().await;
+        }
         let _slot = match &info.parent {
             None => Either::Left(self.admission.admit(component, scope.caller.clone(), arrival).await?),
             Some(parent) => {
@@ -228,43 +264,80 @@ impl Invoker {
             return Err(Busy::CallerLapsed.into());
         }
 
-        let kept = component.keep().map(|_| self.kept.take(component, &info.caller, &lease.executor));
-        let services = RoundServices::new(
-            self.services.clone(),
-            Grantee { scope: scope.clone(), settings: component.settings.clone(), span: info.span.clone() },
-            peer.clone(),
-            record.as_parent.as_ref().map(|parent| self.nested_calls(call, parent)),
-            kept.as_ref().map(|kept| kept.files.clone()),
-            component.build.description.kind == Kind::Command,
-        );
-        let keep = kept.as_ref().map(|kept| kept.id);
-        let round = Round {
-            call,
-            scope,
-            answers,
-            executor: &*lease.executor,
-            services: &services,
-            checkers: &self.checkers,
-            keep,
-        };
         // The arguments are checked only now, so that what waits in the queue is text and not its larger decoded form.
         scope.start_clock(scope.limits().timeout.0.min(time_left()));
+        if component.kind == Kind::Server {
+            return Box::pin(self.call_server(call, in_order, answers, scope, &lease.executor)).await;
+        }
+        let owner = || (component.policy.name.clone(), info.caller.id.clone());
+        let kept = component.keep().map(|_| self.kept.take(owner(), component, &info.caller, &lease.executor));
+        let services = RoundServices::new(
+            self.services.clone(),
+            grantee(info, scope),
+            peer.clone(),
+            record.as_parent.as_ref().map(|parent| self.nested_calls(call, parent)),
+            component.file_setup(kept.as_ref().map(|kept| kept.files.clone()), None),
+        );
+        let keep = kept.as_ref().map(|kept| kept.id);
+        let (executor, arrival) = (&*lease.executor, &Mutex::default());
+        let round =
+            Round { call, scope, answers, executor, services: &services, checkers: &self.checkers, keep, arrival };
         let mut outcome = round.play().await;
         let finishing = services.finish().map(Ok::<_, GuestError>);
         let finished = scope.within_deadline_and(FILE_GRACE, pin!(finishing)).await;
         if let (Ok(_), Err(error)) = (&outcome, finished) {
             outcome = Err(error);
         }
-        if let Some(mut kept) = kept {
+        if let Some(kept) = kept {
             if let Ok(RoundOutcome::Complete(result)) = &mut outcome {
                 kept.tell_of_earlier_loss(result);
             }
             match &outcome {
                 Err(GuestError::Fault(_)) => kept.discard("its last call ended in a fault"),
-                _ => self.kept.put_back(kept, component, &info.caller, scope),
+                _ => self.kept.put_back(kept, component, &info.caller, scope, component.keep()),
             }
         }
-        Ok(outcome?)
+        Ok((outcome?, None))
+    }
+
+    /// An instance that has ended before it was sent the request is replaced, once.
+    async fn call_server(
+        &self,
+        call: &Call,
+        arrival: Option<Arrival>,
+        answers: Option<Arc<Answers>>,
+        scope: &Arc<CallScope>,
+        executor: &Arc<dyn Executor>,
+    ) -> Result<(RoundOutcome, Option<String>), CallError> {
+        let (info, arrival) = (&call.info, &Mutex::new(arrival));
+        let mark = answers.as_ref().and_then(|answers| answers.instance.as_deref());
+        let mut may_try_again = mark.is_none();
+        loop {
+            let used = self.servers.take((&info.item.component, &info.caller, scope), executor, mark);
+            let used = used.filter(|used| mark.is_none_or(|mark| mark == used.instance().mark));
+            let mut used = used.ok_or_else(|| CallError::Unanswered(Unanswered::Refused(ANSWER_ASTRAY.into())))?;
+            let link = used.server().begin_call(call.peer.clone());
+            let services =
+                &RoundServices::new(self.services.clone(), grantee(info, scope), link, None, Default::default());
+            let (answers, checkers, keep) = (answers.clone(), &self.checkers, Some(used.instance().id));
+            let outcome =
+                Round { call, scope, answers, executor: &**executor, services, checkers, keep, arrival }.play().await;
+            let mut outcome = match (outcome, used.server().end_call(scope)) {
+                (Err(GuestError::InstanceGone), _) if std::mem::take(&mut may_try_again) => continue,
+                // It may have exited after its answer, which then stands.
+                (Ok(_), Some(fault)) if fault.kind != FaultKind::Exit => return Err(fault.into()),
+                (Err(GuestError::InstanceGone), Some(fault)) => return Err(fault.into()),
+                (outcome, _) => outcome?,
+            };
+            used.awaits_answers = matches!(outcome, RoundOutcome::InputRequired(_));
+            if let RoundOutcome::Complete(result) = &mut outcome {
+                used.instance().tell_of_earlier_loss(result);
+            }
+            if !used.awaits_answers && used.server().take_list_change() {
+                used.read_lists_again().await;
+            }
+            return Ok((outcome, Some(used.instance().mark.clone())));
+        }
     }
 
     fn nested_calls(self: &Arc<Self>, call: &Call, parent: &Arc<Parent>) -> Arc<dyn NestedCalls> {
@@ -280,6 +353,10 @@ impl Invoker {
             turn: Default::default(),
         })
     }
+}
+
+fn grantee(info: &CallInfo, scope: &Arc<CallScope>) -> Grantee {
+    Grantee { scope: scope.clone(), settings: info.item.component.settings.clone(), span: info.span.clone() }
 }
 
 /// Every line that is logged during a call gets these fields. It is an error span, so no log level hides it.

@@ -1,24 +1,28 @@
-//! The instances that `keep` holds between calls: one for each caller of a component.
+//! The instances that wait between calls: one for each caller of a server, or of a component with `keep`.
 //!
 //! Admission lets one call at a time have such an instance. The call takes it out of here and puts it back at its end,
-//! so one that faults or is cancelled discards it by not doing that.
+//! so one that faults or is cancelled discards it by not doing that. A server's calls share it, in `server_instances`.
 
-use super::kept_instance::{KeptInstance, Losses};
+use super::kept_instance::{KeptInstance, Losses, Owner};
 use crate::catalog::Component;
 use crate::config::Caller;
 use parking_lot::Mutex;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
+use tokio_util::task::TaskTracker;
 use toolcell_core::{Budget, CallScope, Charge, Count, Executor, Reclaim, Totals};
 
 const SWEEP_INTERVAL: Duration = Duration::from_millis(500);
 const REPLACED: &str = "its file or its settings have changed";
+const IDLE_TOO_LONG: &str = "it was idle for longer than `keep`";
 const WORKER_ENDED: &str = "its worker process has ended";
 
 pub(super) struct KeptInstances {
     limit: Count,
     shelf: Mutex<Shelf>,
     losses: Arc<Losses>,
+    /// The servers that are being given their moment to exit.
+    stopping: TaskTracker,
 }
 
 #[derive(Default)]
@@ -30,9 +34,9 @@ struct Shelf {
 
 struct Idle {
     /// A replaced file or a changed grant makes a new one of these.
-    component: Weak<Component>,
+    version: Weak<()>,
     caller: Arc<Caller>,
-    until: Instant,
+    until: Option<Instant>,
     instance: KeptInstance,
     memory: Charge,
 }
@@ -40,7 +44,8 @@ struct Idle {
 impl KeptInstances {
     /// They make room when one of the totals, or a share of one, is short.
     pub(super) fn new(limit: Count, totals: &Totals) -> Arc<Self> {
-        let this = Arc::new(Self { limit, shelf: Mutex::default(), losses: Arc::default() });
+        let this =
+            Arc::new(Self { limit, shelf: Mutex::default(), losses: Arc::default(), stopping: TaskTracker::new() });
         for budget in [&totals.memory, &totals.descriptors] {
             budget.reclaim_from(Arc::<Self>::downgrade(&this));
         }
@@ -51,16 +56,36 @@ impl KeptInstances {
         self.shelf.lock().idle.len()
     }
 
+    pub(super) fn has(&self, owner: &Owner) -> bool {
+        self.shelf.lock().idle.iter().any(|idle| idle.instance.owner == *owner)
+    }
+
+    pub(super) fn stop(&self, instance: KeptInstance) {
+        // A call that is cut off by the end of the runtime has none to wait in.
+        if tokio::runtime::Handle::try_current().is_ok() {
+            self.stopping.spawn(instance.stop());
+        }
+    }
+
+    /// Stops each server that is idle, and waits for all that are stopping.
+    pub(super) async fn stop_servers(&self) {
+        while let Some(idle) = self.remove_first(|idle| idle.instance.server.is_some()) {
+            self.stop(idle.instance);
+        }
+        self.stopping.close();
+        self.stopping.wait().await;
+    }
+
     /// The caller's instance if it can still be used, or else the name for a new one.
     pub(super) fn take(
         &self,
-        component: &Arc<Component>,
+        owner: Owner,
+        component: &Component,
         caller: &Caller,
         executor: &Arc<dyn Executor>,
     ) -> KeptInstance {
-        let owner = (component.policy.name.clone(), caller.id.clone());
         if let Some(idle) = self.remove_first(|idle| idle.instance.owner == owner) {
-            let is_outdated = idle.component.as_ptr() != Arc::as_ptr(component);
+            let is_outdated = idle.version.as_ptr() != Arc::as_ptr(&component.version);
             // An instance may hold what its caller was allowed to read, so other rights get a new one.
             let loss = (is_outdated.then_some(REPLACED).or_else(|| idle.staleness()))
                 .or((idle.caller.allow != caller.allow).then_some("the caller's rights have changed"))
@@ -73,31 +98,37 @@ impl KeptInstances {
         KeptInstance::new(owner, executor.clone(), self.losses.clone())
     }
 
+    /// Without an `idle_time` it stays until it must make room.
     pub(super) fn put_back(
         self: &Arc<Self>,
         mut instance: KeptInstance,
         component: &Arc<Component>,
         caller: &Arc<Caller>,
         scope: &CallScope,
+        idle_time: Option<Duration>,
     ) {
-        let (Some(size), Some(keep)) = (instance.measure(), component.keep()) else {
-            return instance.discard(WORKER_ENDED);
+        let Some(size) = instance.measure() else {
+            let why = if instance.server.is_some() { "its last call ended in a fault" } else { WORKER_ENDED };
+            return instance.discard(why);
         };
         let Ok(memory) = scope.memory.charge_totals(size) else {
             return instance.discard("`total-memory` had no room for it");
         };
-        let until = Instant::now() + keep;
-        let idle = Idle { component: Arc::downgrade(component), caller: caller.clone(), until, instance, memory };
+        let until = idle_time.map(|time| Instant::now() + time);
+        let idle =
+            Idle { version: Arc::downgrade(&component.version), caller: caller.clone(), until, instance, memory };
         let evicted = {
             let shelf = &mut *self.shelf.lock();
             shelf.idle.push(idle);
-            if !std::mem::replace(&mut shelf.is_sweeper_running, true) {
-                tokio::spawn(self.clone().sweep());
+            if let Ok(runtime) = tokio::runtime::Handle::try_current()
+                && !std::mem::replace(&mut shelf.is_sweeper_running, true)
+            {
+                runtime.spawn(self.clone().sweep());
             }
             (shelf.idle.len() > self.limit.0).then(|| shelf.evict())
         };
         if let Some(evicted) = evicted {
-            evicted.instance.discard("it had to make room within `max-kept`");
+            self.stop(evicted.instance.give_up("it had to make room within `max-kept`"));
         }
     }
 
@@ -115,7 +146,12 @@ impl KeptInstances {
                 let why = stale.staleness().unwrap_or(WORKER_ENDED);
                 // The loss is on record before the teardown, which the caller's next call need not wait for.
                 let lost = stale.instance.give_up(why);
-                let _ = tokio::task::spawn_blocking(|| drop(lost)).await;
+                // One whose grants have changed must not use the old ones for another moment.
+                if why == IDLE_TOO_LONG {
+                    self.stop(lost);
+                } else {
+                    let _ = tokio::task::spawn_blocking(|| drop(lost)).await;
+                }
             }
             let shelf = &mut *self.shelf.lock();
             shelf.is_sweeper_running = !shelf.idle.is_empty();
@@ -156,9 +192,15 @@ impl Shelf {
 impl Idle {
     /// Why it can no longer be used.
     fn staleness(&self) -> Option<&'static str> {
-        (self.component.strong_count() == 0)
+        (self.version.strong_count() == 0)
             .then_some(REPLACED)
-            .or((Instant::now() > self.until).then_some("it was idle for longer than `keep`"))
-            .or_else(|| self.instance.is_lost().then_some(WORKER_ENDED))
+            .or(self.until.filter(|until| Instant::now() > *until).map(|_| IDLE_TOO_LONG))
+            .or_else(|| {
+                self.instance.has_ended().then_some(if self.instance.server.is_some() {
+                    "it has ended"
+                } else {
+                    WORKER_ENDED
+                })
+            })
     }
 }

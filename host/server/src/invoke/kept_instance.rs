@@ -1,17 +1,19 @@
-//! One instance that `keep` holds. However it comes to be discarded, its caller and the log are told.
+//! One instance that is kept between calls. However it comes to be discarded, its caller and the log are told.
 
+use crate::catalog::OwnLists;
 use crate::outcome::Complete;
+use crate::servers::RunningServer;
 use crate::services::InstanceFiles;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use std::sync::Arc;
-use toolcell_core::{ComponentName, Executor, InstanceId};
+use toolcell_core::{ComponentName, Executor, InstanceId, ServerInput};
 
 /// Callers come and go without end, so the oldest losses that nobody has come back for are forgotten.
 const MAX_LOSSES: usize = 16 * 1024;
 
 /// A component and one of its callers.
-type Owner = (ComponentName, Option<Arc<str>>);
+pub(super) type Owner = (ComponentName, Option<Arc<str>>);
 
 /// For each owner that has not been told yet, why its instance was discarded.
 #[derive(Default)]
@@ -22,6 +24,12 @@ pub(super) struct KeptInstance {
     pub(super) owner: Owner,
     pub(super) id: InstanceId,
     pub(super) files: Arc<InstanceFiles>,
+    /// The next four are for a server on stdio.
+    pub(super) server: Option<RunningServer>,
+    /// The answers to its questions name it by this.
+    pub(super) mark: String,
+    pub(super) is_for_one_call: bool,
+    pub(super) own_lists: tokio::sync::Mutex<Option<Arc<OwnLists>>>,
     executor: Arc<dyn Executor>,
     losses: Arc<Losses>,
     /// Whether it has come through a call, so that there is something to lose.
@@ -30,25 +38,36 @@ pub(super) struct KeptInstance {
 
 impl KeptInstance {
     pub(super) fn new(owner: Owner, executor: Arc<dyn Executor>, losses: Arc<Losses>) -> Self {
-        Self { owner, id: InstanceId::unused(), files: Arc::default(), executor, losses, has_state: false }
+        Self {
+            owner,
+            id: InstanceId::unused(),
+            files: Arc::default(),
+            server: None,
+            mark: String::new(),
+            is_for_one_call: false,
+            own_lists: Default::default(),
+            executor,
+            losses,
+            has_state: false,
+        }
     }
 
     pub(super) fn is_in(&self, executor: &Arc<dyn Executor>) -> bool {
         Arc::ptr_eq(&self.executor, executor)
     }
 
-    pub(super) fn is_lost(&self) -> bool {
+    pub(super) fn has_ended(&self) -> bool {
         self.executor.kept_size(self.id).is_none()
     }
 
     /// The size of its memory after a call, if the executor has it.
     pub(super) fn measure(&mut self) -> Option<usize> {
         let size = self.executor.kept_size(self.id);
-        self.has_state |= size.is_some();
+        self.has_state |= size.is_some() && !self.is_for_one_call;
         size
     }
 
-    pub(super) fn tell_of_earlier_loss(&mut self, result: &mut Complete) {
+    pub(super) fn tell_of_earlier_loss(&self, result: &mut Complete) {
         let Some(why) = self.losses.0.lock().shift_remove(&self.owner) else { return };
         let note =
             format!("`{}` has lost the state of its earlier calls and has started anew, as {why}.", self.owner.0);
@@ -64,7 +83,16 @@ impl KeptInstance {
         drop(self.give_up(why));
     }
 
-    /// Does the same, and leaves the teardown to whoever drops what this returns.
+    /// Lets a server see the end of its input first. Its caller is told of no loss.
+    pub(super) async fn stop(mut self) {
+        self.has_state = false;
+        if let Some(server) = &self.server {
+            let _ = server.ask(ServerInput::Stop).await;
+        }
+        let _ = tokio::task::spawn_blocking(|| drop(self)).await;
+    }
+
+    /// Discards it too, and leaves the teardown to whoever drops what this returns.
     pub(super) fn give_up(mut self, why: &'static str) -> Self {
         self.note_loss(why);
         self
@@ -87,6 +115,7 @@ impl KeptInstance {
 impl Drop for KeptInstance {
     fn drop(&mut self) {
         self.note_loss("its last call was cancelled");
+        drop(self.server.take());
         self.executor.discard(self.id);
     }
 }

@@ -93,7 +93,7 @@ impl Nested {
     }
 
     async fn list(&self) -> String {
-        let snapshot = self.catalog.loaded().await;
+        let snapshot = self.catalog.loaded(&self.caller).await;
         let callable = snapshot.list(List::Tools).iter().filter(|(_, item)| self.is_callable(item));
         let named = |(name, item): (&String, &Item)| {
             let mut entry = item.entry().clone();
@@ -117,7 +117,7 @@ impl Nested {
             .memory
             .reserve(arguments.len())
             .map_err(|fault| ToolErrorKind::Limit.with(format!("the call {fault}")))?;
-        let item = self.catalog.find(List::Tools, name).await.ok_or_else(|| self.miss(name))?;
+        let item = self.catalog.find(List::Tools, name, &self.caller).await.ok_or_else(|| self.miss(name))?;
         if !self.is_granted(&item) {
             if self.caller.may_use(item.owner(), item.name()) {
                 let line = format!("calls = [\"{}/{}\"]", item.owner(), text::name(item.name()));
@@ -186,7 +186,7 @@ impl Nested {
 
     /// What may not be called looks the same as what does not exist.
     fn not_found(&self, name: &str) -> ToolError {
-        let snapshot = self.catalog.now();
+        let snapshot = self.catalog.now_for(&self.caller);
         let callable = snapshot.list(List::Tools).iter().filter(|(_, item)| self.is_callable(item));
         let hint = text::nearest(name, callable.map(|(name, _)| name.as_str()))
             .map(|meant| format!("; did you mean `{meant}`?"));

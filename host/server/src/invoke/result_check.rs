@@ -1,21 +1,21 @@
 //! What a guest's result must pass before it leaves: it speaks only for its component, and is paid for.
 
-use super::{CallError, CallOutcome};
+use super::{CallError, CallInfo, CallOutcome};
 use crate::apps;
-use crate::catalog::{Catalog, Item};
+use crate::catalog::{Catalog, Item, Snapshot};
 use crate::outcome::{Complete, Failure};
 use toolcell_core::lane::LARGE;
 use toolcell_core::{CallScope, Denial, Fault, Input, text};
 
 pub(super) fn accept(
     catalog: &Catalog,
-    item: &Item,
+    CallInfo { item, caller, .. }: &CallInfo,
     input: &Input,
     mut result: Complete,
     scope: &CallScope,
 ) -> Result<CallOutcome, CallError> {
     if let Input::Resource { uri, .. } = input {
-        check_ownership(catalog, item, uri, &result)?;
+        check_ownership(&catalog.now_for(caller), item, uri, &result)?;
         apps::finish_pages(&mut result, item.entry(), &item.component.prefix);
     }
     for Denial { request, remedy } in apps::restrict_result(&mut result, &item.component.settings) {
@@ -26,10 +26,9 @@ pub(super) fn accept(
 }
 
 /// A client files what it reads under the URI that comes with it, so that must not be another component's.
-fn check_ownership(catalog: &Catalog, item: &Item, asked: &str, result: &Complete) -> Result<(), CallError> {
+fn check_ownership(snapshot: &Snapshot, item: &Item, asked: &str, result: &Complete) -> Result<(), CallError> {
     let parts = result.members["contents"].as_array().filter(|parts| !parts.is_empty());
     let parts = parts.ok_or(CallError::Failed(Failure::NotFound))?;
-    let snapshot = catalog.now();
     let mut others = parts.iter().filter_map(|part| part["uri"].as_str()).filter(|uri| *uri != asked);
     match others.find(|uri| snapshot.is_claimed_against(uri, item.owner())) {
         Some(uri) => {

@@ -2,13 +2,15 @@
 //!
 //! This is the same for every kind of file, and wherever the cell is.
 
-use super::Call;
 use super::reader::read_returned;
+use super::{Arrival, Call};
 use crate::outcome::RoundOutcome;
 use crate::schema::{CheckerPool, Checking};
 use crate::services::RoundServices;
+use parking_lot::Mutex;
 use std::pin::pin;
 use std::sync::Arc;
+use std::task::Poll;
 use toolcell_core::{Answers, CallScope, CellCall, Executor, GuestError, Input, InstanceId, Returned, lane};
 
 pub(super) struct Round<'a> {
@@ -19,6 +21,8 @@ pub(super) struct Round<'a> {
     pub(super) services: &'a RoundServices,
     pub(super) checkers: &'a Arc<CheckerPool>,
     pub(super) keep: Option<InstanceId>,
+    /// The caller's later requests wait for this, so that a server reads them in the order in which they came.
+    pub(super) arrival: &'a Mutex<Option<Arrival>>,
 }
 
 impl Round<'_> {
@@ -28,7 +32,7 @@ impl Round<'_> {
         let size = returned.heap_size();
         let memory = scope.memory.reserve(size)?;
         lane::before_work_on(size).await;
-        let max_bytes = item.component.build.description.kind.max_result(scope.limits());
+        let max_bytes = item.component.kind.max_result(scope.limits());
         let outcome = read_returned(returned, memory, &self.call.input, scope.limits(), max_bytes)?;
         if let (Some(tool), RoundOutcome::Complete(result)) = (item.tool(), &outcome)
             && !result.is_error()
@@ -42,7 +46,7 @@ impl Round<'_> {
     async fn check_and_run(&self) -> Result<Returned, GuestError> {
         let Call { info, input, .. } = self.call;
         let (Input::Tool(json), Some(tool)) = (input, info.item.tool()) else { return self.run(input).await };
-        if !info.item.component.build.description.kind.decodes_arguments() {
+        if !info.item.component.kind.decodes_arguments() {
             let checked = self.scope.within_deadline(pin!(tool.check_arguments(self.checking(), json.get()))).await?;
             return self.run(&Input::Tool(json.part(&checked.json))).await;
         }
@@ -67,7 +71,14 @@ impl Round<'_> {
             services: self.services.for_cell(),
             keep: self.keep,
         };
-        self.executor.run(call).await
+        let mut running = self.executor.run(call);
+        let arrival = self.arrival.lock().take();
+        if let Some(_arrival) = arrival
+            && let Poll::Ready(returned) = futures_util::poll!(&mut running)
+        {
+            return returned;
+        }
+        running.await
     }
 
     fn checking(&self) -> Checking<'_> {

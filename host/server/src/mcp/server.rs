@@ -55,7 +55,12 @@ impl McpServer {
             lists: ListCache::default(),
         });
         let shared = services.clone();
-        services.supervisor.spawn("changes", async move { shared.changes.follow(&shared.catalog).await });
+        services.supervisor.spawn("changes", async move {
+            tokio::select! {
+                () = shared.changes.follow(&shared.catalog) => {}
+                () = shared.changes.follow_views(&shared.catalog) => {}
+            }
+        });
         Arc::new(Self { requests: TaskTracker::new(), services, slow_lane, batches })
     }
 
@@ -80,6 +85,11 @@ impl McpServer {
     pub(crate) async fn reload(&self) {
         self.services.catalog.reload();
         self.services.invoker.reopen_audit_file().await;
+    }
+
+    /// Lets each idle instance of a server see the end of its input, and save what it has yet to.
+    pub(crate) async fn stop_servers(&self) {
+        self.services.invoker.stop_servers().await;
     }
 
     /// Parses a message. A large one is parsed away from the threads that answer requests.

@@ -21,4 +21,4 @@ pub use fast_check::FastCheck;
 pub use lint::refusable;
 pub(crate) use mcp_type::McpType;
 pub(crate) use tool::{Checking, Tool};
-pub(crate) use vetting::{vet, vet_again};
+pub(crate) use vetting::{vet, vet_again, vet_for_server};

@@ -17,7 +17,15 @@ const MAX_LINES: usize = 2000;
 
 /// This runs in the compiler's process, which has just asked the guest.
 pub(crate) fn vet(offered: Offered) -> (Listing, Vec<String>) {
-    let mut vetting = Vetting::default();
+    vet_with(Vetting::default(), offered)
+}
+
+/// This runs in the host. A server on stdio is asked for a resource by its URI, so several may have one name.
+pub(crate) fn vet_for_server(offered: Offered) -> (Listing, Vec<String>) {
+    vet_with(Vetting { skips_schemas: true, knows_resources_by_uri: true, ..Vetting::default() }, offered)
+}
+
+fn vet_with(mut vetting: Vetting, offered: Offered) -> (Listing, Vec<String>) {
     for Offer { list, name, entry } in offered.offers {
         vetting.add(list, &name, entry);
     }
@@ -55,6 +63,7 @@ struct Vetting {
     bytes: usize,
     /// Compiling a schema can take without end, so the host leaves that to the compiler's process.
     skips_schemas: bool,
+    knows_resources_by_uri: bool,
 }
 
 impl Vetting {
@@ -89,7 +98,12 @@ impl Vetting {
         strip_protocol_meta(&mut entry);
         // Whether a call becomes a task is for the host to say.
         entry.shift_remove("execution");
-        let key = (mcp_type, text_of(&entry, "name").to_owned());
+        let known_by = match mcp_type {
+            McpType::Resource if self.knows_resources_by_uri => "uri",
+            McpType::Template if self.knows_resources_by_uri => "uriTemplate",
+            _ => "name",
+        };
+        let key = (mcp_type, text_of(&entry, known_by).to_owned());
         let entry = Value::Object(entry);
         let bytes = entry.to_string().len();
         if self.is_full() || self.bytes + bytes > MAX_LISTING_BYTES {
@@ -105,7 +119,7 @@ impl Vetting {
             return Err("a name has 1 to 64 ASCII letters, digits, `_`, `-` and `.`".into());
         }
         if self.names.contains(&key) {
-            return Err("an earlier entry has the same name".into());
+            return Err(format!("an earlier entry has the same {known_by}"));
         }
         mcp_type.check(&entry)?;
         if mcp_type == McpType::Tool {

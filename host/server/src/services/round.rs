@@ -1,6 +1,6 @@
 //! The direct form of [`HostServices`]. A worker's requests are handed to it too.
 
-use super::files::{FileService, InstanceFiles};
+use super::files::{FileService, FileSetup};
 use super::http::Exchanges;
 use super::store::StoreService;
 use super::{Grantee, SharedServices};
@@ -19,6 +19,8 @@ pub(crate) trait ClientLink: Send + Sync {
     fn can_ask(&self, kind: &str) -> bool;
     /// The request's `_meta`, as JSON.
     fn meta(&self) -> String;
+    /// The URIs of this component's resources whose changes the caller wants to hear of.
+    fn subscriptions(&self) -> Vec<String>;
 }
 
 /// The server's other tools, as far as one call may use them.
@@ -39,9 +41,8 @@ struct Round {
     client: Arc<dyn ClientLink>,
     /// A call has these if its component is granted any.
     nested_calls: Option<Arc<dyn NestedCalls>>,
-    /// The open files of the instance, if it is a kept one.
-    kept_files: Option<Arc<InstanceFiles>>,
-    is_command: bool,
+    file_setup: FileSetup,
+    are_paths_outdated: bool,
     files: Option<FileService>,
     http: Option<Box<Exchanges>>,
     store: Option<Arc<StoreService>>,
@@ -53,16 +54,15 @@ impl RoundServices {
         grantee: Grantee,
         client: Arc<dyn ClientLink>,
         nested_calls: Option<Arc<dyn NestedCalls>>,
-        kept_files: Option<Arc<InstanceFiles>>,
-        is_command: bool,
+        file_setup: FileSetup,
     ) -> Self {
         let round = Round {
             shared,
             grantee,
             client,
             nested_calls,
-            kept_files,
-            is_command,
+            file_setup,
+            are_paths_outdated: false,
             files: None,
             http: None,
             store: None,
@@ -72,6 +72,11 @@ impl RoundServices {
 
     pub(crate) fn for_cell(&self) -> Arc<dyn HostServices> {
         self.0.clone()
+    }
+
+    /// For a server, whose services outlast a call. Its folders are found again, and what has become private is hidden.
+    pub(crate) fn look_at_grants_anew(&self) {
+        self.0.0.lock().iter_mut().for_each(|round| round.are_paths_outdated = round.files.is_some());
     }
 
     /// Waits for the writes that the guest has begun, and for the removal of its scratch folder.
@@ -110,11 +115,12 @@ impl Round {
         let Self { shared, grantee, .. } = self;
         match request {
             Request::Files(request) => {
-                let start = || {
-                    let instance = self.kept_files.clone().unwrap_or_default();
-                    FileService::new(grantee.clone(), shared.private_paths(), instance, self.is_command)
-                };
-                self.files.get_or_insert_with(start).serve(request).map(|answer| answer.map(Answer::Files)).boxed()
+                let start = || FileService::new(grantee.clone(), shared.private_paths(), self.file_setup.clone());
+                let files = self.files.get_or_insert_with(start);
+                if std::mem::take(&mut self.are_paths_outdated) {
+                    files.renew_table(shared.private_paths());
+                }
+                files.serve(request).map(|answer| answer.map(Answer::Files)).boxed()
             }
             Request::Http(request) => {
                 let start = || Box::new(Exchanges::new(grantee.clone(), shared.clients.clone()));
@@ -126,6 +132,9 @@ impl Round {
             }
             Request::Tools(request) => self.use_tools(request).map(Answer::Tools).map(Some).boxed(),
             Request::CanAsk(kind) => future::ready(Some(Answer::CanAsk(self.client.can_ask(&kind.0)))).boxed(),
+            Request::Subscriptions(_) => {
+                future::ready(Some(Answer::Subscriptions(self.client.subscriptions()))).boxed()
+            }
             Request::Meta(_) => future::ready(Some(Answer::Meta(self.client.meta()))).boxed(),
         }
     }

@@ -97,7 +97,8 @@ impl Calls {
         if let Some(returned) = super::mischief::obey(self.failpoint.as_deref(), &input, link).await {
             return Ok(returned);
         }
-        let _place = self.places.acquire().await;
+        // A server that rests holds no slot.
+        let _place = if input.is_life_of_server() { None } else { Some(self.places.acquire().await) };
         let answers = answers.map(|answers| answers.0);
         let call = CellCall { name: &name, input: &input, answers, scope, services: link.clone(), keep };
         let mut work = self.executor.run(call);

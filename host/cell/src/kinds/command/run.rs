@@ -5,13 +5,17 @@ use super::result::{self, Ended};
 use super::scratch::{Scratch, scratch_failure};
 use super::{generic, typed};
 use crate::instance::{ActiveCell, GuestCall, Linked, LinkedModule, export};
-use crate::sandbox::{AmbiguousName, CommandLine, HostPort};
+use crate::sandbox::{AmbiguousName, CommandLine};
 use std::sync::Arc;
-use toolcell_core::{GuestError, Reservation, Returned, parse_arguments};
+use toolcell_core::{Fault, FaultKind, GuestError, Reservation, Returned, parse_arguments};
 use wasmtime::component::{Component, ComponentExportIndex};
 use wasmtime_wasi::I32Exit;
 
-pub(crate) struct Guest(Entry);
+pub(crate) struct Guest {
+    entry: Entry,
+    /// As a server it gets a standard input that never makes it wait.
+    pub(in crate::kinds) polls_stdin: bool,
+}
 
 /// Where the command starts.
 enum Entry {
@@ -21,11 +25,12 @@ enum Entry {
 
 impl Guest {
     pub(in crate::kinds) fn of(component: &Component, linked: &Arc<Linked>) -> Option<Self> {
-        Some(Self(Entry::Component(linked.clone(), export(component, Some("wasi:cli/run@0.2.0"), "run")?)))
+        let run = export(component, Some("wasi:cli/run@0.2.0"), "run")?;
+        Some(Self { entry: Entry::Component(linked.clone(), run), polls_stdin: false })
     }
 
-    pub(in crate::kinds) fn of_module(linked: LinkedModule) -> Self {
-        Self(Entry::Module(linked))
+    pub(in crate::kinds) fn of_module(linked: LinkedModule, polls_stdin: bool) -> Self {
+        Self { entry: Entry::Module(linked), polls_stdin }
     }
 
     pub(in crate::kinds) async fn call_tool(
@@ -37,18 +42,18 @@ impl Guest {
         let (mut invocation, _memory) = read_arguments(call, name, json).await?;
         invocation.check(call.scope.limits()).map_err(GuestError::BadArguments)?;
         let inputs = invocation.files.iter().map(|(path, _)| path.as_str().to_owned()).collect();
-        let scratch = Scratch(HostPort::to(call.services.clone()));
+        let scratch = Scratch(call.host());
         scratch.fill(&mut invocation).await.map_err(scratch_failure)?;
         let Invocation { mut args, stdin, collect, .. } = invocation;
         args.insert(0, call.scope.policy.name.to_string());
-        let ended = self.run(call, CommandLine { args, stdin }).await?;
+        let ended = self.run(call, CommandLine { args, stdin, server: None }).await?;
         let result = result::of(ended, &collect, &inputs, &scratch, call.scope).await;
         result.map(Returned::Tool).map_err(scratch_failure)
     }
 
-    async fn run(&self, call: &GuestCall<'_>, line: CommandLine) -> Result<Ended, GuestError> {
+    fn open<'a>(&'a self, call: &GuestCall<'a>, line: CommandLine) -> Result<ActiveCell<'a>, Fault> {
         let mut active;
-        match &self.0 {
+        match &self.entry {
             Entry::Component(linked, _) => {
                 active = ActiveCell::open(linked, call)?;
                 active.cell().set_command_line(line);
@@ -58,19 +63,41 @@ impl Guest {
                 active.cell().set_module_command_line(line);
             }
         }
+        Ok(active)
+    }
+
+    /// Runs it as a server, for which any end is a fault. Its owner keeps the clock going while it polls this.
+    pub(in crate::kinds) async fn run_server(&self, call: &GuestCall<'_>, line: CommandLine) -> Fault {
+        let running = async {
+            let mut active = self.open(call, line)?;
+            active.stop_keeping_time();
+            let status = self.start(&mut active).await;
+            active.finish(status)
+        };
+        running.await.map_or_else(
+            |fault| fault,
+            |status| Fault::new(FaultKind::Exit, format_args!("exited with status {status}")),
+        )
+    }
+
+    async fn run(&self, call: &GuestCall<'_>, line: CommandLine) -> Result<Ended, GuestError> {
+        let mut active = self.open(call, line)?;
         let status = self.start(&mut active).await;
         if let Some(AmbiguousName(why)) = status.as_ref().err().and_then(wasmtime::Error::downcast_ref) {
             return Err(GuestError::BadArguments(why.clone()));
         }
-        // For a command, `exit` is an ordinary way to end.
-        let status = status.or_else(|error| error.downcast_ref::<I32Exit>().map(|exit| exit.0).ok_or(error));
         let (stdout, stderr) = (active.cell().take_stdout(), active.cell().stderr());
         let may_have_written = active.cell().has_asked_server();
         Ok(Ended { status: active.finish(status)?, stdout, stderr, may_have_written })
     }
 
+    /// Gives the exit status. For a program, `exit` is an ordinary way to end.
     async fn start(&self, active: &mut ActiveCell<'_>) -> wasmtime::Result<i32> {
-        match &self.0 {
+        self.enter(active).await.or_else(|error| error.downcast_ref::<I32Exit>().map(|exit| exit.0).ok_or(error))
+    }
+
+    async fn enter(&self, active: &mut ActiveCell<'_>) -> wasmtime::Result<i32> {
+        match &self.entry {
             Entry::Component(_, run) => {
                 let (store, instance) = active.instantiate().await?;
                 let run = instance.get_typed_func::<(), (Result<(), ()>,)>(&mut *store, run)?;

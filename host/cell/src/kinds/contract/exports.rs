@@ -72,6 +72,7 @@ impl Guest {
             Input::Resource { uri, variables } => {
                 convert::resource(self.run(call, self.read_resource, (name, uri.as_str(), &variables[..])).await?)
             }
+            Input::Server(_) => Ok(Returned::Failed(toolcell_core::returned::Failure::NotFound)),
             Input::ResourceList => convert::resource_list(self.run(call, self.list_matching, (name,)).await?),
             Input::Completion { .. } if self.complete.is_none() => {
                 Ok(Returned::Suggestions { values: Bounded::default(), total: None, has_more: false })

@@ -93,10 +93,19 @@ impl WasiSnapshotPreview1 for CellState {
     }
 
     async fn fd_fdstat_get(&mut self, _: Memory<'_, '_>, fd: Fd) -> WasiResult<Fdstat> {
-        Ok(fdstat(self.open(fd)?))
+        let (mut status, is_stdin) = self.open(fd).map(|open| (fdstat(open), matches!(open, Open::Stdin)))?;
+        if is_stdin && self.process().server.as_ref().is_some_and(|server| server.is_stdin_nonblocking) {
+            status.fs_flags = Fdflags::NONBLOCK;
+        }
+        Ok(status)
     }
 
     fn fd_fdstat_set_flags(&mut self, _: Memory, fd: Fd, flags: Fdflags) -> WasiResult {
+        let is_stdin = matches!(self.open(fd)?, Open::Stdin);
+        if let Some(server) = self.process().server.as_mut().filter(|_| is_stdin) {
+            server.is_stdin_nonblocking = flags.contains(Fdflags::NONBLOCK);
+            return Ok(());
+        }
         let Open::File(file) = self.open(fd)? else { return Err(Errno::Badf.into()) };
         file.flags =
             Some(flags).filter(|flags| (Fdflags::APPEND | Fdflags::NONBLOCK).contains(*flags)).ok_or(Errno::Inval)?;

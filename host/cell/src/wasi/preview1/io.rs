@@ -5,6 +5,7 @@
 use super::strings::write_bytes;
 use super::{WasiResult, refused, trap};
 use crate::sandbox::{CellState, Open};
+use bytes::Bytes;
 use toolcell_core::lane;
 use toolcell_core::services::files::{MAX_TRANSFER, Subject};
 use wasmtime_wasi::p1::types::{CiovecArray, Errno, Fd, Fdflags, IovecArray, Whence};
@@ -70,8 +71,7 @@ impl CellState {
     ) -> WasiResult<u32> {
         match self.open(fd)? {
             Open::Stdin => {
-                let stdin = &mut self.process().stdin;
-                let bytes = stdin.split_to(stdin.len().min(total(&buffers) as usize));
+                let bytes = self.read_stdin(total(&buffers) as usize).await?;
                 lane::before_work_on(bytes.len()).await;
                 scatter(memory, &mut buffers, &bytes)?;
                 Ok(bytes.len() as u32)
@@ -84,6 +84,18 @@ impl CellState {
             }
             Open::Folder { .. } => Err(Errno::Isdir.into()),
             Open::Stdout | Open::Stderr => Err(Errno::Badf.into()),
+        }
+    }
+
+    async fn read_stdin(&mut self, length: usize) -> WasiResult<Bytes> {
+        let process = self.process();
+        match &process.server {
+            None => Ok(process.stdin.split_to(process.stdin.len().min(length))),
+            Some(server) if server.is_stdin_nonblocking && !server.pipes.poll_input() => Err(Errno::Again.into()),
+            Some(server) => {
+                server.pipes.wait_for_input().await;
+                Ok(server.pipes.read(length).unwrap_or_default())
+            }
         }
     }
 

@@ -1,13 +1,16 @@
-//! `poll_oneoff`. Files and the standard streams are always ready, so it only ever waits for a clock.
+//! `poll_oneoff`. Files and a command's streams are always ready, so it waits only for a clock or a server's input.
 
 use super::{WasiResult, trap};
-use crate::sandbox::CellState;
+use crate::sandbox::{CellState, Open};
 use std::time::Duration;
 use toolcell_core::{Fault, FaultKind};
 use wasmtime_wasi::p1::types::{
     Errno, Event, EventFdReadwrite, Eventrwflags, Eventtype, Subclockflags, Subscription, SubscriptionU,
 };
 use wiggle::{GuestMemory, GuestPtr};
+
+/// Stands for a wait that input ends. No clock can be set that far ahead.
+const UNTIL_INPUT: Duration = Duration::MAX;
 
 impl CellState {
     /// `read` gives the subscription at an index, as the two versions of WASI lay them out differently.
@@ -23,9 +26,15 @@ impl CellState {
             return Err(trap(Fault::limit(FaultKind::Resource, "waited for more events than", limit, "max-handles")));
         }
         let waits = (0..count).map(|index| Ok(self.wait_of(read(memory, index)?))).collect::<WasiResult<Vec<_>>>()?;
-        let shortest = waits.iter().map(|(wait, _)| *wait).min().ok_or(Errno::Inval)?;
-        if !shortest.is_zero() {
-            tokio::time::sleep(shortest).await;
+        let mut shortest = waits.iter().map(|(wait, _)| *wait).min().ok_or(Errno::Inval)?;
+        let waits_for_input = waits.iter().any(|(wait, _)| *wait == UNTIL_INPUT);
+        match self.process().server.as_ref().filter(|_| waits_for_input) {
+            _ if shortest.is_zero() => {}
+            Some(server) if tokio::time::timeout(shortest, server.pipes.wait_for_input()).await.is_ok() => {
+                shortest = UNTIL_INPUT
+            }
+            Some(_) => {}
+            None => tokio::time::sleep(shortest).await,
         }
         let mut due = 0;
         for (_, event) in waits.into_iter().filter(|(wait, _)| *wait == shortest) {
@@ -37,8 +46,11 @@ impl CellState {
 
     /// How long it takes until the event happens.
     fn wait_of(&mut self, subscription: Subscription) -> (Duration, Event) {
+        let lacks_input = matches!(&subscription.u, SubscriptionU::FdRead(file) if matches!(self.open(file.file_descriptor), Ok(Open::Stdin)))
+            && self.process().server.as_ref().is_some_and(|server| !server.pipes.poll_input());
         let mut ready = |fd, ty| (Duration::ZERO, ty, if self.open(fd).is_ok() { Errno::Success } else { Errno::Badf });
         let (wait, type_, error) = match subscription.u {
+            SubscriptionU::FdRead(_) if lacks_input => (UNTIL_INPUT, Eventtype::FdRead, Errno::Success),
             SubscriptionU::FdRead(file) => ready(file.file_descriptor, Eventtype::FdRead),
             SubscriptionU::FdWrite(file) => ready(file.file_descriptor, Eventtype::FdWrite),
             SubscriptionU::Clock(clock) => {

@@ -21,6 +21,9 @@ const GRACE: Duration = Duration::from_millis(250);
 
 impl Executor for Worker {
     fn run<'a>(&'a self, call: CellCall<'a>) -> BoxFuture<'a, Result<Returned, GuestError>> {
+        if call.input.is_life_of_server() {
+            return Box::pin(async move { RemoteCall::run(self, &call).await });
+        }
         Box::pin(async move { call.scope.within_deadline_and(GRACE, pin!(RemoteCall::run(self, &call))).await })
     }
 
@@ -86,6 +89,9 @@ impl<'a> RemoteCall<'a> {
         };
         let frame = channel::encode(&(self.number, ToWorker::Run(Box::new(run))));
         let charge = (frame.len() > LARGE).then(|| scope.memory.charge_totals(frame.len())).transpose()?;
+        if let Some(instance) = keep.filter(|_| input.is_life_of_server()) {
+            self.worker.note_kept(instance, Some(0));
+        }
         self.request_size = frame.len();
         self.worker.update_paid(0, self.request_size);
         self.worker.send(frame, charge);
@@ -157,6 +163,7 @@ pub fn read_last_frame(done: Done, scope: &CallScope) -> Result<Returned, GuestE
     scope.usage.keep_printed(tail(done.stdout), tail(done.stderr));
     done.returned.map_err(|error| match error {
         GuestError::BadArguments(why) => GuestError::BadArguments(text::line(&why, 4000)),
+        GuestError::InstanceGone => GuestError::InstanceGone,
         GuestError::Fault(Fault { kind, message, backtrace }) => {
             let backtrace = backtrace.0.iter().map(|frame| text::line(frame, 300)).collect();
             Fault { backtrace, ..Fault::new(kind, &message[..message.floor_char_boundary(16 * 1024)]) }.into()

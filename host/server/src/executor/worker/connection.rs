@@ -78,7 +78,8 @@ impl Worker {
         component: &Component,
         place: OwnedSemaphorePermit,
     ) -> WorkerLease {
-        let (policy, keeps_instances) = (&component.policy, component.keep().is_some());
+        let (policy, keeps_instances) =
+            (&component.policy, component.keep().is_some() || component.kind == toolcell_cell::Kind::Server);
         let (outbox, queue) = mpsc::unbounded_channel();
         let state = WorkerState {
             calls: HashMap::default(),

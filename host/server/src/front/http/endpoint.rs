@@ -6,6 +6,7 @@ use super::media::Accepts;
 use super::pending::PendingResponse;
 use super::rejection::Rejection;
 use super::sessions::{self, Lease};
+use super::tenancy::with_tenant;
 use super::upload::{self, Upload};
 use crate::front::message_buffer::too_long;
 use crate::jsonrpc::Incoming;
@@ -51,9 +52,10 @@ pub(super) async fn post(
 
     let may_stream = accepts.names_events || (accepts.events && is_subscription);
     let (outbox, drain) = may_stream.then(Outbox::open).unzip();
+    let session = opened.clone().or_else(|| lease.as_ref().map(|lease| lease.session().clone()));
     let exchange = Exchange {
-        caller: client.caller.clone(),
-        session: opened.clone().or_else(|| lease.as_ref().map(|lease| lease.session().clone())),
+        caller: with_tenant(&client.caller, state.is_local, &head.headers, session.as_deref()),
+        session,
         outbox,
         streams: lease.as_ref().map(|_| state.streams.clone()),
         headers: Some(head.headers),
@@ -87,7 +89,8 @@ pub(super) async fn listen(client: Authenticated, headers: HeaderMap) -> Result<
     let lease = required_session(&client, &headers, era)?;
     let stream = client.open_stream()?;
     let (outbox, drain) = Outbox::open();
-    let notices = client.state.server.notify(lease.session().clone(), client.caller, outbox);
+    let caller = with_tenant(&client.caller, client.state.is_local, &headers, Some(lease.session()));
+    let notices = client.state.server.notify(lease.session().clone(), caller, outbox);
     let replaced = lease.replace_stream();
     Ok(events::stream(None, drain, &client.credential.standing.outdated, async move {
         replaced.run_until_cancelled(notices).await;

@@ -24,7 +24,9 @@ const EVICTION_PATIENCE: Duration = Duration::from_millis(250);
 /// Serves until the server is stopped and its calls have finished.
 pub(crate) async fn serve(server: Arc<McpServer>, listener: TcpListener, settings: Http) {
     let mut configs = server.catalog().configs();
-    let state = Arc::new(HttpState::new(server.clone(), settings, Authenticator::new(&configs.borrow_and_update())));
+    let is_on_loopback = listener.local_addr().is_ok_and(|address| address.ip().is_loopback());
+    let authenticator = Authenticator::new(&configs.borrow_and_update());
+    let state = Arc::new(HttpState::new(server.clone(), settings, authenticator, is_on_loopback));
     let follower = state.clone();
     server.supervisor().spawn("authentication", async move {
         while configs.changed().await.is_ok() {
@@ -43,6 +45,7 @@ pub(crate) async fn serve(server: Arc<McpServer>, listener: TcpListener, setting
         () = server.requests.wait() => {}
         () = server.out_of_time() => {}
     }
+    server.stop_servers().await;
     if server.requests.is_empty() {
         let _ = tokio::time::timeout(LAST_READS, connections.wait()).await;
     }

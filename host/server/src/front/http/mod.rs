@@ -17,6 +17,7 @@ mod rejection;
 mod routes;
 mod sessions;
 mod state;
+mod tenancy;
 mod upload;
 
 pub(crate) use listener::serve;

@@ -42,7 +42,7 @@ pub(crate) fn mounted_endpoint<S: Clone + Send + Sync + 'static>(
     settings: Http,
     identify: impl Fn(&http::request::Parts) -> Option<Caller> + Send + Sync + 'static,
 ) -> MethodRouter<S> {
-    let state = Arc::new(HttpState::new(server, settings, Authenticator::by_embedder(Box::new(identify))));
+    let state = Arc::new(HttpState::new(server, settings, Authenticator::by_embedder(Box::new(identify)), false));
     mcp().layer(from_fn_with_state(state.clone(), origins::check_origin_and_host)).with_state(state)
 }
 

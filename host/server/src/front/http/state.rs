@@ -11,6 +11,8 @@ pub(super) struct HttpState {
     pub(super) server: Arc<McpServer>,
     pub(super) settings: Http,
     pub(super) authenticator: Authenticator,
+    /// Whether it listens on loopback and answers to no other name.
+    pub(super) is_local: bool,
     pub(super) sessions: Sessions,
     /// The bytes of `max-buffered`.
     pub(super) buffered: Arc<Budget>,
@@ -19,10 +21,16 @@ pub(super) struct HttpState {
 }
 
 impl HttpState {
-    pub(super) fn new(server: Arc<McpServer>, settings: Http, authenticator: Authenticator) -> Self {
+    pub(super) fn new(
+        server: Arc<McpServer>,
+        settings: Http,
+        authenticator: Authenticator,
+        is_on_loopback: bool,
+    ) -> Self {
         Self {
             server,
             authenticator,
+            is_local: is_on_loopback && settings.allowed_hosts.is_empty(),
             sessions: Sessions::new(&settings),
             buffered: Budget::new(settings.max_buffered.0),
             streams: Budget::new(settings.max_streams.0),

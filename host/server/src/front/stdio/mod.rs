@@ -45,5 +45,6 @@ pub(crate) async fn serve(
         written = writer => written.context("the writer of stdout died")??,
         () = server.out_of_time() => {}
     }
+    server.stop_servers().await;
     read
 }

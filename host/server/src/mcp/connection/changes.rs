@@ -1,6 +1,8 @@
 //! The changes that clients can subscribe to, from the catalog and from guests.
 
+use super::listeners::Listeners;
 use crate::catalog::{Catalog, Item, Snapshot};
+use crate::config::TenantId;
 use crate::jsonrpc::Error;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -22,17 +24,25 @@ pub(in crate::mcp) enum Change {
     },
 }
 
+/// A change, with the one caller that may hear of it if it is not for all.
+pub(in crate::mcp) type Addressed = (Change, Option<TenantId>);
+
 pub(in crate::mcp) struct Changes {
-    sender: broadcast::Sender<Change>,
+    sender: broadcast::Sender<Addressed>,
+    pub(in crate::mcp) listeners: Listeners,
     listed_early: AtomicBool,
 }
 
 impl Changes {
     pub(in crate::mcp) fn new() -> Self {
-        Self { sender: broadcast::Sender::new(BACKLOG), listed_early: AtomicBool::new(false) }
+        Self {
+            sender: broadcast::Sender::new(BACKLOG),
+            listeners: Listeners::default(),
+            listed_early: AtomicBool::new(false),
+        }
     }
 
-    pub(in crate::mcp) fn subscribe(&self) -> broadcast::Receiver<Change> {
+    pub(in crate::mcp) fn subscribe(&self) -> broadcast::Receiver<Addressed> {
         self.sender.subscribe()
     }
 
@@ -47,16 +57,30 @@ impl Changes {
             let is_news = before.settled || self.listed_early.load(SeqCst);
             for lists in ANNOUNCED_TOGETHER {
                 if is_news && lists.iter().any(|list| differs(&before, &now, *list)) {
-                    self.publish(Change::List(lists[0]));
+                    self.publish(Change::List(lists[0]), None);
                 }
             }
             before = now;
         }
     }
 
-    pub(in crate::mcp) fn publish(&self, change: Change) {
+    /// Does the same for the lists that one caller's instance of a server has changed.
+    pub(in crate::mcp) async fn follow_views(&self, catalog: &Catalog) {
+        let mut changes = catalog.views.changes();
+        loop {
+            match changes.recv().await {
+                Ok((tenant, List::Templates)) => self.publish(Change::List(List::Resources), Some(tenant)),
+                Ok((tenant, list)) => self.publish(Change::List(list), Some(tenant)),
+                Err(_) => [List::Tools, List::Prompts, List::Resources]
+                    .into_iter()
+                    .for_each(|it| self.publish(Change::List(it), None)),
+            }
+        }
+    }
+
+    pub(in crate::mcp) fn publish(&self, change: Change, only_for: Option<TenantId>) {
         // It fails when nobody listens.
-        let _ = self.sender.send(change);
+        let _ = self.sender.send((change, only_for));
     }
 
     /// The first load is no change, unless a client has been given a list before it ended.

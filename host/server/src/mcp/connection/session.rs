@@ -17,6 +17,8 @@ const MAX_LISTENERS: usize = 32;
 type ClientAnswer = Result<String, String>;
 
 pub(crate) struct Session {
+    /// Names the session as the owner of instances. Unlike its id, it opens nothing, and so it may be logged.
+    pub(crate) mark: Arc<str>,
     state: Mutex<State>,
     /// What an older client has subscribed to.
     pub(in crate::mcp) subscriptions: Mutex<Subscriptions>,
@@ -51,6 +53,7 @@ pub(in crate::mcp) struct OpenQuestion<'a> {
 impl Session {
     pub(crate) fn new() -> Arc<Self> {
         Arc::new(Self {
+            mark: format!("session:{}", toolcell_core::random_hex::<16>()).into(),
             state: Mutex::default(),
             subscriptions: Mutex::default(),
             listeners: Semaphore::new(MAX_LISTENERS),

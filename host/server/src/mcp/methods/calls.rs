@@ -10,10 +10,14 @@ use crate::mcp::request::params::{self, MAX_URI, Params};
 use crate::mcp::request::{Handled, Refusal, Request, header_check};
 use crate::mcp::revisions::lower;
 use crate::mcp::rounds::Binding;
+use futures_util::FutureExt;
 use opentelemetry::KeyValue;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::time::Duration;
+use toolcell_cell::Kind;
 use toolcell_core::{Input, List, lane, text};
 
 /// What the client asked for, in its own words.
@@ -43,9 +47,16 @@ async fn call_indirectly(request: &Request<'_>) -> Handled {
 
 async fn call_named(request: &Request<'_>, name: &str, params: &Params<'_>, is_indirect: bool) -> Handled {
     let wanted = Wanted::Tool(name);
-    // This call may have to wait for its component to compile, and calls of kept instances must not wait with it.
-    request.arrival.lock().take_if(|_| !request.services.catalog.config_has(|config| config.may_keep_for(name)));
-    let item = request.services.catalog.find(List::Tools, name).await;
+    let catalog = &request.services.catalog;
+    let mut finding = pin!(catalog.find(List::Tools, name, &request.exchange.caller));
+    let item = match finding.as_mut().now_or_never() {
+        Some(item) => item,
+        None => Box::pin(wait_for_load(request, name, finding)).await,
+    };
+    request
+        .arrival
+        .lock()
+        .take_if(|_| item.as_ref().is_none_or(|it| it.component.keep().is_none() && it.component.kind != Kind::Server));
     // It is the model that calls indirectly, and the client cannot see what it names there.
     let Some(item) = item.filter(|item| !is_indirect || apps::is_for_model(item.entry())) else {
         return Err(Box::pin(count_miss(request, wanted)).await);
@@ -64,10 +75,24 @@ async fn call_named(request: &Request<'_>, name: &str, params: &Params<'_>, is_i
     invoke(request, "tools/call", wanted, item, input).await
 }
 
+/// A load from the cache is short, and the calls keep their order through it. They must not all wait for a compiler.
+async fn wait_for_load(
+    request: &Request<'_>,
+    name: &str,
+    mut finding: Pin<&mut impl Future<Output = Option<Item>>>,
+) -> Option<Item> {
+    const SHORT_LOAD: Duration = Duration::from_secs(1);
+    if let Ok(item) = tokio::time::timeout(SHORT_LOAD, &mut finding).await {
+        return item;
+    }
+    request.arrival.lock().take_if(|_| !request.services.catalog.config_has(|config| config.may_keep_for(name)));
+    finding.await
+}
+
 pub(in crate::mcp) async fn get_prompt(request: &Request<'_>) -> Handled {
     let name = params::text(request.params.name, "name")?;
     let wanted = Wanted::Prompt(&name);
-    let Some(item) = request.services.catalog.find(List::Prompts, &name).await else {
+    let Some(item) = request.services.catalog.find(List::Prompts, &name, &request.exchange.caller).await else {
         return Err(count_miss(request, wanted).await);
     };
     let input = prompt_arguments(request, &item);
@@ -92,9 +117,9 @@ pub(in crate::mcp) async fn read_resource(request: &Request<'_>) -> Handled {
     // The URI may have to be matched against many templates, and a file that has not been read may claim it too.
     lane::step_aside().await;
     let catalog = &request.services.catalog;
-    let mut snapshot = catalog.loaded().await;
+    let mut snapshot = catalog.loaded(&request.exchange.caller).await;
     if !snapshot.settled && snapshot.resource(&uri).is_none() {
-        snapshot = catalog.when(|snapshot| snapshot.settled).await;
+        snapshot = catalog.views.of(&request.exchange.caller, catalog.when(|snapshot| snapshot.settled).await);
     }
     let found = snapshot.resource(&uri).map(|(item, variables)| (item.clone(), variables));
     drop(snapshot);
@@ -128,9 +153,11 @@ pub(in crate::mcp) async fn complete(request: &Request<'_>) -> Handled {
     let catalog = &request.services.catalog;
     let reference: Ref = params::required(request.params.r#ref, "ref")?;
     let (wanted, item) = match &reference {
-        Ref::Prompt { name } => (Wanted::Prompt(name), catalog.find(List::Prompts, name).await),
+        Ref::Prompt { name } => {
+            (Wanted::Prompt(name), catalog.find(List::Prompts, name, &request.exchange.caller).await)
+        }
         Ref::Resource { uri } => {
-            let snapshot = catalog.loaded().await;
+            let snapshot = catalog.loaded(&request.exchange.caller).await;
             let item = [List::Templates, List::Resources].into_iter().find_map(|list| snapshot.list(list).get(uri));
             (Wanted::Template(uri), item.cloned())
         }
@@ -221,7 +248,7 @@ async fn refuse(request: &Request<'_>, wanted: Wanted<'_>, refusal: CallError) -
 }
 
 fn no_such_name(request: &Request, list: List, noun: &str, name: &str) -> Error {
-    let snapshot = request.services.catalog.now();
+    let snapshot = request.services.catalog.now_for(&request.exchange.caller);
     let caller = &request.exchange.caller;
     if let Some(component) = snapshot.set_aside_for(name) {
         let own_name = name.strip_prefix(&format!("{}_", component.prefix)).unwrap_or(name);

@@ -1,7 +1,7 @@
 //! The resources that components list at the time of the request. They follow the last page of the fixed ones.
 
 use super::peer::ClientPeer;
-use crate::catalog::{Item, Snapshot};
+use crate::catalog::{Component, Item, Snapshot};
 use crate::invoke::{Call, CallInfo, CallOutcome};
 use crate::mcp::request::Request;
 use crate::mcp::request::params::MAX_URI;
@@ -9,6 +9,7 @@ use futures_util::{StreamExt, stream};
 use opentelemetry::trace::SpanKind;
 use serde_json::Value;
 use std::collections::HashSet;
+use std::sync::Arc;
 use toolcell_core::{Input, List, lane};
 
 const AT_ONCE: usize = 4;
@@ -62,4 +63,16 @@ async fn ask<'a>(request: &Request<'_>, template: &'a Item) -> (&'a Item, Vec<Va
         _ => None,
     };
     (template, if let Some(Value::Array(entries)) = entries { entries } else { Vec::new() })
+}
+
+/// Has the caller's running servers list anew. One that is busy is not waited for long, and its news comes as a notice.
+pub(super) async fn ask_servers(request: &Request<'_>) {
+    const PATIENCE: std::time::Duration = std::time::Duration::from_secs(2);
+    let (services, caller) = (&request.services, &request.exchange.caller);
+    let snapshot = services.catalog.now();
+    let servers = snapshot.components.iter().filter(|component| component.kind == toolcell_cell::Kind::Server);
+    let ask = |server: &Arc<Component>| {
+        tokio::spawn(services.invoker.clone().read_lists_again(server.clone(), caller.clone()))
+    };
+    let _ = tokio::time::timeout(PATIENCE, futures_util::future::join_all(servers.map(ask))).await;
 }

@@ -16,7 +16,10 @@ pub(in crate::mcp) async fn list(request: &Request<'_>, list: List) -> Handled {
     let services = &request.services;
     let caller = &request.exchange.caller;
     let cursor: Option<String> = params::optional(request.params.cursor, "cursor")?;
-    let snapshot = services.catalog.loaded().await;
+    if list == List::Resources && cursor.is_none() {
+        Box::pin(current_resources::ask_servers(request)).await;
+    }
+    let snapshot = services.catalog.loaded(caller).await;
     if !snapshot.settled {
         services.changes.listed_early();
     }
@@ -42,7 +45,10 @@ pub(in crate::mcp) async fn list(request: &Request<'_>, list: List) -> Handled {
     if request.client.revision.is_stateless() {
         // A file can be dropped in at any moment.
         members.insert("ttlMs".into(), 0.into());
-        members.insert("cacheScope".into(), if caller.id.is_some() { "private" } else { "public" }.into());
+        members.insert(
+            "cacheScope".into(),
+            if caller.id.is_some() || snapshot.has_servers { "private" } else { "public" }.into(),
+        );
     }
     let key = match list {
         List::Tools => "tools",

@@ -22,6 +22,8 @@ use toolcell_core::{List, RateLimiter, strip_protocol_meta};
 /// A call may send this many notices of each kind at once, and then one in each interval.
 const BURST: u32 = 200;
 const INTERVAL: Duration = Duration::from_millis(50);
+/// One client can have about this many.
+const MAX_SUBSCRIPTIONS: usize = 1024;
 
 /// There is one for a whole request, so that progress keeps rising across an older client's rounds.
 pub(super) struct ClientPeer {
@@ -146,6 +148,19 @@ impl ClientLink for ClientPeer {
             && may_ask(kind, &self.component.settings.questions)
     }
 
+    fn subscriptions(&self) -> Vec<String> {
+        let (services, caller) = (&self.request.services, &self.request.exchange.caller);
+        let uris = caller.tenant_id().map(|tenant| services.changes.listeners.uris_of(&tenant)).unwrap_or_default();
+        let snapshot = services.catalog.now_for(caller);
+        // A server must not learn what the caller reads of other components.
+        let is_its_own = |uri: &String| {
+            let item =
+                snapshot.resource(uri).map(|(item, _)| item).filter(|it| *it.owner() == self.component.policy.name);
+            item.is_some_and(|item| caller.may_use(item.owner(), item.name()))
+        };
+        uris.into_iter().take(MAX_SUBSCRIPTIONS).filter(is_its_own).collect()
+    }
+
     fn meta(&self) -> String {
         let meta = self.meta.as_ref().and_then(|meta| serde_json::from_str(meta.get()).ok());
         let mut holder = Map::from_iter([("_meta".to_owned(), meta.unwrap_or_else(|| json!({})))]);
@@ -194,21 +209,24 @@ impl ClientPeer {
         let lists = &mut self.sent.lock().lists;
         if !lists.contains(&list) {
             lists.push(list);
-            self.request.services.changes.publish(Change::List(list));
+            self.request.services.changes.publish(Change::List(list), None);
         }
     }
 
     fn resource_updated(&self, uri: &str) {
         if uri.len() <= MAX_URI
             && self.may_send(NoticeKind::Update)
-            && let Some((item, _)) = self.request.services.catalog.now().resource(uri)
+            && let Some((item, _)) = self.request.services.catalog.now_for(&self.request.exchange.caller).resource(uri)
             && *item.owner() == self.component.policy.name
         {
-            self.request.services.changes.publish(Change::Resource {
-                uri: uri.into(),
-                owner: item.owner().clone(),
-                name: item.name().into(),
-            });
+            // What one caller's instance of a server says is that caller's business alone.
+            let only_for = match self.request.exchange.caller.tenant_id() {
+                _ if self.component.kind != toolcell_cell::Kind::Server => None,
+                None => return,
+                tenant => tenant,
+            };
+            let change = Change::Resource { uri: uri.into(), owner: item.owner().clone(), name: item.name().into() };
+            self.request.services.changes.publish(change, only_for);
         }
     }
 }

@@ -107,7 +107,7 @@ fn read_arguments(json: &str) -> Result<(String, usize), Error> {
 }
 
 async fn find(request: &Request<'_>, query: &str, limit: usize) -> Complete {
-    let snapshot = request.services.catalog.loaded().await;
+    let snapshot = request.services.catalog.loaded(&request.exchange.caller).await;
     let tools = snapshot.list(List::Tools);
     let entries = request.services.lists.entries(&snapshot, List::Tools, request.client.revision).await;
     let index = snapshot.search_index().await;

@@ -2,7 +2,7 @@
 
 use crate::config::Caller;
 use crate::jsonrpc::{self, Error, code};
-use crate::mcp::connection::{Change, Subscriptions};
+use crate::mcp::connection::{Addressed, Change, Interest, Subscriptions};
 use crate::mcp::request::{Handled, Request, params};
 use crate::mcp::services::Services;
 use crate::mcp::{Outbox, Session};
@@ -56,7 +56,7 @@ impl Filter {
 
 /// A client that reads slowly falls behind, and then hears of everything once. It ends with the caller's token.
 async fn forward(
-    mut changes: broadcast::Receiver<Change>,
+    mut changes: broadcast::Receiver<Addressed>,
     filter: impl Fn() -> Filter,
     caller: &Caller,
     outbox: &Outbox,
@@ -68,7 +68,8 @@ async fn forward(
             () = caller.expired() => return,
             received = changes.recv() => match received {
                 Err(RecvError::Closed) => return,
-                received => received.ok(),
+                Ok((_, Some(tenant))) if caller.tenant_id().as_ref() != Some(&tenant) => continue,
+                received => received.ok().map(|(change, _)| change),
             },
         };
         for (method, mut params) in filter().notices(change.as_ref(), caller) {
@@ -79,6 +80,17 @@ async fn forward(
             outbox.push(jsonrpc::notification(method, &params));
         }
     }
+}
+
+/// Lets the caller's servers know of these subscriptions, for as long as the returned value lives.
+fn note_interest(
+    services: &Services,
+    caller: &Caller,
+    uris: impl Fn() -> Subscriptions + Send + Sync + 'static,
+) -> Arc<Interest> {
+    let interest: Arc<Interest> = Arc::new(uris);
+    caller.tenant_id().into_iter().for_each(|tenant| services.changes.listeners.add(tenant, &interest));
+    interest
 }
 
 /// `subscriptions/listen`.
@@ -93,6 +105,8 @@ pub(in crate::mcp) async fn listen(request: &Request<'_>) -> Handled {
         place.map_err(|_| Error::new(code::UNAVAILABLE, "this connection has too many subscriptions; cancel one"))?;
 
     let changes = request.services.changes.subscribe();
+    let uris = filter.resource_subscriptions.clone().unwrap_or_default();
+    let _interest = note_interest(&request.services, &request.exchange.caller, move || uris.clone());
     let meta = json!({ SUBSCRIPTION_ID: request.message.id });
     outbox.push(jsonrpc::notification(
         "notifications/subscriptions/acknowledged",
@@ -143,7 +157,10 @@ pub(in crate::mcp) fn notify_session(
 ) -> impl Future<Output = ()> + use<> {
     let changes = services.changes.subscribe();
     let supervisor = services.supervisor.clone();
+    let subscriber = session.clone();
+    let interest = note_interest(services, &caller, move || subscriber.subscriptions.lock().clone());
     async move {
+        let _interest = interest;
         let filter = || Filter {
             tools_list_changed: session.is_initialized(),
             prompts_list_changed: session.is_initialized(),

@@ -1,14 +1,17 @@
 //! A guest's files. The server opens every one, so these rules hold for a worker that has been taken over as well.
 //!
-//! A guest sees one tree, which its [`table`] puts together from granted folders, a private `/tmp`, and for a command
-//! its scratch folder. [`walk`] follows a path through that tree one name at a time, and asks the [`guard`] at each.
+//! A guest sees one tree, which its [`table`] puts together from granted folders, a private `/tmp`, its own files, a
+//! command's scratch folder and a server's [`home`].
+//! [`walk`] follows a path through that tree one name at a time, and asks the [`guard`] at each.
 //! [`operations`] and [`renames`] then act on the entry that the walk has ended at, within the call's [`quota`].
 
 mod guard;
+mod home;
 mod metadata;
 mod node;
 mod open_files;
 mod operations;
+mod overlay;
 mod quota;
 mod renames;
 mod scratch_folder;
@@ -18,7 +21,9 @@ mod table;
 mod walk;
 mod well_known;
 
+pub(crate) use home::Home;
 pub(crate) use open_files::InstanceFiles;
 pub(crate) use scratch_folder::{ScratchFolder, sweep_scratch_folders};
 pub(super) use service::FileService;
+pub(crate) use service::FileSetup;
 pub(crate) use table::about_folders;

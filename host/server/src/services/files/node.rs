@@ -2,6 +2,7 @@
 
 use super::guard::{Restriction, Standing};
 use super::metadata::{self, FileResult, file_error};
+use crate::own_files::Packed;
 use cap_primitives::fs::{self, Metadata};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -20,6 +21,8 @@ pub(super) struct Node {
     pub(super) entry: Option<(Arc<File>, PathBuf)>,
     /// It has none if nothing is at that entry.
     pub(super) metadata: Option<Metadata>,
+    /// What the component's own files have here. An entry on the host lies over it.
+    pub(super) packed: Option<Packed>,
     /// Whether it is the root of a row or lies on the way to one. The table keeps such a folder in place.
     pub(super) is_in_table: bool,
     pub(super) standing: Standing,
@@ -34,11 +37,15 @@ impl Node {
 
     /// It is `None` if there is nothing here.
     pub(super) fn kind(&self) -> Option<FileKind> {
-        self.metadata.as_ref().map(metadata::kind).or(self.is_in_table.then_some(FileKind::Folder))
+        let packed =
+            self.packed.map(|packed| if let Packed::Folder = packed { FileKind::Folder } else { FileKind::File });
+        self.metadata.as_ref().map(metadata::kind).or(packed).or(self.is_in_table.then_some(FileKind::Folder))
     }
 
     pub(super) fn status(&self) -> FileResult<Status> {
-        let of_table = || self.is_in_table.then(|| metadata::status_of_table_folder(&self.guest_path()));
+        let size = if let Some(Packed::File(file)) = self.packed { file.size } else { 0 };
+        let of_table =
+            || self.kind().map(|kind| Status { kind, size, ..metadata::status_of_table_folder(&self.guest_path()) });
         self.metadata.as_ref().map(metadata::status).or_else(of_table).ok_or(FileError::NotFound)
     }
 

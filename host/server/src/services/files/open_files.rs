@@ -1,5 +1,6 @@
 //! The files that one instance holds open, and its private folder.
 
+use super::home::HomeFolder;
 use super::metadata::{FileResult, file_error};
 use super::quota::FileQuota;
 use super::scratch_folder::ScratchFolder;
@@ -8,8 +9,8 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
-use toolcell_core::services::files::{FileError, FileId, MAX_TRANSFER};
-use toolcell_core::{Budget, CallScope, Charge, Fault, FaultKind};
+use toolcell_core::services::files::{FileError, FileId, MAX_TRANSFER, Status};
+use toolcell_core::{Budget, CallScope, Charge, Fault, FaultKind, Reservation};
 
 /// It lasts as long as its instance: for one call, or with `keep` until the instance is discarded.
 #[derive(Default)]
@@ -18,7 +19,9 @@ pub(crate) struct InstanceFiles(pub(super) Mutex<OpenFiles>);
 #[derive(Default)]
 pub(super) struct OpenFiles {
     files: HashMap<FileId, OpenFile>,
+    pub(super) unpacked: HashMap<FileId, UnpackedFile>,
     last_id: u64,
+    pub(super) home: Option<HomeFolder>,
     /// It is made when something is first written there, since most calls never do that.
     pub(super) scratch: Option<ScratchFolder>,
 }
@@ -27,7 +30,22 @@ pub(super) struct OpenFile {
     pub(super) file: File,
     /// Whether the guest may change it. The system lets anyone who owns a file set its times, however it was opened.
     pub(super) is_writable: bool,
+    pub(super) is_in_home: bool,
     pub(super) charge: Charge,
+}
+
+/// One of the component's own files, which is open for reading.
+pub(super) struct UnpackedFile {
+    pub(super) bytes: Bytes,
+    pub(super) status: Status,
+    pub(super) _memory: Reservation,
+}
+
+impl UnpackedFile {
+    pub(super) fn read(&self, offset: u64, length: usize) -> Bytes {
+        let start = offset.min(self.bytes.len() as u64) as usize;
+        self.bytes.slice(start..self.bytes.len().min(start + length.min(MAX_TRANSFER)))
+    }
 }
 
 impl InstanceFiles {
@@ -40,11 +58,28 @@ impl InstanceFiles {
 impl OpenFiles {
     /// Pays for one more file, before it is opened.
     pub(super) fn reserve(&self, scope: &CallScope) -> Result<Charge, Fault> {
+        self.check_room(scope).and_then(|()| scope.charge_descriptor())
+    }
+
+    pub(super) fn check_room(&self, scope: &CallScope) -> Result<(), Fault> {
         let limit = scope.limits().max_handles;
-        if self.files.len() >= limit.0 {
+        if self.files.len() + self.unpacked.len() >= limit.0 {
             return Err(Fault::limit(FaultKind::Resource, "held more handles than", limit, "max-handles"));
         }
-        scope.charge_descriptor()
+        Ok(())
+    }
+
+    pub(super) fn add_unpacked(&mut self, file: UnpackedFile) -> FileId {
+        self.last_id += 1;
+        self.unpacked.insert(FileId(self.last_id), file);
+        FileId(self.last_id)
+    }
+
+    /// The size of the home's files that have lost their names. They take room until they are closed.
+    pub(super) fn unlinked_in_home(&self) -> u64 {
+        let in_home = self.files.values().filter(|open| open.is_in_home);
+        let all = in_home.filter_map(|open| cap_primitives::fs::Metadata::from_file(&open.file).ok());
+        all.map(|it| super::metadata::status(&it)).filter(|status| status.links == 0).map(|status| status.size).sum()
     }
 
     pub(super) fn add(&mut self, file: OpenFile) -> FileId {
@@ -59,6 +94,7 @@ impl OpenFiles {
 
     pub(super) fn close(&mut self, id: FileId) {
         self.files.remove(&id);
+        self.unpacked.remove(&id);
     }
 }
 
@@ -66,10 +102,11 @@ impl Drop for OpenFiles {
     /// Removing a folder can take long, and an instance can be discarded on any thread.
     fn drop(&mut self) {
         self.files.clear();
-        if let Some(scratch) = self.scratch.take()
+        let folders = (self.scratch.take(), self.home.take().and_then(|home| home.passing));
+        if (folders.0.is_some() || folders.1.is_some())
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
-            runtime.spawn_blocking(|| drop(scratch));
+            runtime.spawn_blocking(|| drop(folders));
         }
     }
 }

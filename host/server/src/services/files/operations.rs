@@ -8,6 +8,7 @@ use super::quota::FileQuota;
 use super::scratch_folder::ScratchFolder;
 use super::table::{Backing, PathTable, TMP};
 use super::walk::{Obstacle, Walk};
+use crate::own_files::Packed;
 use ahash::{HashMap, HashSet};
 use cap_primitives::fs::{self, DirOptions, FollowSymlinks, Metadata, OpenOptions, SystemTimeSpec};
 use std::sync::Arc;
@@ -49,7 +50,11 @@ pub(super) enum Intent {
 
 impl Operation<'_> {
     pub(super) fn walk(&self) -> Walk<'_> {
-        Walk { table: &self.call.table, scratch: self.open.scratch.as_ref() }
+        Walk {
+            table: &self.call.table,
+            scratch: self.open.scratch.as_ref(),
+            home: self.open.home.as_ref().map(|home| &home.handle),
+        }
     }
 
     /// Finds the entry at `path`, and refuses it unless the grants allow `intent`. The entry may be missing.
@@ -72,6 +77,9 @@ impl Operation<'_> {
         match node.restriction() {
             _ if grant.is_some_and(|grant| !grant.write) => {
                 self.refuse(format!("changing `{name}` in a read-only folder"), Remedy::grant(GRANT_WRITING))
+            }
+            Restriction::ReadOnly if grant.is_none() => {
+                self.refuse(format!("changing `{name}`"), Remedy::never("it is a part of the component itself"))
             }
             Restriction::ReadOnly => self.refuse(
                 format!("changing `{name}`, by which a folder can run code outside the cell"),
@@ -115,7 +123,7 @@ impl Operation<'_> {
     /// The folders above a grant hold only the way to it. In a command's root they are a part of its scratch folder.
     fn may_hold_files(&self, node: &Node) -> bool {
         match node.row.map(|row| &self.call.table.rows[row].backing) {
-            Some(Backing::Scratch) => true,
+            Some(Backing::Scratch | Backing::Home | Backing::Own) => true,
             Some(Backing::Tmp) if node.depth == 1 => true,
             _ => node.entry.is_some(),
         }
@@ -126,18 +134,19 @@ impl Operation<'_> {
         if !self.may_hold_files(&node) {
             return Err(self.explain(Obstacle::Ungranted, &node.guest_path(), Intent::Change));
         }
+        self.pay_for_entry(&node)?;
         let (None, Some(row)) = (&node.entry, node.row) else { return Ok(node) };
-        let scratch = match &mut self.open.scratch {
-            Some(scratch) => scratch,
-            none => none.insert(ScratchFolder::create().map_err(no_scratch_folder)?),
-        };
-        let inner = matches!(self.call.table.rows[row].backing, Backing::Tmp).then_some(TMP);
+        if self.open.scratch.is_none() && !self.is_in_home(&node) {
+            self.open.scratch = Some(ScratchFolder::create().map_err(no_scratch_folder)?);
+        }
+        let walk = self.walk();
+        let (handle, inner) = walk.private_folder(row).ok_or(FileError::ReadOnly)?;
         let parents = node.path[node.path.len() - node.depth..node.path.len() - 1].iter().map(String::as_str);
         let mut folder = std::path::PathBuf::new();
-        for name in inner.into_iter().chain(parents) {
+        for name in [inner].into_iter().chain(parents) {
             folder.push(name);
             // The walk below reports whatever stands in the way.
-            let _ = fs::create_dir(&scratch.handle, &folder, &DirOptions::new());
+            let _ = fs::create_dir(handle, &folder, &DirOptions::new());
         }
         Ok(Node { must_be_folder: node.must_be_folder, ..self.find(&node.guest_path(), false, Intent::Change)? })
     }
@@ -157,7 +166,11 @@ impl Operation<'_> {
             Some(FileKind::Link) => return Err(FileError::Loop),
             // Merely opening a device can have an effect, so this is decided by the look.
             Some(FileKind::Special) => return self.refuse_special_file(path),
-            Some(FileKind::File) => {}
+            Some(FileKind::File) => match node.packed.filter(|_| node.metadata.is_none()) {
+                Some(Packed::File(file)) if how.changes_file() => node = self.copy_up(node, file, how.truncate)?,
+                Some(Packed::File(file)) => return self.open_packed(&node, file),
+                _ => {}
+            },
             None if !how.create => return Err(FileError::NotFound),
             None if node.must_be_folder => return Err(FileError::IsFolder),
             None => {
@@ -185,7 +198,8 @@ impl Operation<'_> {
         if grant.is_none() && how.changes_file() && (!is_in_tmp || may_be_relative) {
             self.call.written.insert(Identity::of(&metadata));
         }
-        Ok(FileAnswer::File(self.open.add(OpenFile { file, is_writable, charge })))
+        let is_in_home = self.is_in_home(&node);
+        Ok(FileAnswer::File(self.open.add(OpenFile { file, is_writable, is_in_home, charge })))
     }
 
     fn refuse_special_file<T>(&self, path: &str) -> FileResult<T> {
@@ -194,6 +208,7 @@ impl Operation<'_> {
 
     pub(super) fn status(&self, subject: &Subject) -> FileResult<Status> {
         match subject {
+            Subject::File(id) if let Some(unpacked) = self.open.unpacked.get(id) => Ok(unpacked.status),
             Subject::File(id) => {
                 Ok(metadata::status(&Metadata::from_file(&self.open.get(*id)?.file).map_err(file_error)?))
             }
@@ -248,7 +263,12 @@ impl Operation<'_> {
     pub(super) fn list(&self, path: &str) -> FileResult<Vec<FolderEntry>> {
         let (walk, node) = (self.walk(), self.find(path, true, Intent::Look)?);
         let folder = node.open_folder()?;
-        let ways: std::collections::BTreeSet<_> = self.call.table.ways_from(&node.path).collect();
+        let mut ways: std::collections::BTreeSet<_> =
+            self.call.table.ways_from(&node.path).map(String::as_str).collect();
+        if node.row.is_some_and(|row| matches!(self.call.table.rows[row].backing, Backing::Own)) {
+            let inside = &node.path[node.path.len() - node.depth..];
+            ways.extend(self.call.table.own_files.iter().flat_map(|files| files.names_in(inside)));
+        }
         let on_host = folder.as_deref().map(fs::read_base_dir).transpose().map_err(file_error)?;
         let mut memory = self.call.scope.memory.empty_reservation();
         let mut entries = Vec::new();
@@ -265,7 +285,7 @@ impl Operation<'_> {
         for entry in on_host.into_iter().flatten() {
             // WASI's names are Unicode. Any other is listed with U+FFFD in it, so the guest learns that it is there.
             let name = entry.map_err(file_error)?.file_name().to_string_lossy().into_owned();
-            if !ways.contains(&name) {
+            if !ways.contains(&*name) {
                 add(name)?;
             }
         }
@@ -301,6 +321,7 @@ impl Operation<'_> {
 
     pub(super) fn remove_folder(&self, path: &str) -> FileResult {
         let node = self.find(path, false, Intent::Displace)?;
+        self.refuse_if_packed(&node)?;
         if path.trim_end_matches('/').ends_with("/.") {
             return Err(FileError::Invalid);
         }
@@ -310,6 +331,7 @@ impl Operation<'_> {
 
     pub(super) fn remove_file(&self, path: &str) -> FileResult {
         let node = self.find(path, false, Intent::Displace)?;
+        self.refuse_if_packed(&node)?;
         if node.must_be_folder && node.kind().is_some_and(|kind| kind != FileKind::Folder) {
             return Err(FileError::NotFolder);
         }

@@ -24,6 +24,7 @@ impl Operation<'_> {
         let _alone = MOVING.lock();
         let source = self.find(from, false, Intent::Displace)?;
         let kind = source.kind().ok_or(FileError::NotFound)?;
+        self.refuse_if_packed(&source)?;
         let target = self.make_room_for(self.find(to, false, Intent::Displace)?)?;
         if kind != FileKind::Folder && (source.must_be_folder || target.must_be_folder) {
             return Err(FileError::NotFolder);
@@ -44,6 +45,10 @@ impl Operation<'_> {
         }
         let target = self.new_entry(to)?;
         self.check_move(&source, &target)?;
+        // The file could then grow under its other name.
+        if self.is_in_home(&source) != self.is_in_home(&target) {
+            return Err(FileError::CrossDevice);
+        }
         self.call.quota.count_created()?;
         let ((old_folder, old_name), (new_folder, new_name)) = (source.on_host()?, target.on_host()?);
         fs::hard_link(old_folder, old_name, new_folder, new_name).map_err(file_error)
@@ -87,6 +92,10 @@ impl Operation<'_> {
     fn check_move(&self, source: &Node, target: &Node) -> FileResult {
         let grant_of = |node: &Node| node.row.filter(|row| self.call.table.rows[*row].grant().is_some());
         let kind = source.kind().ok_or(FileError::NotFound)?;
+        // What came into a home in this way would not have been counted against its limit.
+        if self.is_in_home(target) && !self.is_in_home(source) {
+            return Err(FileError::CrossDevice);
+        }
         // A folder could take a `.git` out of a grant or bring one in. Programs know this error, and copy.
         if grant_of(source) != grant_of(target) && kind != FileKind::File {
             return Err(FileError::CrossDevice);

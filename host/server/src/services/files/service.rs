@@ -1,11 +1,13 @@
 //! Takes one call's requests for files, and carries them out in order, on one blocking thread at most.
 
+use super::home::{Home, HomeFolder};
 use super::metadata::FileResult;
 use super::open_files::InstanceFiles;
 use super::operations::{CallFiles, Operation};
 use super::quota::FileQuota;
 use super::table::PathTable;
 use crate::config::PrivatePaths;
+use crate::own_files::OwnFiles;
 use crate::services::Grantee;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
@@ -14,6 +16,16 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 use toolcell_core::services::files::{FileAnswer, FileError, FileRequest};
 use toolcell_core::{CallScope, Fault, FaultKind};
+
+/// What a guest has beside its grants and `/tmp`.
+#[derive(Clone, Default)]
+pub(crate) struct FileSetup {
+    /// The open files of the instance, if it is a kept one.
+    pub(crate) kept: Option<Arc<InstanceFiles>>,
+    pub(crate) is_command: bool,
+    pub(crate) own_files: Option<Arc<OwnFiles>>,
+    pub(crate) home: Option<Home>,
+}
 
 /// Dropping it gives up the requests that have not begun.
 pub(in crate::services) struct FileService(Arc<Shared>);
@@ -34,22 +46,33 @@ struct Queue {
 }
 
 impl FileService {
-    pub(in crate::services) fn new(
-        grantee: Grantee,
-        private: Arc<PrivatePaths>,
-        instance: Arc<InstanceFiles>,
-        is_command: bool,
-    ) -> Self {
+    pub(in crate::services) fn new(grantee: Grantee, private: Arc<PrivatePaths>, setup: FileSetup) -> Self {
         let Grantee { scope, settings, .. } = grantee;
         let call = CallFiles {
-            table: PathTable::new(settings, private, is_command),
+            table: PathTable::new(settings, private, &scope.policy.settings, &setup),
             quota: FileQuota::new(scope.clone()),
             scope: scope.clone(),
             claimed: Default::default(),
             claimed_memory: scope.memory.empty_reservation(),
             written: Default::default(),
         };
-        Self(Arc::new(Shared { scope, queue: Mutex::default(), call: Mutex::new(call), instance }))
+        let instance = setup.kept.unwrap_or_default();
+        let this = Self(Arc::new(Shared { scope, queue: Mutex::default(), call: Mutex::new(call), instance }));
+        if let Some(home) = setup.home {
+            this.push(Box::new(move |Operation { call, open }| {
+                let warn = |error: &_| {
+                    tracing::warn!(
+                        "a server cannot keep data: {error}; set XDG_DATA_HOME to a folder that can be written"
+                    )
+                };
+                open.home = HomeFolder::open(&home, &call.scope.policy.name).inspect_err(warn).ok();
+            }));
+        }
+        this
+    }
+
+    pub(in crate::services) fn renew_table(&self, private: Arc<PrivatePaths>) {
+        self.push(Box::new(|operation| operation.call.table.renew(private)));
     }
 
     /// The request is carried out whether or not anyone waits for the answer.
@@ -139,6 +162,14 @@ impl Shared {
 }
 
 fn perform(mut operation: Operation, request: FileRequest) -> FileResult<FileAnswer> {
+    match &request {
+        FileRequest::Read { file, offset, length } if let Some(unpacked) = operation.open.unpacked.get(file) => {
+            return Ok(FileAnswer::Bytes(unpacked.read(*offset, *length)));
+        }
+        FileRequest::Write { file, offset, bytes } => operation.pay_for_growth(*file, *offset, bytes.len())?,
+        FileRequest::SetSize { file, size } => operation.pay_for_growth(*file, Some(*size), 0)?,
+        _ => {}
+    }
     let Operation { call, open } = &mut operation;
     match request {
         FileRequest::Open { path, how } => return operation.open(&path, how),

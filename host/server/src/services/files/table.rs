@@ -2,13 +2,15 @@
 
 use super::guard::{Guard, Rule, Standing};
 use super::metadata::{FileResult, file_error, open_folder};
+use super::service::FileSetup;
 use crate::config::{Folder, PrivatePaths, Settings, Traced};
+use crate::own_files::OwnFiles;
 use std::cell::OnceCell;
 use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
-use toolcell_core::SCRATCH_ASIDE;
 use toolcell_core::services::files::FileError;
+use toolcell_core::{CellSettings, HOME_FOLDER, OWN_FOLDER, SCRATCH_ASIDE};
 
 /// The name of the private `/tmp`, in the guest's root and in the scratch folder alike.
 pub(super) const TMP: &str = "tmp";
@@ -18,6 +20,7 @@ pub(super) struct PathTable {
     pub(super) rows: Vec<Row>,
     /// Where a relative path starts.
     pub(super) start: Vec<String>,
+    pub(super) own_files: Option<Arc<OwnFiles>>,
     settings: Arc<Settings>,
     private: Arc<PrivatePaths>,
     guard: OnceCell<Guard>,
@@ -34,6 +37,10 @@ pub(super) enum Backing {
     /// A command's own folder, whose files come back in its result.
     Scratch,
     Tmp,
+    /// A server's home.
+    Home,
+    /// The files that the component carries.
+    Own,
 }
 
 /// A grant that has been opened.
@@ -47,16 +54,30 @@ pub(super) struct Mount {
 }
 
 impl PathTable {
-    pub(super) fn new(settings: Arc<Settings>, private: Arc<PrivatePaths>, is_command: bool) -> Self {
+    pub(super) fn new(
+        settings: Arc<Settings>,
+        private: Arc<PrivatePaths>,
+        cell: &CellSettings,
+        setup: &FileSetup,
+    ) -> Self {
         let row = |path: &str, backing| Row { path: names_of(path), backing, mount: OnceCell::new() };
         // Of two rows with one path the first holds, so a grant at `/` or at `/tmp` wins.
         let mut rows: Vec<_> = settings.folders.iter().map(|it| row(&it.guest, Backing::Grant(it.clone()))).collect();
         rows.push(row(TMP, Backing::Tmp));
-        if is_command {
+        rows.extend(setup.home.as_ref().map(|_| row(HOME_FOLDER, Backing::Home)));
+        rows.extend(setup.own_files.as_ref().map(|_| row(OWN_FOLDER, Backing::Own)));
+        if setup.is_command {
             rows.extend([row("/", Backing::Scratch), row(SCRATCH_ASIDE, Backing::Scratch)]);
         }
-        let start = settings.cell.command.workdir.as_deref().filter(|_| is_command).map(names_of).unwrap_or_default();
-        Self { rows, start, settings, private, guard: OnceCell::new() }
+        let is_program = setup.is_command || setup.home.is_some();
+        let start = cell.command.workdir.as_deref().filter(|_| is_program).map(names_of).unwrap_or_default();
+        Self { rows, start, own_files: setup.own_files.clone(), settings, private, guard: OnceCell::new() }
+    }
+
+    /// Forgets what it has found on the host, as a new table would not know it.
+    pub(super) fn renew(&mut self, private: Arc<PrivatePaths>) {
+        self.rows.iter_mut().for_each(|row| row.mount = OnceCell::new());
+        (self.private, self.guard) = (private, OnceCell::new());
     }
 
     pub(super) fn row_at(&self, path: &[String]) -> Option<usize> {
@@ -69,10 +90,10 @@ impl PathTable {
         row.is_some_and(|row| self.rows[row].grant().is_some())
     }
 
-    /// The names in the folder at `path` by which it leads on to a grant.
+    /// The names in the folder at `path` by which it leads on to a grant, a home or the own files.
     pub(super) fn ways_from<'a>(&'a self, path: &'a [String]) -> impl Iterator<Item = &'a String> {
-        let grants = self.rows.iter().filter(|row| row.grant().is_some());
-        grants.filter_map(move |row| row.path.strip_prefix(path)?.first())
+        let rows = self.rows.iter().filter(|row| !matches!(row.backing, Backing::Tmp | Backing::Scratch));
+        rows.filter_map(move |row| row.path.strip_prefix(path)?.first())
     }
 
     pub(super) fn guard(&self) -> &Guard {

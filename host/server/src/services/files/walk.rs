@@ -1,10 +1,12 @@
 //! Follows a path through a guest's tree, one name at a time. The system is never left to follow a link or a `..`.
 
 use super::guard::{Candidate, Restriction};
+use super::home::{FOR_HOME, FOR_OWN_FILES};
 use super::metadata::{FileResult, Identity, file_error};
 use super::node::Node;
 use super::scratch_folder::ScratchFolder;
 use super::table::{Backing, PathTable, TMP};
+use crate::own_files::SEALED_FOLDER;
 use cap_primitives::fs::{self, FollowSymlinks, Metadata};
 use std::fs::File;
 use std::io::ErrorKind;
@@ -22,6 +24,8 @@ pub(super) struct Walk<'a> {
     pub(super) table: &'a PathTable,
     /// The instance's private folder, once something has been written there.
     pub(super) scratch: Option<&'a ScratchFolder>,
+    /// The folder with a server's data.
+    pub(super) home: Option<&'a Arc<File>>,
 }
 
 /// Why a path leads nowhere.
@@ -115,7 +119,7 @@ impl Walk<'_> {
     fn could_be_granted(&self, folder: &Node) -> bool {
         folder.is_in_table
             && folder.guest_path() != SCRATCH_ASIDE
-            && folder.row.is_none_or(|row| self.table.rows[row].grant().is_none())
+            && folder.row.is_none_or(|row| matches!(self.table.rows[row].backing, Backing::Tmp | Backing::Scratch))
     }
 
     fn root(&self) -> FileResult<Node> {
@@ -125,12 +129,9 @@ impl Walk<'_> {
     fn root_of(&self, row: usize) -> FileResult<Node> {
         let path = self.table.rows[row].path.clone();
         let node = Node { path, row: Some(row), is_in_table: true, ..Node::default() };
-        let (entry, standing) = match (self.table.mount(row)?, self.scratch) {
+        let (entry, standing) = match (self.table.mount(row)?, self.private_folder(row)) {
             (Some(mount), _) => (mount.entry.clone(), mount.standing.clone()),
-            (None, Some(scratch)) => {
-                let name = if let Backing::Tmp = self.table.rows[row].backing { TMP } else { "." };
-                ((scratch.handle.clone(), name.into()), Default::default())
-            }
+            (None, Some((folder, name))) => ((folder.clone(), name.into()), Default::default()),
             (None, None) => return Ok(node),
         };
         let metadata = look_up(&entry.0, &entry.1)?.filter(|metadata| !metadata.is_symlink());
@@ -138,6 +139,17 @@ impl Walk<'_> {
             return Err(FileError::NotFound);
         }
         Ok(Node { metadata, entry: Some(entry), standing, ..node })
+    }
+
+    /// The open folder and the name in it that stand behind a row which is no grant, once there are such.
+    pub(super) fn private_folder(&self, row: usize) -> Option<(&Arc<File>, &'static str)> {
+        match self.table.rows[row].backing {
+            Backing::Grant(_) => None,
+            Backing::Scratch => Some((&self.scratch?.handle, ".")),
+            Backing::Tmp => Some((&self.scratch?.handle, TMP)),
+            Backing::Home => Some((self.home?, FOR_HOME)),
+            Backing::Own => Some((self.home?, FOR_OWN_FILES)),
+        }
     }
 
     /// The node for `name` inside `outer`, which is open as `folder` if it exists on the host.
@@ -167,6 +179,14 @@ impl Walk<'_> {
         }
         let is_in_table = self.table.ways_from(&path).next().is_some();
         let mut node = Node { path, row: outer.row, depth: outer.depth + 1, is_in_table, ..Node::default() };
+        if outer.row.is_some_and(|row| matches!(self.table.rows[row].backing, Backing::Own)) {
+            let inside = &node.path[node.path.len() - node.depth..];
+            node.packed = self.table.own_files.as_ref().and_then(|files| files.find(inside));
+            if inside[0] == SEALED_FOLDER || self.home.is_none() {
+                node.standing.restriction = Restriction::ReadOnly;
+                return Ok(node);
+            }
+        }
         if let Some((mount, folder)) = mount.zip(folder) {
             let candidate = Candidate {
                 folder,

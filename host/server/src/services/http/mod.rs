@@ -6,9 +6,11 @@ mod clients;
 mod connect_timeout;
 mod egress;
 mod exchanges;
+mod keys;
 mod mask;
 mod sender;
 mod transfer;
+mod unpack;
 
 pub(super) use clients::Clients;
 pub(super) use exchanges::Exchanges;

@@ -18,18 +18,15 @@ pub(super) struct Sender {
     grantee: Grantee,
     clients: Arc<Clients>,
     quota: TransferQuota,
-    requests: usize,
-    /// Denied requests have spans too, and do not count against `max-requests`.
-    spans: usize,
 }
 
 impl Sender {
     pub(super) fn new(grantee: Grantee, clients: Arc<Clients>) -> Self {
-        Self { quota: TransferQuota::new(grantee.scope.clone()), grantee, clients, requests: 0, spans: 0 }
+        Self { quota: TransferQuota::new(grantee.scope.clone()), grantee, clients }
     }
 
     pub(super) fn send(
-        &mut self,
+        &self,
         request: Request<Option<Body>>,
         patience: Patience,
     ) -> impl Future<Output = Result<Response<Body>, HttpFailure>> + use<> {
@@ -47,7 +44,7 @@ impl Sender {
         }
     }
 
-    fn check(&mut self, request: &Request<Option<Body>>) -> Result<Transfer, HttpFailure> {
+    fn check(&self, request: &Request<Option<Body>>) -> Result<Transfer, HttpFailure> {
         // The URL that is checked is the very value that is sent, so no two parsers can disagree.
         let uri = request.uri().to_string();
         if uri.len() > MAX_URL {
@@ -73,8 +70,7 @@ impl Sender {
         };
 
         let limits = self.grantee.scope.limits();
-        self.requests += 1;
-        if self.requests > limits.max_requests.0 {
+        if !self.grantee.scope.spent.requests.admits(1, limits.max_requests.0) {
             let fault =
                 Fault::limit(FaultKind::Resource, "sent more HTTP requests than", limits.max_requests, "max-requests");
             return Err(self.quota.fail(fault));
@@ -93,9 +89,9 @@ impl Sender {
     }
 
     /// The path and the query stay out, as they often hold the call's arguments.
-    fn start_span(&mut self, request: &Request<Option<Body>>) -> Span {
-        self.spans += 1;
-        if self.spans > 2 * self.grantee.scope.limits().max_requests.0 {
+    fn start_span(&self, request: &Request<Option<Body>>) -> Span {
+        let scope = &self.grantee.scope;
+        if !scope.spent.request_spans.admits(1, 2 * scope.limits().max_requests.0) {
             return Span::default();
         }
         let method = || text::name(request.method().as_str());

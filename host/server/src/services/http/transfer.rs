@@ -4,29 +4,30 @@ use super::Clients;
 use super::address::{Prohibited, Reach, Route};
 use super::body::{self, Body};
 use super::connect_timeout::{CONNECT_TIMEOUT, ConnectTimedOut};
+use super::keys;
 use super::mask::Mask;
+use super::unpack::unpack;
+use crate::config::{Key, Settings};
 use crate::outbound::tls;
 use crate::services::Grantee;
 use crate::telemetry::Span;
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, future, stream};
-use http::{HeaderMap, HeaderValue, Request, Response, header};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 use toolcell_core::services::http::HttpFailure;
-use toolcell_core::{CallScope, Charge, Fault, FaultKind, Origin, Remedy, text};
+use toolcell_core::{CallScope, Charge, Denial, Fault, FaultKind, Origin, Remedy, text};
 
 /// Enforces `max-transfer` over all requests of one call.
 #[derive(Clone)]
 pub(super) struct TransferQuota {
     scope: Arc<CallScope>,
-    spent: Arc<AtomicUsize>,
 }
 
 impl TransferQuota {
     pub(super) fn new(scope: Arc<CallScope>) -> Self {
-        Self { scope, spent: Arc::default() }
+        Self { scope }
     }
 
     /// The guest gets an error now, and its call ends with the fault whatever it makes of that.
@@ -37,11 +38,16 @@ impl TransferQuota {
 
     fn spend(&self, bytes: usize) -> Result<(), HttpFailure> {
         let limit = self.scope.limits().max_transfer;
-        if self.spent.fetch_add(bytes, Relaxed) + bytes > limit.0 {
+        if !self.scope.spent.transferred.admits(bytes, limit.0) {
             let fault = Fault::limit(FaultKind::Resource, "sent and received more than", limit, "max-transfer");
             return Err(self.fail(fault));
         }
         Ok(())
+    }
+
+    fn meter(&self, body: Body) -> Body {
+        let quota = self.clone();
+        body.and_then(move |bytes| future::ready(quota.spend(bytes.len()).map(|()| bytes))).boxed()
     }
 
     fn spend_on(&self, headers: &HeaderMap) -> Result<(), HttpFailure> {
@@ -78,7 +84,7 @@ impl Transfer {
     ) -> Result<Response<Body>, HttpFailure> {
         let client = self.client().await?;
         let (request, mask) = self.prepare(request).await?;
-        let connect = options.connect;
+        let (connect, is_head) = (options.connect, request.method() == Method::HEAD);
         let patience =
             options.first_byte.map_or(Duration::MAX, |wait| wait.saturating_add(connect.unwrap_or_default()));
         let exchange = CONNECT_TIMEOUT.scope(connect.unwrap_or(Duration::MAX), client.execute(request));
@@ -90,21 +96,22 @@ impl Transfer {
             response.map_err(|_| HttpFailure::ConnectionReadTimeout)?.map_err(|error| self.explain(&error))?;
 
         self.quota.spend_on(response.headers())?;
-        let is_encoded = response.headers().get_all(header::CONTENT_ENCODING).iter().any(|coding| coding != "identity");
-        if mask.is_some() && is_encoded {
-            return Err(HttpFailure::InternalError(
-                "the response is compressed, so a secret in it could not be masked".into(),
-            ));
-        }
-        let headers = mask.as_ref().map_or_else(|| response.headers().clone(), |mask| mask.headers(response.headers()));
-        let status = response.status();
+        let (status, mut headers) = (response.status(), response.headers().clone());
+        let is_empty = is_head || status == StatusCode::NOT_MODIFIED || response.content_length() == Some(0);
         let patience = options.between_bytes.unwrap_or(Duration::MAX);
-        let download =
-            Download { response, mask, patience, quota: self.quota, _connection: self.connection, _span: span };
-        let body = stream::try_unfold(download, async |mut download| {
+        let quota = self.quota.clone();
+        let download = Download { response, patience, quota, _connection: self.connection, _span: span };
+        let mut body = stream::try_unfold(download, async |mut download| {
             Ok(download.next().await?.map(|bytes| (bytes, download)))
-        });
-        let mut response = Response::new(body.boxed());
+        })
+        .boxed();
+        if let Some(mask) = mask {
+            if headers.contains_key(header::CONTENT_ENCODING) && !is_empty {
+                body = self.quota.meter(unpack(&mut headers, body)?);
+            }
+            (headers, body) = (mask.headers(&headers), mask.body(body));
+        }
+        let mut response = Response::new(body);
         (*response.status_mut(), *response.headers_mut()) = (status, headers);
         Ok(response)
     }
@@ -112,7 +119,9 @@ impl Transfer {
     async fn client(&self) -> Result<reqwest::Client, HttpFailure> {
         let egress = self.clients.egress();
         let route = egress.route(&self.origin, self.reach).await.map_err(|refusal| self.prohibit(&refusal))?;
-        let has_secret = self.grantee.settings.secrets.iter().any(|secret| secret.origin == self.origin);
+        let Settings { secrets, keys, .. } = &*self.grantee.settings;
+        let has_secret = secrets.iter().any(|secret| secret.origin == self.origin)
+            || keys.iter().any(|key| key.origins.contains(&self.origin));
         if route == Route::Proxied && has_secret && !self.origin.is_https() {
             let why = "its secret would pass the proxy in the clear; use https, or add the host to `no-proxy`";
             self.grantee.scope.usage.deny(&self.asked, Remedy::never(why));
@@ -129,30 +138,43 @@ impl Transfer {
         let body = body::unless_empty(&mut parts, body).await;
         self.quota.spend_on(&parts.headers)?;
         self.quota.spend(self.url.as_str().len())?;
-        let mut request = reqwest::Request::new(parts.method, self.url.clone());
-        let headers = request.headers_mut();
-        *headers = parts.headers;
+        let (mut url, mut headers) = (self.url.clone(), parts.headers);
         if !self.clients.may_keep(&self.origin) {
             headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
         }
-        let secrets = &self.grantee.settings.secrets;
-        for secret in secrets.iter().filter(|secret| secret.origin == self.origin) {
+        let unsent = self.swap_keys(&mut url, &mut headers);
+        let settings = &self.grantee.settings;
+        for secret in settings.secrets.iter().filter(|secret| secret.origin == self.origin) {
             headers.insert(secret.name.clone(), secret.value.clone());
         }
-        let mut mask = None;
-        if !secrets.is_empty() {
-            // An echo that is compressed or cut into ranges would pass the mask.
+        let mask = Mask::of(settings).transpose().map_err(|_| HttpFailure::ConfigurationError)?;
+        if mask.is_some() {
+            // An echo that is cut into ranges would pass the mask, and one that is not compressed is less work.
             headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
             headers.remove(header::RANGE);
-            let values = secrets.iter().map(|header| header.secret.expose());
-            mask = Some(Mask::new(values).map_err(|_| HttpFailure::ConfigurationError)?);
         }
-        if let Some(body) = body {
-            let quota = self.quota.clone();
-            let metered = body.and_then(move |bytes| future::ready(quota.spend(bytes.len()).map(|()| bytes)));
-            *request.body_mut() = Some(reqwest::Body::wrap_stream(metered));
-        }
+        let mut request = reqwest::Request::new(parts.method, url);
+        *request.headers_mut() = headers;
+        let (scope, origin) = (self.grantee.scope.clone(), self.origin.clone());
+        let look_for_stand_ins = move |bytes: &Bytes| {
+            for key in unsent.iter().filter(|key| keys::is_in(bytes, key)) {
+                let Denial { request, remedy } = keys::never_swapped(key, &origin, "the body");
+                scope.usage.deny(request, remedy);
+            }
+        };
+        let body = body.map(|body| self.quota.meter(body.boxed()).inspect_ok(look_for_stand_ins));
+        *request.body_mut() = body.map(reqwest::Body::wrap_stream);
         Ok((request, mask))
+    }
+
+    /// Gives the keys that this request does not carry.
+    fn swap_keys(&self, url: &mut url::Url, headers: &mut HeaderMap) -> Vec<Key> {
+        let mut unsent = self.grantee.settings.keys.clone();
+        // Strays are looked for in what has been swapped, so that only those which stay are told of.
+        unsent.retain(|key| !keys::swap(key, &self.origin, url, headers));
+        let strays = self.grantee.settings.keys.iter().filter_map(|key| keys::stray(key, &self.origin, url, headers));
+        strays.for_each(|Denial { request, remedy }| self.grantee.scope.usage.deny(request, remedy));
+        unsent
     }
 
     fn explain(&self, error: &reqwest::Error) -> HttpFailure {
@@ -194,7 +216,6 @@ impl Transfer {
 /// A response's body. Trailers are dropped.
 struct Download {
     response: reqwest::Response,
-    mask: Option<Mask>,
     patience: Duration,
     quota: TransferQuota,
     _connection: Charge,
@@ -203,19 +224,10 @@ struct Download {
 
 impl Download {
     async fn next(&mut self) -> Result<Option<Bytes>, HttpFailure> {
-        loop {
-            let chunk = tokio::time::timeout(self.patience, self.response.chunk()).await;
-            let chunk = chunk
-                .map_err(|_| HttpFailure::ConnectionReadTimeout)?
-                .map_err(|_| HttpFailure::HttpResponseIncomplete)?;
-            let Some(chunk) = chunk else {
-                return Ok(self.mask.take().map(Mask::end).filter(|rest| !rest.is_empty()));
-            };
-            self.quota.spend(chunk.len())?;
-            let passed = self.mask.as_mut().map(|mask| mask.chunk(&chunk)).unwrap_or(chunk);
-            if !passed.is_empty() {
-                return Ok(Some(passed));
-            }
-        }
+        let chunk = tokio::time::timeout(self.patience, self.response.chunk()).await;
+        let chunk = chunk.map_err(|_| HttpFailure::ConnectionReadTimeout)?;
+        let chunk = chunk.map_err(|_| HttpFailure::HttpResponseIncomplete)?;
+        self.quota.spend(chunk.as_ref().map_or(0, Bytes::len))?;
+        Ok(chunk)
     }
 }

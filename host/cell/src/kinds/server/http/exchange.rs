@@ -1,16 +1,16 @@
 //! One request to the guest's handler, and its reply, which is as untrusted as the guest.
 
-use super::endpoint::{Endpoint, ID, Message};
+use super::endpoint::{Endpoint, ID};
 use crate::instance::{ActiveCell, GuestCall, Linked, export};
+use crate::kinds::server::message::Message;
+use crate::kinds::server::received::{Received, Reply, number_of};
 use bytes::Bytes;
 use futures_util::future::{Either, select};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full};
-use serde::Deserialize;
-use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use serde_json::json;
 use sse_stream::SseStream;
 use std::pin::pin;
 use std::sync::Arc;
@@ -19,8 +19,8 @@ use std::task::Poll;
 use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::task::unconstrained;
-use toolcell_core::services::client::{Level, Notice};
-use toolcell_core::{Fault, Reservation, json, lane, text};
+use toolcell_core::services::client::Notice;
+use toolcell_core::{Fault, Reservation, lane, text};
 use wasmtime::component::{Component, ComponentExportIndex};
 use wasmtime_wasi_http::WasiHttpView;
 use wasmtime_wasi_http::p2::bindings::http::types::{ErrorCode, Scheme};
@@ -32,18 +32,6 @@ const GRACE: Duration = Duration::from_millis(500);
 pub(in crate::kinds) struct Handler {
     linked: Arc<Linked>,
     handle: ComponentExportIndex,
-}
-
-/// The `result` or the `error` of a reply, as JSON.
-pub(super) type Reply = Result<String, String>;
-
-#[derive(Deserialize)]
-struct Received {
-    id: Option<Box<RawValue>>,
-    method: Option<String>,
-    params: Option<Box<RawValue>>,
-    result: Option<Box<RawValue>>,
-    error: Option<Box<RawValue>>,
 }
 
 struct Answer {
@@ -72,19 +60,20 @@ impl Handler {
         &self,
         call: &GuestCall<'_>,
         endpoint: &Endpoint,
-        message: &Message<'_>,
+        message: &Message,
+        mirrored: &[(&str, String)],
     ) -> Result<Reply, Fault> {
         let mut active = ActiveCell::open(&self.linked, call)?;
         let work = async {
             let mut session = None;
             if endpoint.needs_handshake {
-                let initialize = endpoint.request(&Message::initialize(&endpoint.revision), None)?;
+                let initialize = endpoint.request(&Message::initialize(&endpoint.revision, &json!({})), &[], None)?;
                 session = self.post(&mut active, call, initialize, Then::NextRequest).await?.session;
                 let initialized = Message::new("notifications/initialized", json!({}));
-                self.post(&mut active, call, endpoint.request(&initialized, session.as_ref())?, Then::NextRequest)
+                self.post(&mut active, call, endpoint.request(&initialized, &[], session.as_ref())?, Then::NextRequest)
                     .await?;
             }
-            self.post(&mut active, call, endpoint.request(message, session.as_ref())?, Then::End).await
+            self.post(&mut active, call, endpoint.request(message, mirrored, session.as_ref())?, Then::End).await
         };
         let answer = work.await;
         let Answer { status, reply, .. } = active.finish(answer)?;
@@ -210,39 +199,13 @@ async fn read_events(
 
 /// Gives the reply if this is it. Progress and log messages go on to the client, and anything else is dropped.
 fn receive(call: &GuestCall, json: &str) -> Option<Reply> {
-    let Received { id, method, params, result, error } = json::parse(json).ok()?;
-    if let Some(method) = method {
-        return forward(call, &method, &params?).and(None);
+    let received = Received::parse(json)?;
+    if let (Some((notice @ (Notice::Progress { .. } | Notice::Log { .. }), _)), Some(services)) =
+        (received.notice(), &call.services)
+    {
+        services.notify(notice);
     }
-    let text = |json: Box<RawValue>| Box::<str>::from(json).into_string();
     // An error about a request that could not be read has no id.
-    let is_ours = id.as_ref().map_or(error.is_some(), |id| id.get() == ID.to_string());
-    error.map(text).map(Err).or(result.map(text).map(Ok)).filter(|_| is_ours)
-}
-
-fn forward(call: &GuestCall, method: &str, params: &RawValue) -> Option<()> {
-    #[derive(Deserialize)]
-    struct Params<'a> {
-        progress: Option<f64>,
-        total: Option<f64>,
-        message: Option<String>,
-        level: Option<&'a str>,
-        #[serde(borrow)]
-        data: Option<&'a RawValue>,
-    }
-
-    let Params { progress, total, message, level, data } = serde_json::from_str(params.get()).ok()?;
-    let notice = match method {
-        "notifications/progress" => Notice::Progress { done: progress?, total, message },
-        "notifications/message" => Notice::Log { level: Level::named(level?)?, json: data?.get().into() },
-        _ => return None,
-    };
-    call.services.as_ref()?.notify(notice.shortened());
-    Some(())
-}
-
-/// Parses a result into a tree, which is paid for first.
-pub(super) fn parse_result(call: &GuestCall, json: &str) -> Result<(Value, Reservation), Fault> {
-    let memory = call.scope.memory.reserve(json::Extent::of(json.as_bytes()).tree_size())?;
-    Ok((json::parse(json).map_err(|error| Fault::invalid_result(json::reason(&error)))?, memory))
+    let is_ours = |reply: &Reply| received.id.map_or(reply.is_err(), |id| number_of(id) == Some(ID));
+    received.reply().filter(|reply| received.method.is_none() && is_ours(reply))
 }

@@ -1,0 +1,86 @@
+// The changes to QuickJS and to wasm-rquickjs that cannot be made from JavaScript. Both are at pinned versions.
+
+import { readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fail } from "../programs.ts";
+
+type Patch = [file: string, find: string | RegExp, replacement: string];
+
+/** These are defined in `rust/`. The library's macros build the engine for the host too, and never run it. */
+const HOOKS = `
+#ifdef __wasi__
+JSValue toolcell_bind_reaction(JSContext *ctx, JSValueConst handler);
+int toolcell_zone_offset(int64_t time, bool is_local);
+#else
+#define toolcell_bind_reaction(ctx, handler) js_dup(handler)
+#define toolcell_zone_offset(time, is_local) ((time) * 0)
+#endif`;
+
+export const ENGINE_PATCHES: Patch[] = [
+  // On WASI QuickJS never looks at its stack, so deep recursion traps where it should throw.
+  ["quickjs/quickjs.c", "#if defined(__wasi__)\n    rt->stack_limit = 0;", "#if 0\n    rt->stack_limit = 0;"],
+  ["quickjs/quickjs.c", '#include "quickjs.h"', `$&\n${HOOKS}`],
+  ["quickjs/quickjs.c", "static int getTimezoneOffset(int64_t time) {", "$&\nreturn toolcell_zone_offset(time, false);"],
+  // QuickJS takes a local time for UTC when it looks up the offset, which is wrong for hours around each change.
+  ["quickjs/quickjs.c", "tv += getTimezoneOffset(ti) * 60000;", "tv += toolcell_zone_offset(ti, true) * 60000;"],
+  // `await` does not call `then`, so only the engine can carry an AsyncLocalStorage's value across it.
+  ["quickjs/quickjs.c", "rd->handler = js_dup(handler);", "rd->handler = toolcell_bind_reaction(ctx, handler);"],
+  [
+    "quickjs/quickjs.c",
+    /args\[2\] = then;(\s+JS_EnqueueJob\(ctx, js_promise_resolve_thenable_job, 3, args\);)/,
+    "JSValue bound = toolcell_bind_reaction(ctx, then);\nargs[2] = bound;$1\nJS_FreeValue(ctx, bound);",
+  ],
+];
+
+const MANIFEST_END = `
+fixed_decimal = "0.7"
+icu_calendar = { version = "2.4", default-features = false }
+icu_collator = "2.4"
+icu_datetime = { version = "2.4", default-features = false, features = ["compiled_data"] }
+icu_decimal = { version = "2.4", features = ["unstable"] }
+icu_experimental = "0.7"
+icu_list = { version = "2.4", features = ["alloc"] }
+icu_locale = "2.4"
+icu_plurals = "2.4"
+icu_time = "2.4"
+jiff = { version = "1.1", default-features = false, features = ["std", "tzdb-bundle-always"] }
+writeable = "0.6"
+
+[patch.crates-io]
+rquickjs-sys = { path = "engine" }
+`;
+
+export const LIBRARY_PATCHES: Patch[] = [
+  // The manifest's end names forks and a crate that is not published. Nothing that is built here needs them.
+  ["Cargo.toml", /golem-websocket = \{ version[\s\S]*/, MANIFEST_END],
+  ["Cargo.toml", /, "golem-websocket\?\/p[23]"|"dep:golem-websocket"/g, ""],
+  ["Cargo.toml", "[workspace]", '[workspace]\nexclude = ["engine"]'],
+  // The engine's crate has bindings for this target, so no libclang is needed.
+  ["Cargo.toml", '"bindgen", ', ""],
+  ["Cargo.toml", "lto = true", ""],
+  // The library's loader reads through each module that it is given, which takes seconds. So `src/` is run directly.
+  [
+    "src/internal/p2.rs",
+    /pub fn wizer_initialize\(\) \{([\s\S]*?)block_on\(STATE.as_ref\(\).unwrap\(\).finish_init\(\)\);([\s\S]*)\}\s*$/,
+    `pub fn wizer_initialize(load: impl FnOnce(Ctx) -> Result<(), String>) -> Result<(), String> {$1
+    let state = STATE.as_ref().unwrap();
+    block_on(state.init_engine());
+    block_on(state.ctx.with(load))?;
+    block_on(state.init_user_module());$2 Ok(()) }`,
+  ],
+  // `src/async-context.ts` does this work, and costs nothing while no AsyncLocalStorage is in use.
+  ["src/builtin/async_hooks.js", /^Promise\.prototype\.(then|catch|finally) = /gm, "const unused_$1 = "],
+];
+
+export function patch(folder: string, patches: Patch[]): void {
+  const { mtime } = statSync(import.meta.filename);
+  for (const [file, find, replacement] of patches) {
+    const path = join(folder, file);
+    const text = readFileSync(path, "utf8");
+    const patched = text.replace(find, replacement);
+    if (patched === text) fail(`${path} has no ${find}`);
+    writeFileSync(path, patched);
+    // With this file's time, Cargo builds it again only when a patch has changed.
+    utimesSync(path, mtime, mtime);
+  }
+}

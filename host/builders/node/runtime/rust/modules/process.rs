@@ -1,0 +1,73 @@
+//! What a process has and wasm-rquickjs lacks: standard input, an exit status and a bounded stack.
+
+use crate::internal::runtime_services::run_process_turn_checkpoint;
+use rquickjs::{Ctx, Error, Result, TypedArray, Value, qjs};
+use std::io::Write;
+use wasip2::io::streams::InputStream;
+use wstd::runtime::AsyncPollable;
+
+const CHUNK: u64 = 64 * 1024;
+
+thread_local! {
+    static STDIN: &'static (InputStream, AsyncPollable) = {
+        let stream = wasip2::cli::stdin::get_stdin();
+        let readable = AsyncPollable::new(stream.subscribe());
+        Box::leak(Box::new((stream, readable)))
+    };
+}
+
+/// Gives nothing at the end of the input.
+pub(super) async fn read_stdin(ctx: Ctx<'_>) -> Result<Option<TypedArray<'_, u8>>> {
+    let (stream, readable) = STDIN.with(|stdin| *stdin);
+    loop {
+        readable.wait_for().await;
+        match stream.read(CHUNK) {
+            Ok(bytes) if bytes.is_empty() => {}
+            Ok(bytes) => return TypedArray::new_copy(ctx, bytes).map(Some),
+            Err(_) => return Ok(None),
+        }
+    }
+}
+
+/// `data` is a well-formed string, or bytes.
+pub(super) fn write(descriptor: u8, data: Value) -> Result<()> {
+    let send = |bytes: &[u8]| match descriptor {
+        1 => std::io::stdout().write_all(bytes).and_then(|()| std::io::stdout().flush()),
+        _ => std::io::stderr().write_all(bytes),
+    };
+    Ok(match data.as_string() {
+        Some(text) => send(text.clone().to_cstring()?.as_bytes()),
+        None => {
+            let array = TypedArray::<u8>::from_value(data)?;
+            // SAFETY: no JavaScript runs while the bytes are in use.
+            send(unsafe { array.as_bytes() }.unwrap_or_default())
+        }
+    }?)
+}
+
+/// WASI 0.2 tells only success from failure.
+pub(super) fn exit(status: i32) {
+    wasip2::cli::exit::exit(if status == 0 { Ok(()) } else { Err(()) });
+}
+
+/// Runs the callbacks of `process.nextTick` and of promises, as Node does after each timer.
+pub(super) fn settle(ctx: Ctx) -> Result<()> {
+    run_process_turn_checkpoint(&ctx).map(drop)
+}
+
+pub(super) fn limit_stack(ctx: Ctx) {
+    // SAFETY: the context is alive.
+    unsafe { qjs::JS_SetMaxStackSize(qjs::JS_GetRuntime(ctx.as_raw().as_ptr()), crate::JS_STACK_BYTES as _) }
+}
+
+/// Gives the value of the script that `toolcell_compile` has made this file of.
+pub(super) fn run_bytecode(ctx: Ctx<'_>, path: String) -> Result<Value<'_>> {
+    let (raw, bytes) = (ctx.as_raw().as_ptr(), std::fs::read(path)?);
+    // SAFETY: QuickJS does not check bytecode. What a file's author can break with it is their own cell's memory.
+    let value = unsafe {
+        let script = qjs::JS_ReadObject(raw, bytes.as_ptr(), bytes.len() as _, qjs::JS_READ_OBJ_BYTECODE as _);
+        drop(bytes);
+        Value::from_raw(ctx, if qjs::JS_IsException(script) { script } else { qjs::JS_EvalFunction(raw, script) })
+    };
+    if value.is_exception() { Err(Error::Exception) } else { Ok(value) }
+}

@@ -1,0 +1,171 @@
+// Timers and `process.nextTick`, in Node's order.
+//
+// A cell rests between calls, so many timers can be due at once. The library would fire those in any order, and would
+// hold one of the cell's handles for each. Here they wait in one list, behind one timer of the library's.
+
+import timers from "node:timers";
+import promises from "node:timers/promises";
+import { promisify } from "node:util";
+import native from "toolcell:native";
+import { bound } from "./async-context.ts";
+import { define, library } from "./define.ts";
+
+type Callback = (...args: unknown[]) => void;
+
+const MAX_DELAY = 2 ** 31 - 1;
+const setAlarm = setTimeout;
+
+/** The soonest is last. */
+const waiting: Timeout[] = [];
+const byId = new Map<number, Timeout>();
+let [lastId, referenced] = [0, 0];
+let alarm: { timer: NodeJS.Timeout; due: number } | undefined;
+
+function guarded(callback: () => void): void {
+  try {
+    callback();
+  } catch (error) {
+    library.handleUncaughtError(error);
+  }
+}
+
+function checked(callback: Callback): Callback {
+  if (typeof callback === "function") return bound(callback);
+  throw Object.assign(new TypeError('The "callback" argument must be of type function'), { code: "ERR_INVALID_ARG_TYPE" });
+}
+
+/** An alarm that is set too early does no harm, so most changes of the list leave it as it is. */
+function updateAlarm(): void {
+  const due = waiting.at(-1)?.due;
+  if (due !== undefined && (!alarm || due < alarm.due)) {
+    alarm?.timer.close();
+    alarm = { timer: setAlarm(fireDueTimers, Math.ceil(due - performance.now())), due };
+  }
+  if (alarm && alarm.timer.hasRef() !== referenced > 0) alarm.timer[referenced > 0 ? "ref" : "unref"]();
+}
+
+function fireDueTimers(): void {
+  alarm = undefined;
+  for (const now = performance.now(); (waiting.at(-1)?.due ?? Infinity) <= now; native.settle()) waiting.at(-1)?.fire();
+  updateAlarm();
+}
+
+class Timeout {
+  due = 0;
+  readonly #id = ++lastId;
+  readonly #run: () => void;
+  readonly #delay: number;
+  readonly #repeats: boolean;
+  #isReferenced = true;
+  #isWaiting = false;
+  #isClosed = false;
+
+  constructor(callback: Callback, args: unknown[], delay: number, repeats: boolean) {
+    const run = checked(callback);
+    this.#run = () => run.apply(this, args);
+    [this.#delay, this.#repeats] = [delay, repeats];
+    this.refresh();
+  }
+
+  fire(): void {
+    this.#leave();
+    if (this.#repeats) this.refresh();
+    else byId.delete(this.#id);
+    guarded(this.#run);
+  }
+
+  #leave(): void {
+    if (!this.#isWaiting) return;
+    waiting.splice(waiting.lastIndexOf(this), 1);
+    this.#isWaiting = false;
+    referenced -= Number(this.#isReferenced);
+  }
+
+  refresh(): this {
+    if (this.#isClosed) return this;
+    this.#leave();
+    this.due = performance.now() + this.#delay;
+    waiting.splice(waiting.findLastIndex((other) => other.due > this.due) + 1, 0, this);
+    this.#isWaiting = true;
+    referenced += Number(this.#isReferenced);
+    updateAlarm();
+    return this;
+  }
+
+  #reference(isReferenced: boolean): this {
+    if (this.#isWaiting) referenced += Number(isReferenced) - Number(this.#isReferenced);
+    this.#isReferenced = isReferenced;
+    updateAlarm();
+    return this;
+  }
+
+  ref(): this {
+    return this.#reference(true);
+  }
+
+  unref(): this {
+    return this.#reference(false);
+  }
+
+  hasRef(): boolean {
+    return this.#isReferenced;
+  }
+
+  close(): this {
+    this.#leave();
+    this.#isClosed = true;
+    byId.delete(this.#id);
+    updateAlarm();
+    return this;
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
+  [Symbol.toPrimitive](): number {
+    if (this.#isWaiting) byId.set(this.#id, this);
+    return this.#id;
+  }
+}
+
+function delayOf(wanted: unknown): number {
+  const delay = Number(wanted);
+  return delay >= 1 && delay <= MAX_DELAY ? Math.trunc(delay) : 1;
+}
+
+function clear(timer: unknown): void {
+  (timer instanceof Timeout ? timer : byId.get(Number(timer)))?.close();
+}
+
+const functions = {
+  setTimeout: (run: Callback, delay?: number, ...args: unknown[]) => new Timeout(run, args, delayOf(delay), false),
+  setInterval: (run: Callback, delay?: number, ...args: unknown[]) => new Timeout(run, args, delayOf(delay), true),
+  setImmediate: (run: Callback, ...args: unknown[]) => new Timeout(run, args, 0, false),
+  clearTimeout: clear,
+  clearInterval: clear,
+  clearImmediate: clear,
+};
+Object.assign(functions.setTimeout, { [promisify.custom]: promises.setTimeout });
+Object.assign(functions.setImmediate, { [promisify.custom]: promises.setImmediate });
+define(globalThis, functions);
+define(timers, functions);
+
+// The library runs the ticks at the end of each turn, and needs no timer for that.
+let ticks: (() => void)[] = [];
+library.drainNextTick = (): number => {
+  let count = 0;
+  while (ticks.length > 0) {
+    const due = ticks;
+    ticks = [];
+    count += due.length;
+    due.forEach(guarded);
+  }
+  return count;
+};
+define(process, {
+  nextTick(callback: Callback, ...args: unknown[]): void {
+    const run = checked(callback);
+    ticks.push(args.length > 0 ? () => run(...args) : run);
+  },
+});

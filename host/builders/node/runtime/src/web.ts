@@ -1,0 +1,32 @@
+// The web's globals that Node has and the library lacks. `fetch` is undici's, as in Node.
+
+import { Blob, File } from "node:buffer";
+import { Duplex } from "node:stream";
+import zlib from "node:zlib";
+import { define } from "./define.ts";
+
+type Format = "gzip" | "deflate" | "deflate-raw";
+
+function streamOf(makers: Record<Format, () => Duplex>): unknown {
+  return class {
+    constructor(format: Format) {
+      if (!Object.hasOwn(makers, format)) throw new TypeError(`The argument 'format' is invalid. Received '${format}'`);
+      Object.assign(this, Duplex.toWeb(makers[format]()));
+    }
+  };
+}
+
+define(globalThis, { Blob, File }, false);
+const { fetch, FormData, Headers, Request, Response, MessageEvent, WebSocket } = require("undici/index-fetch.js");
+define(globalThis, { fetch, navigator: { userAgent: "Node.js/22", platform: "linux", hardwareConcurrency: 1 } });
+define(
+  globalThis,
+  {
+    ...{ FormData, Headers, Request, Response, MessageEvent, WebSocket },
+    CompressionStream: streamOf({ gzip: zlib.createGzip, deflate: zlib.createDeflate, "deflate-raw": zlib.createDeflateRaw }),
+    DecompressionStream: streamOf({ gzip: zlib.createGunzip, deflate: zlib.createInflate, "deflate-raw": zlib.createInflateRaw }),
+  },
+  false,
+);
+// Packages take these for the marks of a browser or of a CommonJS file.
+for (const name of ["self", "require"]) Reflect.deleteProperty(globalThis, name);

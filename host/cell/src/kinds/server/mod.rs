@@ -1,0 +1,11 @@
+//! Files that are MCP servers themselves. toolcell is their client, with one of two transports.
+//!
+//! [`message`] writes what the client says, [`received`] reads what a server says, and [`listing`] asks for its lists.
+//! [`http`] carries that to a component's HTTP handler, and [`stdio`] to a command's standard streams.
+
+pub(super) mod http;
+mod listing;
+mod message;
+mod nulls;
+mod received;
+pub(crate) mod stdio;

@@ -1,0 +1,133 @@
+//! A server's own requests. toolcell answers pings and the question for roots, and the others go to the client.
+
+use super::connection::{Connection, State};
+use crate::kinds::server::message::Message;
+use crate::kinds::server::nulls;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+use toolcell_core::returned::{Question, parts};
+use toolcell_core::{Answers, CallScope, Fault, Remedy, Reservation, Returned};
+
+const MAX_QUESTIONS: usize = 16;
+const MAX_ID: usize = 256;
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+/// A request of the server's that waits for the client.
+pub(super) struct Asked {
+    /// The server's id for it, as JSON.
+    pub(super) id: Box<RawValue>,
+    /// The key of its answer. It is new for each, as the answers of all rounds come back together.
+    pub(super) key: String,
+    /// What `can-ask` calls it.
+    pub(super) kind: &'static str,
+    params: String,
+    _memory: Reservation,
+}
+
+impl Asked {
+    pub(super) fn question(&self) -> (String, Question) {
+        let wrap = if self.kind == "sampling" { Question::Sampling } else { Question::Elicitation };
+        (self.key.clone(), wrap(self.params.clone()))
+    }
+}
+
+/// What a call of a stateless server must bring to its next round.
+#[derive(Serialize, Deserialize)]
+struct NextRound {
+    state: Option<String>,
+    asked: Vec<String>,
+    asked_for_roots: Vec<String>,
+}
+
+impl Connection {
+    pub(super) fn take_request(&self, state: &mut State, method: &str, id: &RawValue, params: Option<&RawValue>) {
+        #[derive(Deserialize)]
+        struct Mode<'a> {
+            mode: &'a str,
+        }
+
+        let params = params.map_or("{}", RawValue::get);
+        let kind = match method {
+            _ if id.get().len() > MAX_ID => return,
+            "ping" => return self.answer(state, id, "{}"),
+            "roots/list" => return self.answer(state, id, &self.roots().to_string()),
+            "sampling/createMessage" => "sampling",
+            "elicitation/create" if serde_json::from_str(params).is_ok_and(|it: Mode| it.mode == "url") => "url",
+            "elicitation/create" => "form",
+            _ => return self.refuse(state, id, "the client has no such method"),
+        };
+        let key = format!("q{}", state.next_id());
+        // The request does not say which call it belongs to. It goes with the latest, whose caller is the same.
+        let call = state.open.values_mut().rev().find(|open| open.may_ask && open.is_being_worked_on());
+        match (call.filter(|open| open.questions.len() < MAX_QUESTIONS), self.scope.memory.reserve(params.len())) {
+            (Some(open), Ok(_memory)) => {
+                open.questions.push(Asked { id: id.to_owned(), key, kind, params: params.into(), _memory });
+            }
+            _ => self.refuse(state, id, "the client can be asked only during a call, and a few things at a time"),
+        }
+    }
+
+    pub(super) fn answer(&self, state: &mut State, id: &RawValue, result: &str) {
+        self.send_line(state, format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#).into());
+    }
+
+    pub(super) fn refuse(&self, state: &mut State, id: &RawValue, why: &str) {
+        let error = json!({ "code": -32601, "message": why });
+        self.send_line(state, format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#).into());
+    }
+
+    /// Tells the server that the client cannot be asked this, so that it can go on without.
+    pub(super) fn turn_down(&self, state: &mut State, asked: &Asked) {
+        let launch = &self.launch;
+        let (is_granted, request, line) = match asked.kind {
+            "sampling" => (launch.may_sample, "using the client's model", "sampling = true"),
+            "url" => (launch.may_open_urls, "sending the user to a URL", r#"open-urls = ["https://..."]"#),
+            _ => (launch.may_show_forms, "asking the user a question", "elicitation = true"),
+        };
+        if !is_granted {
+            self.scope.usage.deny(request, Remedy::grant(line));
+        }
+        self.refuse(
+            state,
+            &asked.id,
+            if is_granted { "the client cannot be asked that" } else { "that is not granted" },
+        );
+    }
+
+    fn roots(&self) -> Value {
+        let root = |path: &String| json!({ "uri": format!("file://{}", utf8_percent_encode(path, IN_PATH)) });
+        json!({ "roots": self.scope.policy.settings.folders.iter().map(root).collect::<Value>() })
+    }
+
+    /// The questions in a stateless server's result, if it has any. They come back by way of [`Self::add_answers`].
+    pub(super) fn input_required(&self, scope: &CallScope, result: &str) -> Result<Option<Returned>, Fault> {
+        if !result.contains("input_required") {
+            return Ok(None);
+        }
+        let (mut result, _memory) = nulls::parse(scope, result)?;
+        if result["resultType"] != "input_required" {
+            return Ok(None);
+        }
+        let requests: Map<_, _> = serde_json::from_value(result["inputRequests"].take()).unwrap_or_default();
+        let (for_roots, others): (Vec<_>, Vec<_>) =
+            requests.into_iter().partition(|(_, it)| it["method"] == "roots/list");
+        let keys = |requests: &[(String, Value)]| requests.iter().map(|(key, _)| key.clone()).collect();
+        let state = result["requestState"].as_str().map(String::from);
+        let next = NextRound { state, asked: keys(&others), asked_for_roots: keys(&for_roots) };
+        let questions = parts(others.into_iter().map(|(key, request)| (key, Question::Json(request.to_string()))))?;
+        Ok(Some(Returned::InputRequired { questions, state: Some(json!(next).to_string()) }))
+    }
+
+    /// Says whether `answers` are those for a stateless server's earlier round.
+    pub(super) fn add_answers(&self, message: &mut Message, answers: &Answers) -> bool {
+        let Some(Ok(round)) = answers.state.as_deref().map(serde_json::from_str::<NextRound>) else { return false };
+        let of_client =
+            round.asked.into_iter().filter_map(|key| Some((answers.by_key.get(&key).map(|it| json!(it))?, key)));
+        let responses = of_client.chain(round.asked_for_roots.into_iter().map(|key| (self.roots(), key)));
+        message.params.insert("inputResponses".into(), responses.map(|(answer, key)| (key, answer)).collect());
+        message.params.extend(round.state.map(|state| ("requestState".to_owned(), state.into())));
+        true
+    }
+}

@@ -1,0 +1,68 @@
+//! Finds out what a server offers. Many list nothing without their settings, so it runs with its grants.
+
+use super::{RunningServer, ServerStarter};
+use crate::catalog::{Component, ListServer, ServerLists};
+use crate::executor::{Eviction, Executors, Unavailable};
+use crate::schema::vet_for_server;
+use crate::services::Home;
+use futures_util::future::BoxFuture;
+use std::sync::Arc;
+use tokio::sync::Semaphore;
+use toolcell_core::{GuestError, InstanceId, Listing, Returned, ServerInput, system, text};
+
+/// Twice what a component may list, as some of it may be left out.
+const MAX_LISTS: usize = 8 << 20;
+
+pub(crate) struct ServerLister {
+    executors: Arc<Executors>,
+    starter: ServerStarter,
+    turns: Semaphore,
+}
+
+impl ServerLister {
+    pub(crate) fn new(executors: Arc<Executors>, starter: ServerStarter) -> Self {
+        Self { executors, starter, turns: Semaphore::new(system::cores()) }
+    }
+}
+
+impl ListServer for ServerLister {
+    /// The instance is nobody's, and has an empty home folder. So no caller's data gets into the lists of all.
+    fn list<'a>(&'a self, component: &'a Arc<Component>) -> BoxFuture<'a, Result<ServerLists, String>> {
+        Box::pin(async move {
+            let _turn = self.turns.acquire().await;
+            let patience = component.policy.limits().queue_timeout.0;
+            let lease =
+                self.executors.lease(component, patience, Eviction::IdleOnly).await.map_err(|why| match why {
+                    Unavailable::AllWorkersBusy(_) => "it found no place within `max-workers`".to_owned(),
+                    Unavailable::Failed(fault) => format!("it {fault}"),
+                })?;
+            let server =
+                self.starter.start(component, (lease.executor.clone(), InstanceId::unused()), None, Home::Passing);
+            let lists = read_lists(&server).await?;
+            match lists.notes.first() {
+                _ if lists.listing.lists().iter().any(|(_, entries)| !entries.is_empty()) => Ok(lists),
+                Some(why) => Err(format!("it lists nothing: {why}")),
+                None => Err("it lists nothing".into()),
+            }
+        })
+    }
+}
+
+/// The error has what the server said of it, and what it was denied.
+pub(crate) async fn read_lists(server: &RunningServer) -> Result<ServerLists, String> {
+    let (returned, scope) = server.ask(ServerInput::List).await;
+    let usage = scope.usage.take_usage();
+    let denials = usage.denials.iter().map(|denial| denial.explain(&scope.policy.name));
+    let json = match returned {
+        Ok(Returned::Json(json)) if json.len() <= MAX_LISTS => Ok(json),
+        Ok(_) => Err(format!("its lists are longer than {MAX_LISTS} bytes")),
+        Err(GuestError::Fault(fault)) => Err(format!("it {fault}")),
+        Err(_) => Err("it has ended".into()),
+    };
+    let json = json.map_err(|why| [why].into_iter().chain(denials.clone()).collect::<Vec<_>>().join("; "))?;
+    let vetted = tokio::task::spawn_blocking(move || serde_json::from_str(&json).map(vet_for_server)).await;
+    let (listing, mut notes): (Listing, Vec<String>) =
+        vetted.ok().and_then(Result::ok).ok_or("its lists cannot be read")?;
+    notes.extend(denials);
+    Ok(ServerLists { listing, notes: notes.iter().map(|note| text::line(note, 2000)).collect() })
+}
