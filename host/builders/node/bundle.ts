@@ -10,13 +10,13 @@ import { CONNECTING, REPLACEMENT } from "./undici.ts";
 
 /** A file with none of these needs to know nothing of its place. */
 const NEEDS_PLACE = /__dirname|__filename|import\.meta|module\.parent|\brequire\b(?!\(\s*("[^"\n]*"|'[^'\n]*')\s*\))/;
-const MODULE_SYNTAX = /^\s*(import\s*[\w{*"']|export\s*[\w{*])|\bimport\.meta\b/m;
+const MODULE_SYNTAX = /^\s*(import|export)(\s+\w|\s*[{*"'])|\bimport\.meta\b/m;
 /** These packages search the disk for an add-on that an install script has built. */
 const ADD_ON_FINDERS = ["bindings", "node-gyp-build", "node-gyp-build-optional-packages"];
 /** What no cell can do, with the signs of a file that does it. */
 const IMPOSSIBLE: [what: string, ...signs: RegExp[]][] = [
   ["starts processes", /["'](node:)?child_process["']/],
-  ["opens raw sockets", /["'](node:)?(net|tls|dgram|http2)["']/, /\b(net|tls|dgram|http2)\w*\)?\.(connect|create(Connection|Socket)|Socket\()/],
+  ["opens raw sockets", /["'](node:)?(net|tls|dgram|http2)["']/, /\b(net|tls|dgram|http2)\w*\)?\.(connect|create(Connection|Socket))\b/],
   ["starts threads", /["'](node:)?worker_threads["']/, /new [\w.]*Worker\(/],
   ["runs WebAssembly", /WebAssembly\.(instantiate|compile)\b/],
 ];

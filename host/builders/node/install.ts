@@ -35,17 +35,16 @@ function readJson<T>(file: string): T {
   }
 }
 
-/** The tree is looked at before any of it is unpacked, as a dependency can name a folder of this machine. */
+/** A dependency can name a file or a folder of this machine, which must not get into the component. */
 function install(root: string, what: string, ...specs: string[]): Locked {
   const why = `${what} cannot be installed, for the reason above`;
-  npm(root, ["install", "--package-lock-only", "--save-exact", ...PLATFORM, ...specs], why);
+  npm(root, ["install", "--package-lock", "--save", "--save-exact", ...PLATFORM, ...specs], why);
   const { packages } = readJson<{ packages: Locked }>(join(root, "package-lock.json"));
   for (const [path, { resolved = "https:", link, dev }] of Object.entries(packages)) {
-    if (dev || (!link && /^https?:/.test(resolved))) continue;
+    if (dev || (!link && /^(https?|git[+\w]*):/.test(resolved))) continue;
     const name = path.replace(/^.*node_modules\//, "");
     fail(`${what} takes ${JSON.stringify(name)} from ${JSON.stringify(resolved)}; only published packages can be used`);
   }
-  npm(root, ["ci", ...PLATFORM], why);
   return packages;
 }
 

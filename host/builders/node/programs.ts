@@ -18,9 +18,19 @@ export function succeeds(program: string, args: string[]): boolean {
   return spawnSync(program, args, { stdio: "ignore" }).status === 0;
 }
 
-/** Runs npm so that it runs no package's scripts. Without git it cannot prepare a git dependency either. */
+/**
+ * Keeps npm from starting any program. `--ignore-scripts` is not enough: to unpack a dependency from a repository, npm
+ * runs git, another npm with that repository's settings, and its `prepare` script.
+ */
+const NO_PROGRAMS = `
+  import { ChildProcess } from "node:child_process";
+  if (/npm(-cli\\.js)?$/.test(process.argv[1])) ChildProcess.prototype.spawn = () => {
+    throw new Error("a dependency comes from a repository, and would have to be built; toolcell runs no package's code");
+  };`;
+
 export function npm(folder: string, args: string[], why: string): string {
-  const safely = ["--ignore-scripts", "--git=toolcell-runs-no-git", "--no-bin-links"];
-  const quietly = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"];
-  return run("npm", [...args, ...safely, ...quietly, "--prefix", folder], why, { cwd: folder });
+  const options = ["--ignore-scripts", "--no-bin-links", "--no-audit", "--no-fund", "--no-update-notifier"];
+  const guard = `--import=data:text/javascript,${encodeURIComponent(NO_PROGRAMS).replaceAll("'", "%27")}`;
+  const env = { ...process.env, NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ""} ${guard}` };
+  return run("npm", [...args, ...options, "--loglevel=error", "--prefix", folder], why, { cwd: folder, env });
 }

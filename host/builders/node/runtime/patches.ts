@@ -19,6 +19,8 @@ int toolcell_zone_offset(int64_t time, bool is_local);
 export const ENGINE_PATCHES: Patch[] = [
   // On WASI QuickJS never looks at its stack, so deep recursion traps where it should throw.
   ["quickjs/quickjs.c", "#if defined(__wasi__)\n    rt->stack_limit = 0;", "#if 0\n    rt->stack_limit = 0;"],
+  // It sees only the stack in memory. Each level must take some of that, or the engine's own stack would end first.
+  ["quickjs/quickjs.c", "sp = js_get_stack_pointer() - alloca_size;", "volatile char room[96];\nsp = (uintptr_t)room - alloca_size;\n__asm__ volatile(\"\" : : \"r\"(room));"],
   ["quickjs/quickjs.c", '#include "quickjs.h"', `$&\n${HOOKS}`],
   ["quickjs/quickjs.c", "static int getTimezoneOffset(int64_t time) {", "$&\nreturn toolcell_zone_offset(time, false);"],
   // QuickJS takes a local time for UTC when it looks up the offset, which is wrong for hours around each change.

@@ -4,6 +4,7 @@
 
 import "./async-context.ts";
 import "./timers.ts";
+import "./weak-references.ts";
 import "./stdio.ts";
 import "./process.ts";
 import "./readline.ts";

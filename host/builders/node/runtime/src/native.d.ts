@@ -8,6 +8,7 @@ declare module "toolcell:native" {
     write(descriptor: 1 | 2, data: string | Uint8Array): void;
     exit(status: number): never;
     settle(): void;
+    hasJobs(): boolean;
     limitStack(): void;
     runBytecode(path: string): unknown;
     bindReactionsWith(binder: (handler: never) => unknown): void;

@@ -1,8 +1,9 @@
 // `node:readline`, for input that is no terminal. Servers without an SDK read their messages with it.
 
-import { EventEmitter, on } from "node:events";
+import { EventEmitter } from "node:events";
 import readline from "node:readline";
 import promises from "node:readline/promises";
+import { Readable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import { define } from "./define.ts";
 
@@ -89,10 +90,10 @@ class Interface extends EventEmitter {
 
   [Symbol.asyncIterator](): AsyncIterator<string> {
     // The listeners are added at once, so that no line is missed.
-    const lines = on(this, "line", { close: ["close"] });
-    return (async function* (): AsyncGenerator<string> {
-      for await (const [line] of lines) yield line;
-    })();
+    const lines = new Readable({ objectMode: true, read: () => this.resume() });
+    this.on("line", (line) => lines.push(line) || this.pause()).on("close", () => lines.push(null));
+    this.on("error", (error) => lines.destroy(error));
+    return lines[Symbol.asyncIterator]();
   }
 }
 

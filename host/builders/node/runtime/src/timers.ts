@@ -1,4 +1,4 @@
-// Timers and `process.nextTick`, in Node's order.
+// Timers, in Node's order.
 //
 // A cell rests between calls, so many timers can be due at once. The library would fire those in any order, and would
 // hold one of the cell's handles for each. Here they wait in one list, behind one timer of the library's.
@@ -6,11 +6,8 @@
 import timers from "node:timers";
 import promises from "node:timers/promises";
 import { promisify } from "node:util";
-import native from "toolcell:native";
-import { bound } from "./async-context.ts";
-import { define, library } from "./define.ts";
-
-type Callback = (...args: unknown[]) => void;
+import { define } from "./define.ts";
+import { type Callback, checked, guarded, settle } from "./ticks.ts";
 
 const MAX_DELAY = 2 ** 31 - 1;
 const setAlarm = setTimeout;
@@ -20,19 +17,6 @@ const waiting: Timeout[] = [];
 const byId = new Map<number, Timeout>();
 let [lastId, referenced] = [0, 0];
 let alarm: { timer: NodeJS.Timeout; due: number } | undefined;
-
-function guarded(callback: () => void): void {
-  try {
-    callback();
-  } catch (error) {
-    library.handleUncaughtError(error);
-  }
-}
-
-function checked(callback: Callback): Callback {
-  if (typeof callback === "function") return bound(callback);
-  throw Object.assign(new TypeError('The "callback" argument must be of type function'), { code: "ERR_INVALID_ARG_TYPE" });
-}
 
 /** An alarm that is set too early does no harm, so most changes of the list leave it as it is. */
 function updateAlarm(): void {
@@ -46,7 +30,7 @@ function updateAlarm(): void {
 
 function fireDueTimers(): void {
   alarm = undefined;
-  for (const now = performance.now(); (waiting.at(-1)?.due ?? Infinity) <= now; native.settle()) waiting.at(-1)?.fire();
+  for (const now = performance.now(); (waiting.at(-1)?.due ?? Infinity) <= now; settle()) waiting.at(-1)?.fire();
   updateAlarm();
 }
 
@@ -150,22 +134,3 @@ Object.assign(functions.setTimeout, { [promisify.custom]: promises.setTimeout })
 Object.assign(functions.setImmediate, { [promisify.custom]: promises.setImmediate });
 define(globalThis, functions);
 define(timers, functions);
-
-// The library runs the ticks at the end of each turn, and needs no timer for that.
-let ticks: (() => void)[] = [];
-library.drainNextTick = (): number => {
-  let count = 0;
-  while (ticks.length > 0) {
-    const due = ticks;
-    ticks = [];
-    count += due.length;
-    due.forEach(guarded);
-  }
-  return count;
-};
-define(process, {
-  nextTick(callback: Callback, ...args: unknown[]): void {
-    const run = checked(callback);
-    ticks.push(args.length > 0 ? () => run(...args) : run);
-  },
-});

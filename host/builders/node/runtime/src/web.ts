@@ -28,5 +28,14 @@ define(
   },
   false,
 );
+define(AbortSignal, {
+  timeout(delay: number): AbortSignal {
+    const aborter = new AbortController();
+    const reason = (): Error => new DOMException("The operation was aborted due to timeout", "TimeoutError");
+    setTimeout(() => aborter.abort(reason()), delay).unref();
+    return aborter.signal;
+  },
+});
 // Packages take these for the marks of a browser or of a CommonJS file.
 for (const name of ["self", "require"]) Reflect.deleteProperty(globalThis, name);
+Reflect.deleteProperty(Buffer, "TYPED_ARRAY_SUPPORT");

@@ -37,6 +37,7 @@ impl ModuleDef for Native {
         native.set("write", Func::from(process::write))?;
         native.set("exit", Func::from(process::exit))?;
         native.set("settle", Func::from(process::settle))?;
+        native.set("hasJobs", Func::from(process::has_jobs))?;
         native.set("limitStack", Func::from(process::limit_stack))?;
         native.set("runBytecode", Func::from(process::run_bytecode))?;
         native.set("bindReactionsWith", Func::from(async_context::bind_reactions_with))?;

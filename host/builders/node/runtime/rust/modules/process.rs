@@ -55,6 +55,11 @@ pub(super) fn settle(ctx: Ctx) -> Result<()> {
     run_process_turn_checkpoint(&ctx).map(drop)
 }
 
+pub(super) fn has_jobs(ctx: Ctx) -> bool {
+    // SAFETY: the context is alive.
+    unsafe { qjs::JS_IsJobPending(qjs::JS_GetRuntime(ctx.as_raw().as_ptr())) }
+}
+
 pub(super) fn limit_stack(ctx: Ctx) {
     // SAFETY: the context is alive.
     unsafe { qjs::JS_SetMaxStackSize(qjs::JS_GetRuntime(ctx.as_raw().as_ptr()), crate::JS_STACK_BYTES as _) }

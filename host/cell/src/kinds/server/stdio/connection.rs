@@ -183,7 +183,9 @@ impl Connection {
         // A stack trace would push out the message before it.
         let lines = stderr.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("at "));
         let said = lines.collect::<Vec<_>>().join(" | ");
-        let said = &said[said.ceil_char_boundary(said.len().saturating_sub(SHOWN))..];
+        // A server that prints its usage has the reason before that, and one that fails later has it last.
+        let (head, tail) = (said.floor_char_boundary(SHOWN / 2), said.ceil_char_boundary(said.len().saturating_sub(SHOWN / 2)));
+        let said = if head < tail { format!("{} ... {}", &said[..head], &said[tail..]) } else { said };
         if said.is_empty() {
             return fault;
         }
