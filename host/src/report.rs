@@ -107,18 +107,24 @@ fn capabilities(imports: &[String], settings: &config::Settings) -> Vec<Capabili
     imported.map(|(name, _, granted, example)| Capability { name, granted, example }).collect()
 }
 
+/// Tools with the same reasons share a line, as a server's SDK gives all of them the same.
 fn refusals(prefix: &str, listing: &Listing) -> Vec<String> {
-    let refusal = |tool: &toolcell_core::Entry| {
-        let mut tool = tool.clone();
+    let mut by_reasons = indexmap::IndexMap::<_, Vec<String>>::new();
+    for mut tool in listing.tools.iter().cloned() {
         drop_default_dialect(&mut tool);
         let (name, schemas) = (text_of(&tool, "name"), ["inputSchema", "outputSchema"].map(|key| tool.get(key)));
         let mut found: std::collections::BTreeSet<_> = schemas.into_iter().flatten().flat_map(refusable).collect();
         found.extend(name.contains('.').then_some("a dot in its name"));
         found.extend((prefix.len() + 1 + name.len() > MAX_NAME).then_some("a long name"));
-        (!found.is_empty())
-            .then(|| format!("some clients refuse `{name}`, as it has {}", Vec::from_iter(found).join("; ")))
+        if !found.is_empty() {
+            by_reasons.entry(Vec::from_iter(found).join("; ")).or_default().push(format!("`{name}`"));
+        }
+    }
+    let line = |(reasons, names): (String, Vec<String>)| {
+        let subject = if names.len() == 1 { "it has" } else { "each has" };
+        format!("some clients refuse {}, as {subject} {reasons}", names.join(", "))
     };
-    listing.tools.iter().filter_map(refusal).collect()
+    by_reasons.into_iter().map(line).collect()
 }
 
 impl fmt::Display for Report<'_> {

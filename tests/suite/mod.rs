@@ -1,8 +1,9 @@
 //! The tests, by subject.
 
 mod access;
-mod cli;
+pub(crate) mod cli;
 mod guest;
 mod isolation;
+mod node;
 mod operating;
 mod protocol;

@@ -1,6 +1,6 @@
 //! From `new` through the commands that it prints to a call, and what the SDK says of misuse.
 
-use crate::harness::{Process, Site, assert_has, program, run};
+use crate::harness::{Process, Site, assert_has, program, repository, run};
 use std::path::Path;
 use tokio::process::Command;
 
@@ -9,6 +9,8 @@ pub(crate) fn shell(site: &Site, folder: &str, script: &str) -> Command {
     let bin = Path::new(env!("CARGO_BIN_EXE_toolcell")).parent().unwrap().display();
     let mut command = program("bash");
     command.args(["-ec", &format!("PATH='{bin}':$PATH\n{script}")]).current_dir(site.path(folder));
+    command.env("TOOLCELL_NODE_RUNTIME", repository().join("target/node-runtime.wasm"));
+    command.env("XDG_DATA_HOME", site.path("home/.local/share"));
     // The tools that a build fetches are kept from test to test.
     command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")).env_remove("CARGO_TARGET_DIR");
     command

@@ -3,4 +3,5 @@
 pub(crate) mod capabilities;
 pub(crate) mod kinds;
 pub(crate) mod limits;
+mod servers;
 pub(crate) mod serving;

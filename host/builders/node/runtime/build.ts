@@ -20,7 +20,7 @@ const PACKAGES = ["undici@6.29.2", "cldr-core@48.0.0", "cldr-dates-full@48.0.0"]
 const ZIG = "ziglang==0.15.2";
 const FEATURES = "p2,node-http,crypto-full,zlib,brotli,encoding";
 /** The stack in the module's memory. `rust/lib.rs` has QuickJS throw before it is used up. */
-const STACK_BYTES = 4 << 20;
+const STACK_BYTES = 8 << 20;
 const GET_RUST = "install Rust with rustup, or use a toolcell package, which carries the runtime";
 
 const [output, work] = process.argv.slice(2, 4).map((path) => resolve(path));

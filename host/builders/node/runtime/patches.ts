@@ -16,11 +16,40 @@ int toolcell_zone_offset(int64_t time, bool is_local);
 #define toolcell_zone_offset(time, is_local) ((time) * 0)
 #endif`;
 
+/** C code that takes this much of the stack in memory, for as long as its function runs. */
+function room(bytes: number): string {
+  return `char room[${bytes}]; __asm__ volatile("" : : "r"(room) : "memory");`;
+}
+
 export const ENGINE_PATCHES: Patch[] = [
+  // Without this line, Cargo keeps the C code of an earlier build when a patch has changed.
+  ["build.rs", "fn main() {", '$& println!("cargo:rerun-if-changed=quickjs");'],
   // On WASI QuickJS never looks at its stack, so deep recursion traps where it should throw.
   ["quickjs/quickjs.c", "#if defined(__wasi__)\n    rt->stack_limit = 0;", "#if 0\n    rt->stack_limit = 0;"],
   // It sees only the stack in memory. Each level must take some of that, or the engine's own stack would end first.
-  ["quickjs/quickjs.c", "sp = js_get_stack_pointer() - alloca_size;", "volatile char room[96];\nsp = (uintptr_t)room - alloca_size;\n__asm__ volatile(\"\" : : \"r\"(room));"],
+  [
+    "quickjs/quickjs.c",
+    "sp = js_get_stack_pointer() - alloca_size;",
+    `${room(512)} sp = (uintptr_t)room - alloca_size;`,
+  ],
+  // Recursion through these takes much of the engine's stack between two checks.
+  ["quickjs/quickjs.c", "static JSProxyData *get_proxy_method(", "__attribute__((always_inline)) inline $&"],
+  ["quickjs/quickjs.c", /static JSValue JS_CallFree\([^;{]*\{/, `__attribute__((noinline)) $& ${room(1024)}`],
+  ["quickjs/quickjs.c", /int js_parse_(unary|assign_expr2|statement_or_decl)\([^;{]*\{/g, `$& ${room(1024)}`],
+  ["quickjs/libregexp.c", /int re_parse_disjunction\([^;{]*\{/, `$& ${room(1024)}`],
+  // Rust takes no lone surrogate, such as half of an emoji that was cut. Node writes U+FFFD, which is as long.
+  [
+    "src/inlines/common.rs",
+    "JS_ToCStringLen2(ctx, plen as _, val, (false).into())",
+    `let text = $&;
+    if !text.is_null() && !plen.is_null() {
+        let bytes = core::slice::from_raw_parts_mut(text as *mut u8, *plen);
+        for at in 0..if bytes.contains(&0xed) { bytes.len() - 2 } else { 0 } {
+            if bytes[at] == 0xed && bytes[at + 1] >= 0xa0 { bytes[at..at + 3].copy_from_slice(b"\\xef\\xbf\\xbd"); }
+        }
+    }
+    text`,
+  ],
   ["quickjs/quickjs.c", '#include "quickjs.h"', `$&\n${HOOKS}`],
   ["quickjs/quickjs.c", "static int getTimezoneOffset(int64_t time) {", "$&\nreturn toolcell_zone_offset(time, false);"],
   // QuickJS takes a local time for UTC when it looks up the offset, which is wrong for hours around each change.
@@ -33,6 +62,8 @@ export const ENGINE_PATCHES: Patch[] = [
     "JSValue bound = toolcell_bind_reaction(ctx, then);\nargs[2] = bound;$1\nJS_FreeValue(ctx, bound);",
   ],
 ];
+
+const ANY_REQUIRE = "globalThis.require ?? globalThis.process.getBuiltinModule";
 
 const MANIFEST_END = `
 fixed_decimal = "0.7"
@@ -70,6 +101,10 @@ export const LIBRARY_PATCHES: Patch[] = [
     block_on(state.ctx.with(load))?;
     block_on(state.init_user_module());$2 Ok(()) }`,
   ],
+  // These would use a global `require`, which Node does not have.
+  ...["events", "fs", "fs_promises", "internal/fs/utils"].map(
+    (name): Patch => [`src/builtin/${name}.js`, /(globalThis\.|(?<![\w.]))require\('node:/g, `(${ANY_REQUIRE})('node:`],
+  ),
   // `src/async-context.ts` does this work, and costs nothing while no AsyncLocalStorage is in use.
   ["src/builtin/async_hooks.js", /^Promise\.prototype\.(then|catch|finally) = /gm, "const unused_$1 = "],
 ];

@@ -12,6 +12,8 @@ use wasmtime_wasi::p2::{InputStream, Pollable, StreamError, StreamResult};
 
 /// A flood of short lines is handed over in pieces of about this size, so that other work gets a turn between them.
 const BATCH: usize = 256 * 1024;
+/// A guest that asks this often whether there is input, and does nothing else, has no other way to wait for it.
+const MAX_GLANCES: usize = 100;
 
 #[derive(Clone)]
 pub(crate) struct Pipes(Arc<Shared>);
@@ -26,11 +28,16 @@ struct Shared {
 struct Buffers {
     /// Each piece has the reservation that pays for it.
     input: VecDeque<(Bytes, Reservation)>,
+    /// How many bytes the guest has been sent, and how many of them it has read.
+    sent: u64,
+    read: u64,
     is_input_closed: bool,
     /// How many waits for input the guest is in.
     waits: usize,
     /// The guest has found no input, and has neither read nor written since. Some runtimes never block.
     has_looked_in_vain: bool,
+    /// How many waits for input have ended without any, since it last got some or wrote.
+    glances: usize,
     output: bytes::BytesMut,
     output_memory: Reservation,
     /// The length of the whole lines in `output`.
@@ -45,7 +52,10 @@ struct Waiting<'a>(&'a Shared);
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        self.0.buffers.lock().waits -= 1;
+        let buffers = &mut *self.0.buffers.lock();
+        buffers.waits -= 1;
+        buffers.glances += 1;
+        buffers.has_looked_in_vain |= buffers.glances > MAX_GLANCES;
     }
 }
 
@@ -53,9 +63,12 @@ impl Pipes {
     pub(crate) fn new(scope: &Arc<CallScope>) -> Self {
         let buffers = Buffers {
             input: VecDeque::new(),
+            sent: 0,
+            read: 0,
             is_input_closed: false,
             waits: 0,
             has_looked_in_vain: false,
+            glances: 0,
             output: Default::default(),
             output_memory: scope.memory.empty_reservation(),
             complete: 0,
@@ -78,10 +91,20 @@ impl Pipes {
     pub(crate) fn send(&self, bytes: Vec<u8>) -> Result<(), Fault> {
         let memory = self.0.scope.memory.reserve(bytes.len() + size_of::<(Bytes, Reservation)>())?;
         let buffers = &mut *self.0.buffers.lock();
+        buffers.sent += bytes.len() as u64;
         buffers.input.push_back((bytes.into(), memory));
-        buffers.has_looked_in_vain = false;
+        (buffers.has_looked_in_vain, buffers.glances) = (false, 0);
         self.0.has_input.notify_waiters();
         Ok(())
+    }
+
+    /// The place in the input of what is sent next.
+    pub(crate) fn input_end(&self) -> u64 {
+        self.0.buffers.lock().sent
+    }
+
+    pub(crate) fn has_read_past(&self, place: u64) -> bool {
+        self.0.buffers.lock().read > place
     }
 
     pub(crate) fn close_input(&self) {
@@ -134,7 +157,7 @@ impl Pipes {
             return Err(Fault::too_much_output(limits));
         }
         buffers.output_memory.grow(bytes.len())?;
-        buffers.has_looked_in_vain = false;
+        (buffers.has_looked_in_vain, buffers.glances) = (false, 0);
         if let Some(place) = memchr::memrchr(b'\n', bytes) {
             buffers.complete = buffers.output.len() + place + 1;
             self.0.changed.notify_waiters();
@@ -148,6 +171,7 @@ impl Pipes {
         let buffers = &mut *self.0.buffers.lock();
         let Some((first, _)) = buffers.input.front_mut() else { return (!buffers.is_input_closed).then(Bytes::new) };
         let bytes = first.copy_to_bytes(length.min(first.len()));
+        buffers.read += bytes.len() as u64;
         buffers.input.pop_front_if(|(first, _)| first.is_empty());
         Some(bytes)
     }

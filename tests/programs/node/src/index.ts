@@ -15,7 +15,7 @@ async function evaluate(code: string) {
   }
 }
 
-console.log("a banner, which is no JSON");
+if (!process.argv.includes("--quiet")) console.log("a banner, which is no JSON");
 createInterface({ input: process.stdin }).on("line", async (line) => {
   const { id, method, params } = JSON.parse(line);
   const results: Record<string, () => unknown> = {

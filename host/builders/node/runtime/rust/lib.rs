@@ -13,7 +13,7 @@ mod modules;
 use std::sync::LazyLock;
 
 /// QuickJS throws once it has used this much of the stack in memory. That is about as deep as Node goes.
-const JS_STACK_BYTES: usize = 3 << 20;
+const JS_STACK_BYTES: usize = 7 << 20;
 
 // wasm-rquickjs looks for the next three names.
 static JS_EXPORT_MODULE_NAME: &str = "toolcell";

@@ -9,6 +9,7 @@ import "./stdio.ts";
 import "./process.ts";
 import "./readline.ts";
 import "./unsupported.ts";
+import "./zlib.ts";
 import "./intl/index.ts";
 import "./program.ts";
 import "./web.ts";

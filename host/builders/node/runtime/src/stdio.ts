@@ -21,7 +21,7 @@ function output(fd: 1 | 2): Writable {
     decodeStrings: false,
     write(chunk: string | Buffer, encoding, done): void {
       if (typeof chunk !== "string") native.write(fd, chunk);
-      else native.write(fd, /^utf-?8$/i.test(encoding) ? chunk.toWellFormed() : Buffer.from(chunk, encoding));
+      else native.write(fd, /^utf-?8$/i.test(encoding) ? chunk : Buffer.from(chunk, encoding));
       done();
     },
   });

@@ -29,7 +29,7 @@ pub(super) async fn read_stdin(ctx: Ctx<'_>) -> Result<Option<TypedArray<'_, u8>
     }
 }
 
-/// `data` is a well-formed string, or bytes.
+/// `data` is a string, or bytes.
 pub(super) fn write(descriptor: u8, data: Value) -> Result<()> {
     let send = |bytes: &[u8]| match descriptor {
         1 => std::io::stdout().write_all(bytes).and_then(|()| std::io::stdout().flush()),

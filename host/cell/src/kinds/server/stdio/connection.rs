@@ -54,6 +54,8 @@ pub(super) struct State {
 #[derive(Default)]
 pub(super) struct Open {
     pub(super) unsent: Option<Message>,
+    /// Where it starts in the server's input, once it is sent.
+    pub(super) place: u64,
     /// The way to its client. It is absent for the handshake, and while the client is asked something.
     pub(super) services: Option<Arc<dyn HostServices>>,
     pub(super) may_ask: bool,
@@ -136,7 +138,12 @@ impl Connection {
     }
 
     pub(super) fn send(&self, state: &mut State, id: u64, message: &Message) {
+        state.open.entry(id).and_modify(|open| open.place = self.pipes.input_end());
         self.send_line(state, message.to_json(id, &state.revision, &self.capabilities()));
+    }
+
+    pub(super) fn has_seen(&self, request: &Open) -> bool {
+        request.unsent.is_none() && self.pipes.has_read_past(request.place)
     }
 
     /// A server that leaves its input unread runs out of memory by it.

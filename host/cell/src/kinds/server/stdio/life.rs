@@ -109,7 +109,7 @@ impl Connection {
 
     /// A server may be too busy with another call to read the ping. That call's own deadline then decides.
     fn judge_probe(&self, state: &mut State) {
-        let is_busy = state.open.values().any(Open::is_being_worked_on);
+        let is_busy = state.open.values().any(|open| open.is_being_worked_on() && self.has_seen(open));
         match &mut state.probe {
             Some((_, due)) if is_busy => *due = Instant::now() + STOP_PATIENCE,
             Some(_) => self.end(state, Fault::new(FaultKind::Timeout, "did not stop a call that was cancelled")),
