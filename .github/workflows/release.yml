@@ -14,7 +14,25 @@ defaults:
     shell: bash
 
 jobs:
+  # The runtime of npm servers is WebAssembly, so one build of it serves all platforms.
+  runtime:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
+      - run: rustup update stable && rustup default stable
+      - run: scripts/build-node-runtime
+      - uses: actions/upload-artifact@v4
+        with:
+          name: runtime
+          path: target/node-runtime.wasm
+
   build:
+    needs: runtime
     strategy:
       matrix:
         # The oldest Linux decides which C library the binary needs.
@@ -27,12 +45,17 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup update stable && rustup default stable
+      - uses: actions/download-artifact@v5
+        with:
+          name: runtime
+          path: target
       - run: scripts/package
         env:
+          TOOLCELL_EMBED_NODE_RUNTIME: ${{ github.workspace }}/target/node-runtime.wasm
           AWS_LC_SYS_PREBUILT_NASM: 1
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.runner }}
+          name: packages-${{ matrix.runner }}
           path: |
             target/packages/*.whl
             target/packages/*.tar.gz
@@ -48,6 +71,7 @@ jobs:
           persist-credentials: false
       - uses: actions/download-artifact@v5
         with:
+          pattern: packages-*
           path: target/packages
           merge-multiple: true
       - run: scripts/package --join

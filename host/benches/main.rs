@@ -8,6 +8,7 @@ mod echo;
 mod http;
 mod in_process;
 mod load;
+mod node;
 mod report;
 mod scale;
 mod sdks;
@@ -24,12 +25,13 @@ use std::process::Command;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const SECTIONS: [(&str, fn()); 14] = [
+const SECTIONS: [(&str, fn()); 15] = [
     ("core", in_process::core),
     ("commands", commands::commands),
     ("stdio", speed::stdio),
     ("http", speed::http),
     ("sdks", sdks::sdks),
+    ("node", node::node),
     ("workers", workers::workers),
     ("search", agents::search),
     ("kept", agents::kept),

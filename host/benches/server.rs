@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 use tempfile::{NamedTempFile, TempDir};
 
-fn cache() -> PathBuf {
+pub(crate) fn cache() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
 }
 
@@ -111,6 +111,15 @@ impl Server {
 
     pub(crate) fn resident_mb(&self) -> f64 {
         self.megabytes("VmRSS:")
+    }
+
+    /// That of the server and its children together. A page that several of them share counts once.
+    pub(crate) fn total_mb(&self) -> f64 {
+        let share = |pid: u32| {
+            let sums = std::fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).unwrap_or_default();
+            sums.split_once("Pss:").map_or(0.0, |(_, rest)| rest.split_whitespace().next().unwrap().parse().unwrap())
+        };
+        self.workers().into_iter().chain([self.child.id()]).map(share).sum::<f64>() * 1024.0 / 1e6
     }
 
     pub(crate) fn peak_mb(&self) -> f64 {

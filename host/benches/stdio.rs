@@ -37,6 +37,17 @@ impl Piped {
         self.read()
     }
 
+    pub(crate) fn tell(&mut self, notification: &str) {
+        self.input.write_all(notification.as_bytes()).unwrap();
+    }
+
+    /// Passes over the notifications that come before the reply.
+    pub(crate) fn reply_to(&mut self, request: &str) -> &[u8] {
+        self.tell(request);
+        while memchr::memmem::find(self.read(), br#""method":"#).is_some() {}
+        &self.line
+    }
+
     /// Small echoes, with `in_flight` of them unanswered at any time.
     pub(crate) fn small(&mut self, in_flight: usize) -> Turn {
         let (start, cpu) = (Instant::now(), self.server.cpu());

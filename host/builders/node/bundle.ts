@@ -3,7 +3,14 @@
 import { readFileSync, realpathSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { basename, extname, isAbsolute, relative, sep } from "node:path";
-import { build, type OnLoadResult, type OnResolveArgs, type OnResolveResult, type PluginBuild, transform } from "esbuild";
+import {
+  build,
+  type OnLoadResult,
+  type OnResolveArgs,
+  type OnResolveResult,
+  type PluginBuild,
+  transform,
+} from "esbuild";
 import { OWN_FOLDER } from "./layout.ts";
 import { fail } from "./programs.ts";
 import { CONNECTING, REPLACEMENT } from "./undici.ts";
@@ -16,7 +23,11 @@ const ADD_ON_FINDERS = ["bindings", "node-gyp-build", "node-gyp-build-optional-p
 /** What no cell can do, with the signs of a file that does it. */
 const IMPOSSIBLE: [what: string, ...signs: RegExp[]][] = [
   ["starts processes", /["'](node:)?child_process["']/],
-  ["opens raw sockets", /["'](node:)?(net|tls|dgram|http2)["']/, /\b(net|tls|dgram|http2)\w*\)?\.(connect|create(Connection|Socket))\b/],
+  [
+    "opens raw sockets",
+    /["'](node:)?(net|tls|dgram|http2)["']/,
+    /\b(net|tls|dgram|http2)\w*\)?\.(connect|create(Connection|Socket))\b/,
+  ],
   ["starts threads", /["'](node:)?worker_threads["']/, /new [\w.]*Worker\(/],
   ["runs WebAssembly", /WebAssembly\.(instantiate|compile)\b/],
 ];
@@ -46,7 +57,10 @@ class Bundler {
     return !isAbsolute(path) && path.split(sep)[0] !== "..";
   }
 
-  async resolve(bundler: PluginBuild, { path, pluginData, ...rest }: OnResolveArgs): Promise<OnResolveResult | undefined> {
+  async resolve(
+    bundler: PluginBuild,
+    { path, pluginData, ...rest }: OnResolveArgs,
+  ): Promise<OnResolveResult | undefined> {
     if (pluginData) return undefined;
     const { importer, kind, resolveDir } = rest;
     const standIn = (code: string): OnResolveResult => ({ namespace: "stand-in", path: code });
@@ -58,10 +72,15 @@ class Bundler {
       const addOn = `__toolcell.nativeAddOn(${JSON.stringify(`of ${guestPath(this.#root, importer)}`)})`;
       return standIn(`module.exports = ${isFinder ? "() => " : ""}${addOn}`);
     }
-    if (found?.namespace === "file" && this.#isInside(found.path)) return { path: found.path, sideEffects: found.sideEffects };
+    if (found?.namespace === "file" && this.#isInside(found.path)) {
+      // A package may say that importing it has no effect, although its command is all effect.
+      return { path: found.path, sideEffects: found.sideEffects || found.path === this.#entry };
+    }
     // Node fails when it comes to such an import, and many are optional.
     const code = kind === "require-call" ? "MODULE_NOT_FOUND" : "ERR_MODULE_NOT_FOUND";
-    return standIn(`module.exports = {}; throw Object.assign(new Error(${JSON.stringify(`Cannot find module '${path}'`)}), { code: "${code}" })`);
+    return standIn(
+      `module.exports = {}; throw Object.assign(new Error(${JSON.stringify(`Cannot find module '${path}'`)}), { code: "${code}" })`,
+    );
   }
 
   async load(file: string): Promise<OnLoadResult> {

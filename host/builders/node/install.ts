@@ -23,7 +23,15 @@ type Locked = Record<string, { version: string; integrity?: string; resolved?: s
 
 /** The runtime says that it is this platform, so packages look for their parts for it. */
 const PLATFORM = ["--os=linux", "--cpu=x64", "--libc=glibc", "--omit=dev"];
-const USUAL_ENTRIES = ["src/index.ts", "src/server.ts", "index.ts", "server.ts", "src/index.js", "index.js", "server.js"];
+const USUAL_ENTRIES = [
+  "src/index.ts",
+  "src/server.ts",
+  "index.ts",
+  "server.ts",
+  "src/index.js",
+  "index.js",
+  "server.js",
+];
 /** What a project's folder may hold that is not meant to be handed on. */
 const PRIVATE = /^(\..*|node_modules|toolcell\.(toml|lock)|id_(rsa|ed25519)|.*\.(env|pem|key|p12|pfx|db|sqlite3?))$/i;
 
@@ -71,7 +79,10 @@ export function installPackage(root: string, source: string): Installed {
 
 /** It is `undefined` outside a repository. The setting would let a repository have git start a program. */
 function trackedFiles(folder: string): Set<string> | undefined {
-  const listed = spawnSync("git", ["-c", "core.fsmonitor=false", "ls-files", "-z"], { cwd: folder, maxBuffer: 1 << 28 });
+  const listed = spawnSync("git", ["-c", "core.fsmonitor=false", "ls-files", "-z"], {
+    cwd: folder,
+    maxBuffer: 1 << 28,
+  });
   return listed.status === 0 && listed.stdout.length > 0 ? new Set(String(listed.stdout).split("\0")) : undefined;
 }
 

@@ -16,7 +16,8 @@ async fn no_script_runs_and_no_private_file_is_taken() {
     let site = project(json!({}));
     let touch = format!("touch '{}'", site.path("ran").display());
     let scripts = json!({ "preinstall": touch, "postinstall": touch, "prepare": touch, "build": touch });
-    let manifest = json!({ "name": "node", "type": "module", "bin": "dist/index.js", "scripts": scripts });
+    let manifest =
+        json!({ "name": "node", "type": "module", "bin": "dist/index.js", "sideEffects": false, "scripts": scripts });
     site.write("node/package.json", manifest.to_string());
     for file in ["tracked.txt", ".env", "server.key"] {
         site.write(&format!("node/{file}"), "text");

@@ -49,7 +49,8 @@ async fn the_key_goes_to_its_origin_in_its_place_and_nowhere_else() {
 
 #[tokio::test]
 async fn a_reply_is_masked_in_each_form_after_it_is_unpacked() {
-    let forms = [KEY.into(), BASE64.encode(format!("me:{KEY}").as_bytes()), KEY.replace('+', "%2B").replace('/', "%2F")];
+    let forms =
+        [KEY.into(), BASE64.encode(format!("me:{KEY}").as_bytes()), KEY.replace('+', "%2B").replace('/', "%2F")];
     let api = Upstream::start(move |_| gzipped(&format!("echo: {}", forms.join(" ")))).await;
     let site = with_evaluator().await.env("KEY", KEY).config(&key(", query = 'k'", &api.origin, "https://a.invalid"));
     let server = site.stdio().await;

@@ -40,7 +40,9 @@ async fn each_line_of_the_corpus_gives_what_node_gives() {
     let corpus = std::fs::read_to_string(repository().join("tests/programs/node/alike.txt")).unwrap();
     let mut differences = Vec::new();
     for line in corpus.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
-        let code = |folder: &Path| format!("const {dates}, site = '{origin}', silent = '{silent}', folder = {folder:?}; {line}");
+        let code = |folder: &Path| {
+            format!("const {dates}, site = '{origin}', silent = '{silent}', folder = {folder:?}; {line}")
+        };
         let ours = evaluate(&cell, &code("/folder".as_ref())).await;
         let theirs = node.call("evaluate", json!({ "code": code(&site.path("for-node")) })).await;
         if ours.0["result"]["content"] != theirs.result()["content"] {
@@ -97,7 +99,8 @@ async fn timers_rest_between_calls_and_fire_at_the_next() {
     let web = Upstream::start(|_| ok("")).await;
     let site = with_evaluator().await.config(&format!("components.node.http = ['{}']", web.origin));
     let server = site.stdio().await;
-    let timer = format!("globalThis.fired = new Promise((done) => setTimeout(() => done(fetch('{}')), 1000))", web.origin);
+    let timer =
+        format!("globalThis.fired = new Promise((done) => setTimeout(() => done(fetch('{}')), 1000))", web.origin);
     evaluate(&server, &timer).await.text();
     // Nothing announces that a timer has not fired.
     tokio::time::sleep(std::time::Duration::from_secs(2)).await;

@@ -99,7 +99,10 @@ async function bundleModules(): Promise<string> {
     minifyWhitespace: true,
     external: ["toolcell:native"],
     nodePaths: [join(folder, "node_modules")],
-    define: { esbuildDetection: "true", DATE_PATTERNS: JSON.stringify(JSON.stringify(datePatterns(join(folder, "node_modules")))) },
+    define: {
+      esbuildDetection: "true",
+      DATE_PATTERNS: JSON.stringify(JSON.stringify(datePatterns(join(folder, "node_modules")))),
+    },
     plugins: [
       {
         name: "undici",

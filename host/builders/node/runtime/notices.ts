@@ -20,7 +20,9 @@ export function withNotices(runtime: Buffer, { crates, library, packages }: Sour
   const folders = [
     ["wasm-rquickjs", join(library, "licenses")],
     ...manifests.map(({ name, manifest_path }) => [name, dirname(manifest_path)]),
-    ...manifests.filter(({ name }) => name === "rquickjs-sys").map((it) => ["QuickJS", join(it.manifest_path, "../quickjs")]),
+    ...manifests
+      .filter(({ name }) => name === "rquickjs-sys")
+      .map((it) => ["QuickJS", join(it.manifest_path, "../quickjs")]),
     ...["undici", "cldr-dates-full"].map((name) => [name, join(packages, name)]),
   ];
   // Many crates have the very same text, which then stands once.

@@ -37,6 +37,8 @@ export const ENGINE_PATCHES: Patch[] = [
   ["quickjs/quickjs.c", /static JSValue JS_CallFree\([^;{]*\{/, `__attribute__((noinline)) $& ${room(1024)}`],
   ["quickjs/quickjs.c", /int js_parse_(unary|assign_expr2|statement_or_decl)\([^;{]*\{/g, `$& ${room(1024)}`],
   ["quickjs/libregexp.c", /int re_parse_disjunction\([^;{]*\{/, `$& ${room(1024)}`],
+  // Servers pass this commonest of errors on in their results, and some code looks for Node's words in it.
+  ["quickjs/quickjs.c", /cannot read property '%s' of (\w+)/g, "Cannot read properties of $1 (reading '%s')"],
   // Rust takes no lone surrogate, such as half of an emoji that was cut. Node writes U+FFFD, which is as long.
   [
     "src/inlines/common.rs",
@@ -51,7 +53,11 @@ export const ENGINE_PATCHES: Patch[] = [
     text`,
   ],
   ["quickjs/quickjs.c", '#include "quickjs.h"', `$&\n${HOOKS}`],
-  ["quickjs/quickjs.c", "static int getTimezoneOffset(int64_t time) {", "$&\nreturn toolcell_zone_offset(time, false);"],
+  [
+    "quickjs/quickjs.c",
+    "static int getTimezoneOffset(int64_t time) {",
+    "$&\nreturn toolcell_zone_offset(time, false);",
+  ],
   // QuickJS takes a local time for UTC when it looks up the offset, which is wrong for hours around each change.
   ["quickjs/quickjs.c", "tv += getTimezoneOffset(ti) * 60000;", "tv += toolcell_zone_offset(ti, true) * 60000;"],
   // `await` does not call `then`, so only the engine can carry an AsyncLocalStorage's value across it.

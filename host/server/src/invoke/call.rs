@@ -5,7 +5,7 @@ use crate::catalog::{Component, Item};
 use crate::config::Caller;
 use crate::executor::Unavailable;
 use crate::outcome::{Complete, Failure, Question};
-use crate::services::ClientLink;
+use crate::services::{ClientLink, Grantee};
 use crate::telemetry::SpanHandle;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
@@ -163,5 +163,11 @@ impl From<GuestError> for CallError {
             GuestError::Fault(fault) => fault.into(),
             GuestError::InstanceGone => Fault::new(FaultKind::Exit, "ended before it could take the call").into(),
         }
+    }
+}
+
+impl CallInfo {
+    pub(super) fn grantee(&self, scope: &Arc<CallScope>) -> Grantee {
+        Grantee { scope: scope.clone(), settings: self.item.component.settings.clone(), span: self.span.clone() }
     }
 }

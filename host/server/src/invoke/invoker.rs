@@ -8,11 +8,11 @@ use super::nested::{Invoke, Nested};
 use super::rate::CallerRates;
 use super::record::Record;
 use super::round::Round;
+use super::server_call::call_server;
 use super::server_instances::ServerInstances;
 use super::summary::Ending;
 use super::{
-    Arrival, Asked, AuditLog, Call, CallError, CallInfo, CallOutcome, Finished, Parent, Unanswered, questions,
-    result_check,
+    Arrival, Asked, AuditLog, Call, CallError, CallInfo, CallOutcome, Finished, Parent, questions, result_check,
 };
 use crate::catalog::{Builder, Catalog, Component};
 use crate::config::Caller;
@@ -20,7 +20,7 @@ use crate::executor::{Eviction, Executors};
 use crate::outcome::RoundOutcome;
 use crate::schema::CheckerPool;
 use crate::servers::ServerStarter;
-use crate::services::{Grantee, NestedCalls, RoundServices, SharedServices};
+use crate::services::{NestedCalls, RoundServices, SharedServices};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Either};
 use parking_lot::Mutex;
@@ -28,14 +28,11 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 use toolcell_cell::Kind;
-use toolcell_core::{Answers, CallScope, Executor, FaultKind, GuestError, Supervisor, Totals, Usage};
+use toolcell_core::{Answers, CallScope, GuestError, Supervisor, Totals, Usage};
 use tracing::{Instrument, Span};
 
 /// File operations that a guest has begun may take this long after its deadline. A mount can stall for good.
 const FILE_GRACE: Duration = Duration::from_secs(2);
-
-const ANSWER_ASTRAY: &str = "the instance that asked has ended, or runs on another replica; start the call again, and \
-    have the balancer send all requests of one caller to one replica";
 
 pub(crate) struct Invoker {
     catalog: Catalog,
@@ -267,13 +264,21 @@ impl Invoker {
         // The arguments are checked only now, so that what waits in the queue is text and not its larger decoded form.
         scope.start_clock(scope.limits().timeout.0.min(time_left()));
         if component.kind == Kind::Server {
-            return Box::pin(self.call_server(call, in_order, answers, scope, &lease.executor)).await;
+            return Box::pin(call_server(
+                &self.servers,
+                &self.checkers,
+                (call, scope),
+                in_order,
+                answers,
+                &lease.executor,
+            ))
+            .await;
         }
         let owner = || (component.policy.name.clone(), info.caller.id.clone());
         let kept = component.keep().map(|_| self.kept.take(owner(), component, &info.caller, &lease.executor));
         let services = RoundServices::new(
             self.services.clone(),
-            grantee(info, scope),
+            info.grantee(scope),
             peer.clone(),
             record.as_parent.as_ref().map(|parent| self.nested_calls(call, parent)),
             component.file_setup(kept.as_ref().map(|kept| kept.files.clone()), None),
@@ -300,46 +305,6 @@ impl Invoker {
         Ok((outcome?, None))
     }
 
-    /// An instance that has ended before it was sent the request is replaced, once.
-    async fn call_server(
-        &self,
-        call: &Call,
-        arrival: Option<Arrival>,
-        answers: Option<Arc<Answers>>,
-        scope: &Arc<CallScope>,
-        executor: &Arc<dyn Executor>,
-    ) -> Result<(RoundOutcome, Option<String>), CallError> {
-        let (info, arrival) = (&call.info, &Mutex::new(arrival));
-        let mark = answers.as_ref().and_then(|answers| answers.instance.as_deref());
-        let mut may_try_again = mark.is_none();
-        loop {
-            let used = self.servers.take((&info.item.component, &info.caller, scope), executor, mark);
-            let used = used.filter(|used| mark.is_none_or(|mark| mark == used.instance().mark));
-            let mut used = used.ok_or_else(|| CallError::Unanswered(Unanswered::Refused(ANSWER_ASTRAY.into())))?;
-            let link = used.server().begin_call(call.peer.clone());
-            let services =
-                &RoundServices::new(self.services.clone(), grantee(info, scope), link, None, Default::default());
-            let (answers, checkers, keep) = (answers.clone(), &self.checkers, Some(used.instance().id));
-            let outcome =
-                Round { call, scope, answers, executor: &**executor, services, checkers, keep, arrival }.play().await;
-            let mut outcome = match (outcome, used.server().end_call(scope)) {
-                (Err(GuestError::InstanceGone), _) if std::mem::take(&mut may_try_again) => continue,
-                // It may have exited after its answer, which then stands.
-                (Ok(_), Some(fault)) if fault.kind != FaultKind::Exit => return Err(fault.into()),
-                (Err(GuestError::InstanceGone), Some(fault)) => return Err(fault.into()),
-                (outcome, _) => outcome?,
-            };
-            used.awaits_answers = matches!(outcome, RoundOutcome::InputRequired(_));
-            if let RoundOutcome::Complete(result) = &mut outcome {
-                used.instance().tell_of_earlier_loss(result);
-            }
-            if !used.awaits_answers && used.server().take_list_change() {
-                used.read_lists_again().await;
-            }
-            return Ok((outcome, Some(used.instance().mark.clone())));
-        }
-    }
-
     fn nested_calls(self: &Arc<Self>, call: &Call, parent: &Arc<Parent>) -> Arc<dyn NestedCalls> {
         Arc::new(Nested {
             invoker: self.clone(),
@@ -353,10 +318,6 @@ impl Invoker {
             turn: Default::default(),
         })
     }
-}
-
-fn grantee(info: &CallInfo, scope: &Arc<CallScope>) -> Grantee {
-    Grantee { scope: scope.clone(), settings: info.item.component.settings.clone(), span: info.span.clone() }
 }
 
 /// Every line that is logged during a call gets these fields. It is an error span, so no log level hides it.

@@ -18,6 +18,7 @@ mod reader;
 mod record;
 mod result_check;
 mod round;
+mod server_call;
 mod server_instances;
 mod summary;
 

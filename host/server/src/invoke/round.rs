@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
+use toolcell_cell::Kind;
 use toolcell_core::{Answers, CallScope, CellCall, Executor, GuestError, Input, InstanceId, Returned, lane};
 
 pub(super) struct Round<'a> {
@@ -82,6 +83,7 @@ impl Round<'_> {
     }
 
     fn checking(&self) -> Checking<'_> {
-        Checking { scope: self.scope, checkers: self.checkers }
+        let is_for_server = self.call.info.item.component.kind == Kind::Server;
+        Checking { scope: self.scope, checkers: self.checkers, is_for_server }
     }
 }

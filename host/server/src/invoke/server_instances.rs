@@ -19,7 +19,7 @@ const IDLE_OVER_HTTP: Duration = Duration::from_secs(3600);
 
 pub(super) struct ServerInstances {
     kept: Arc<KeptInstances>,
-    starter: ServerStarter,
+    pub(super) starter: ServerStarter,
     views: Arc<Views>,
     in_use: Mutex<HashMap<Owner, InUse>>,
 }

@@ -22,6 +22,9 @@ pub(crate) struct Tool {
 pub(crate) struct Checking<'a> {
     pub scope: &'a CallScope,
     pub checkers: &'a Arc<CheckerPool>,
+    /// A server's schemas were not compiled when it was listed, and it checks values itself. So what the host cannot
+    /// judge passes.
+    pub is_for_server: bool,
 }
 
 /// Arguments in JSON: as the client sent them, or after a conversion.
@@ -67,9 +70,11 @@ impl Tool {
             let memory = reserve_for_arguments(call.scope, input.memory_to_validate(&arguments.json))?;
             refuse_repeated_key(&arguments.json).map_err(GuestError::BadArguments)?;
             let check = input.check(call.checkers, call.scope, &memory);
-            if check.fits(&arguments.json).await? {
-                return Ok(arguments);
-            }
+            match check.fits(&arguments.json).await {
+                Ok(true) => return Ok(arguments),
+                Err(CheckError::Undecided(_)) if call.is_for_server => return Ok(arguments),
+                misfit => misfit?,
+            };
             if matches!(arguments.json, Cow::Borrowed(_))
                 && let Some(converted) = self.convert_arguments(call, json).await?
             {
@@ -113,6 +118,7 @@ impl Tool {
             Ok(true) => return Ok(()),
             Ok(false) => Box::pin(check.explain_misfit(json)).await,
             Err(CheckError::Fault(fault)) => return Err(fault),
+            Err(CheckError::Undecided(_)) if call.is_for_server => return Ok(()),
             Err(CheckError::Undecided(why)) => why,
         };
         Err(Fault::invalid_result(format_args!("it does not fit the output schema: {why}")))

@@ -21,7 +21,12 @@ pub(crate) fn vet(offered: Offered) -> (Listing, Vec<String>) {
 }
 
 /// This runs in the host. A server on stdio is asked for a resource by its URI, so several may have one name.
-pub(crate) fn vet_for_server(offered: Offered) -> (Listing, Vec<String>) {
+pub(crate) fn vet_for_server(mut offered: Offered) -> (Listing, Vec<String>) {
+    // Some servers leave out the type, which can only be this one. Many clients take them all the same.
+    let entries = offered.offers.iter_mut().filter_map(|offer| offer.entry.as_mut().ok());
+    for schema in entries.filter_map(|entry| entry.get_mut("inputSchema")?.as_object_mut()) {
+        schema.entry("type").or_insert("object".into());
+    }
     vet_with(Vetting { skips_schemas: true, knows_resources_by_uri: true, ..Vetting::default() }, offered)
 }
 

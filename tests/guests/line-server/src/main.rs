@@ -34,7 +34,9 @@ fn has_option(name: &str) -> bool {
 impl Server {
     fn tools(&self) -> Value {
         let description = env::var("DESCRIPTION").unwrap_or_default();
-        let tool = |name| json!({ "name": name, "description": description, "inputSchema": { "type": "object" } });
+        let schema =
+            env::var("SCHEMA").map_or(json!({ "type": "object" }), |text| serde_json::from_str(&text).unwrap());
+        let tool = |name| json!({ "name": name, "description": description, "inputSchema": schema });
         ["act"].into_iter().chain(self.has_extra_tool.then_some("extra")).map(tool).collect()
     }
 

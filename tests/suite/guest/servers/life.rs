@@ -72,7 +72,8 @@ async fn a_line_that_is_no_message_goes_to_the_log() {
 #[tokio::test]
 async fn its_home_lasts_across_restarts_and_has_a_quota() {
     let site = site("max-home = '64KiB'");
-    let write = |path: &str, text: &str| json!({ "do": "write", "path": format!("/toolcell/home/{path}"), "text": text });
+    let write =
+        |path: &str, text: &str| json!({ "do": "write", "path": format!("/toolcell/home/{path}"), "text": text });
     assert_eq!(site.stdio().await.call("server_act", write("notes", "kept")).await.text(), "Ok(())");
     let server = site.stdio().await;
     let read = json!({ "do": "read", "path": "/toolcell/home/notes" });

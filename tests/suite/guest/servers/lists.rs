@@ -45,3 +45,11 @@ async fn add_asks_before_it_runs_with_grants_and_says_what_it_lacks() {
     site.write("toolcell.toml", format!("{config}env.KEY = 'given'"));
     crate::harness::until("the tool", async || server.tool_names().await == ["server_act"]).await;
 }
+
+#[tokio::test]
+async fn a_sloppy_schema_does_not_cost_it_a_tool() {
+    for schema in ["{}", r#"{"properties":{"do":{"required":true}}}"#, r#"{"properties":{"do":{"pattern":"("}}}"#] {
+        let site = site(&format!("env.SCHEMA = '{schema}'"));
+        assert_eq!(act(&*site.stdio().await, "count").await.text(), "1", "{schema}");
+    }
+}

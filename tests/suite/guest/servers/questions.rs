@@ -38,7 +38,8 @@ async fn an_answer_that_comes_to_another_replica_gets_a_clear_error() {
 
 #[tokio::test]
 async fn sampling_needs_its_grant_and_its_roots_are_its_folders() {
-    let sample = json!({ "do": "ask", "method": "sampling/createMessage", "params": { "messages": [], "maxTokens": 1 } });
+    let sample =
+        json!({ "do": "ask", "method": "sampling/createMessage", "params": { "messages": [], "maxTokens": 1 } });
     let site = site("fs = [{ host = 'data', guest = '/my data' }]");
     site.write("data/file", "");
     let server = site.stdio().await;

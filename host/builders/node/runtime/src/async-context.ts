@@ -68,7 +68,11 @@ class AsyncResource extends hooks.AsyncResource {
 
   static bind = bound as typeof hooks.AsyncResource.bind;
 
-  runInAsyncScope<This, Result>(callback: (this: This, ...args: never[]) => Result, self?: This, ...args: never[]): Result {
+  runInAsyncScope<This, Result>(
+    callback: (this: This, ...args: never[]) => Result,
+    self?: This,
+    ...args: never[]
+  ): Result {
     return within(this.#context, () => callback.apply(self as This, args));
   }
 }

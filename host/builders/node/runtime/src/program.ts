@@ -24,7 +24,13 @@ createRequire("/").extensions[".node"] = (module, file): void => {
 function importMeta(filename: string): object {
   const resolve = (name: string): string => pathToFileURL(createRequire(filename).resolve(name)).href;
 
-  return { url: pathToFileURL(filename).href, filename, dirname: dirname(filename), main: filename === main.filename, resolve };
+  return {
+    url: pathToFileURL(filename).href,
+    filename,
+    dirname: dirname(filename),
+    main: filename === main.filename,
+    resolve,
+  };
 }
 
 function start(): void {

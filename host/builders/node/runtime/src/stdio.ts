@@ -29,7 +29,11 @@ function output(fd: 1 | 2): Writable {
 }
 
 const itself = (): Readable => stdin;
-define(process, { stdin: Object.assign(stdin, { fd: 0, ref: itself, unref: itself }), stdout: output(1), stderr: output(2) });
+define(process, {
+  stdin: Object.assign(stdin, { fd: 0, ref: itself, unref: itself }),
+  stdout: output(1),
+  stderr: output(2),
+});
 
 type Data = string | NodeJS.ArrayBufferView;
 

@@ -20,7 +20,9 @@ export function guarded(callback: () => void): void {
 
 export function checked(callback: Callback): Callback {
   if (typeof callback === "function") return bound(callback);
-  throw Object.assign(new TypeError('The "callback" argument must be of type function'), { code: "ERR_INVALID_ARG_TYPE" });
+  throw Object.assign(new TypeError('The "callback" argument must be of type function'), {
+    code: "ERR_INVALID_ARG_TYPE",
+  });
 }
 
 /** Runs the ticks and the callbacks of promises until there are none, and then reports unhandled rejections. */

@@ -15,9 +15,7 @@ function release(): void {
   kept = [];
 }
 
-const Native = { WeakRef: globalThis.WeakRef, FinalizationRegistry: globalThis.FinalizationRegistry };
-
-class WeakRef<T extends WeakKey> extends Native.WeakRef<T> {
+class LastingWeakRef<T extends WeakKey> extends WeakRef<T> {
   constructor(target: T) {
     super(keep(target));
   }
@@ -28,10 +26,10 @@ class WeakRef<T extends WeakKey> extends Native.WeakRef<T> {
 }
 
 /** undici cancels the body of a response that is gone, which a program may have taken out and be about to read. */
-class FinalizationRegistry<T> extends Native.FinalizationRegistry<T> {
+class LateRegistry<T> extends FinalizationRegistry<T> {
   constructor(cleanUp: (held: T) => void) {
     super((held) => setTimeout(cleanUp, FINALIZER_DELAY, held).unref());
   }
 }
 
-define(globalThis, { WeakRef, FinalizationRegistry }, false);
+define(globalThis, { WeakRef: LastingWeakRef, FinalizationRegistry: LateRegistry }, false);

@@ -23,8 +23,16 @@ define(
   globalThis,
   {
     ...{ FormData, Headers, Request, Response, MessageEvent, WebSocket },
-    CompressionStream: streamOf({ gzip: zlib.createGzip, deflate: zlib.createDeflate, "deflate-raw": zlib.createDeflateRaw }),
-    DecompressionStream: streamOf({ gzip: zlib.createGunzip, deflate: zlib.createInflate, "deflate-raw": zlib.createInflateRaw }),
+    CompressionStream: streamOf({
+      gzip: zlib.createGzip,
+      deflate: zlib.createDeflate,
+      "deflate-raw": zlib.createDeflateRaw,
+    }),
+    DecompressionStream: streamOf({
+      gzip: zlib.createGunzip,
+      deflate: zlib.createInflate,
+      "deflate-raw": zlib.createInflateRaw,
+    }),
   },
   false,
 );

@@ -10,7 +10,7 @@ type Unpacker = zlib.Gunzip & { _finishFlush: number };
 const inputs = new WeakMap<Unpacker, Buffer[]>();
 
 for (const name of ["Gunzip", "Unzip", "Inflate", "InflateRaw"] as const) {
-  const prototype: Unpacker = Reflect.get(zlib, name).prototype;
+  const prototype = Reflect.get(zlib, name).prototype as Unpacker;
   const check = Reflect.get(zlib, `${name[0].toLowerCase()}${name.slice(1)}Sync`) as typeof zlib.gunzipSync;
   const { _transform, _flush } = prototype;
   const members = {

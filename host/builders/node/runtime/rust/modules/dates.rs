@@ -25,7 +25,8 @@ pub(super) fn format(ctx: Ctx, tag: String, pattern: String, time: f64, zone: St
     let pattern: DateTimePattern = pattern.parse().or_range_error(&ctx)?;
     let names = FixedCalendarDateTimeNames::<Gregorian, CompositeFieldSet>::try_new(locales::parse(&ctx, &tag)?.into());
     let mut names = names.or_range_error(&ctx)?;
-    let formatted = names.include_for_pattern(&pattern).or_range_error(&ctx)?.format(&ZonedDateTime { date, time, zone });
+    let formatted =
+        names.include_for_pattern(&pattern).or_range_error(&ctx)?.format(&ZonedDateTime { date, time, zone });
     let mut parts = Parts::default();
     formatted.try_write_to_parts(&mut parts).or_range_error(&ctx)?.or_range_error(&ctx)?;
     Ok(parts.pieces)

@@ -83,7 +83,13 @@ pub(super) fn format_list(
 }
 
 /// `form` is a style and a unit, such as `long day`.
-pub(super) fn format_relative_time(ctx: Ctx, tag: String, form: String, is_auto: bool, number: String) -> Result<String> {
+pub(super) fn format_relative_time(
+    ctx: Ctx,
+    tag: String,
+    form: String,
+    is_auto: bool,
+    number: String,
+) -> Result<String> {
     macro_rules! constructors {
         ($($form:literal $make:ident)*) => {
             match form.as_str() {
@@ -102,7 +108,8 @@ pub(super) fn format_relative_time(ctx: Ctx, tag: String, form: String, is_auto:
         "long quarter" try_new_long_quarter "short quarter" try_new_short_quarter "narrow quarter" try_new_narrow_quarter
         "long year" try_new_long_year "short year" try_new_short_year "narrow year" try_new_narrow_year
     };
-    let options = RelativeTimeFormatterOptions::default().with_numeric(if is_auto { Numeric::Auto } else { Numeric::Always });
+    let options =
+        RelativeTimeFormatterOptions::default().with_numeric(if is_auto { Numeric::Auto } else { Numeric::Always });
     let formatter = make(locales::parse(&ctx, &tag)?.into(), options).or_range_error(&ctx)?;
     Ok(formatter.format(numbers::parse(&ctx, &number)?).to_string())
 }

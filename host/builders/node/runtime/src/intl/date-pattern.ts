@@ -19,7 +19,14 @@ export const STYLES = ["full", "long", "medium", "short"] as const;
 const NUMBER = { numeric: 1, "2-digit": 2 };
 const NAME = { short: 3, long: 4, narrow: 5 };
 const HOUR_LETTERS = { h11: "K", h12: "h", h23: "H", h24: "k" };
-const ZONES = { short: "z", long: "zzzz", shortOffset: "O", longOffset: "OOOO", shortGeneric: "v", longGeneric: "vvvv" };
+const ZONES = {
+  short: "z",
+  long: "zzzz",
+  shortOffset: "O",
+  longOffset: "OOOO",
+  shortGeneric: "v",
+  longGeneric: "vvvv",
+};
 /** A quoted text, or a field. */
 const TOKEN = /'[^']*'|([a-zA-Z])\1*/g;
 /** The letters that are forms of another one's field. */
@@ -117,7 +124,18 @@ export function datePattern(patterns: DatePatterns, options: Options, cycle: Hou
   if (options.dateStyle || options.timeStyle) return byStyles(patterns, options, cycle);
   const field = (letter: string, width: keyof typeof NUMBER | keyof typeof NAME | undefined): string[] =>
     width ? [letter.repeat(width === "short" && letter !== "M" ? 1 : { ...NUMBER, ...NAME }[width])] : [];
-  const { era, year, month, weekday, day, hour, minute, second, fractionalSecondDigits: digits, timeZoneName } = options;
+  const {
+    era,
+    year,
+    month,
+    weekday,
+    day,
+    hour,
+    minute,
+    second,
+    fractionalSecondDigits: digits,
+    timeZoneName,
+  } = options;
   const date = [field("G", era), field("y", year), field("M", month), field("E", weekday), field("d", day)].flat();
   const zone = timeZoneName ? [ZONES[timeZoneName]] : [];
   const clock = [field(HOUR_LETTERS[cycle], hour), field("m", minute), field("s", second), zone].flat();

@@ -90,7 +90,10 @@ export class DateTimeFormat {
 /** Making a formatter takes far longer than using it, and a program formats many dates alike. */
 let last: { key: string; formatter: DateTimeFormat } | undefined;
 
-function localeMethod(enough: string[], defaults: object): (this: Date, locales?: Locales, options?: Options) => string {
+function localeMethod(
+  enough: string[],
+  defaults: object,
+): (this: Date, locales?: Locales, options?: Options) => string {
   return function (locales, given = {}) {
     if (Number.isNaN(this.getTime())) return "Invalid Date";
     const options = withDefaults(given, enough, defaults);

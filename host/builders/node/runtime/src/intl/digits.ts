@@ -27,8 +27,14 @@ export class Digits {
   readonly #isCompact: boolean;
 
   constructor(options: Options, [usualLeast, usualMost]: number[], isCompact = false) {
-    const [least, most] = [count(options, "minimumFractionDigits", 0, 100), count(options, "maximumFractionDigits", 0, 100)];
-    const significant = [count(options, "minimumSignificantDigits", 1, 21), count(options, "maximumSignificantDigits", 1, 21)];
+    const [least, most] = [
+      count(options, "minimumFractionDigits", 0, 100),
+      count(options, "maximumFractionDigits", 0, 100),
+    ];
+    const significant = [
+      count(options, "minimumSignificantDigits", 1, 21),
+      count(options, "maximumSignificantDigits", 1, 21),
+    ];
     if ((least ?? 0) > (most ?? 100)) throw new RangeError("maximumFractionDigits value is out of range.");
     const isSignificant = significant.some(Boolean);
     this.#isCompact = isCompact && !isSignificant && least === undefined && most === undefined;

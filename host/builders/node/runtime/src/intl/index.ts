@@ -9,9 +9,16 @@ import { Collator, ListFormat, PluralRules, RelativeTimeFormat } from "./text.ts
 
 /** The library's segmenter knows graphemes, which do not depend on the locale, and nothing else. */
 class Segmenter extends Intl.Segmenter {
+  readonly #granularity: string;
+
   constructor(_?: Locales, options: Intl.SegmenterOptions = {}) {
     super();
-    if ((options.granularity ?? "grapheme") !== "grapheme") throw unsupported(`segments of a ${options.granularity}`);
+    this.#granularity = options.granularity ?? "grapheme";
+  }
+
+  segment(text: string): Intl.Segments {
+    if (this.#granularity !== "grapheme") throw unsupported(`segments of a ${this.#granularity}`);
+    return super.segment(text);
   }
 }
 
@@ -23,16 +30,32 @@ class DisplayNames {
 
 function supportedValuesOf(key: string): string[] {
   if (key !== "timeZone") throw unsupported(`the list of each ${key}`);
-  return native.zoneNames().filter((name) => /^[A-Z]\w+\//.test(name) && !/^(Etc|US|Canada|Brazil|Chile|Mexico)\//.test(name)).sort();
+  return native
+    .zoneNames()
+    .filter((name) => /^[A-Z]\w+\//.test(name) && !/^(Etc|US|Canada|Brazil|Chile|Mexico)\//.test(name))
+    .sort();
 }
 
-const formatters = { Collator, DateTimeFormat, DisplayNames, ListFormat, NumberFormat, PluralRules, RelativeTimeFormat, Segmenter };
+const formatters = {
+  Collator,
+  DateTimeFormat,
+  DisplayNames,
+  ListFormat,
+  NumberFormat,
+  PluralRules,
+  RelativeTimeFormat,
+  Segmenter,
+};
 const intl = { [Symbol.toStringTag]: "Intl" };
 for (const [name, formatter] of Object.entries(formatters)) {
   define(formatter, { supportedLocalesOf }, false);
   Object.defineProperty(formatter.prototype, Symbol.toStringTag, { value: `Intl.${name}` });
   // The oldest three are also called without `new`.
-  define(intl, { [name]: new Proxy(formatter, { apply: (target, _, args) => Reflect.construct(target, args) }) }, false);
+  define(
+    intl,
+    { [name]: new Proxy(formatter, { apply: (target, _, args) => Reflect.construct(target, args) }) },
+    false,
+  );
 }
 define(intl, { Locale, getCanonicalLocales: canonical, supportedValuesOf }, false);
 define(globalThis, { Intl: intl }, false);

@@ -7,7 +7,14 @@ export type Locales = string | Locale | readonly (string | Locale)[] | undefined
 /** CLDR's locales are the keys. `date-pattern.ts` reads the values. */
 export const KNOWN: Record<string, string> = JSON.parse(DATE_PATTERNS);
 
-const KEYWORDS = { calendar: "ca", collation: "co", hourCycle: "hc", caseFirst: "kf", numeric: "kn", numberingSystem: "nu" };
+const KEYWORDS = {
+  calendar: "ca",
+  collation: "co",
+  hourCycle: "hc",
+  caseFirst: "kf",
+  numeric: "kn",
+  numberingSystem: "nu",
+};
 
 export function canonical(locales: Locales): string[] {
   return [...new Set([locales ?? []].flat().map((tag) => native.localeForms(String(tag))[0]))];
@@ -45,7 +52,8 @@ export function withKeywords(tag: string, options: object): string {
 /** Gives the option's value, which must be one of `allowed`. */
 export function choice<T extends string>(options: object, name: string, allowed: readonly T[]): T | undefined {
   const value = (options as Record<string, unknown>)[name];
-  if (value === undefined || allowed.includes(String(value) as T)) return value && (String(value) as T);
+  if (value === undefined || allowed.includes(String(value) as T))
+    return value === undefined ? value : (String(value) as T);
   throw new RangeError(`Value ${value} out of range for Intl options property ${name}`);
 }
 

@@ -70,7 +70,8 @@ export class NumberFormat {
     const { style, currency, currencyDisplay, currencySign, compactDisplay } = this.#resolved;
     const write = (number: string, form: string, detail = ""): string =>
       native.formatInStyle(this.#tag, sign + number, form, detail);
-    if (currency && compactDisplay) return write(native.roundNumber(size, exponent, -9, ""), "compact symbol", currency);
+    if (currency && compactDisplay)
+      return write(native.roundNumber(size, exponent, -9, ""), "compact symbol", currency);
     if (currency) return write(size, currencyDisplay + (currencySign === "accounting" ? " accounting" : ""), currency);
     if (compactDisplay) return write(size, compactDisplay, String(exponent));
     if (style === "percent") return write(size, style);
@@ -123,8 +124,8 @@ function currencyOptions(options: Options, isCompact: boolean): Options {
   return { currency: options.currency.toUpperCase(), currencyDisplay, currencySign };
 }
 
-function toLocaleString(this: number | bigint, locales?: Locales, options?: Options): string {
+function localized(this: number | bigint, locales?: Locales, options?: Options): string {
   return new NumberFormat(locales, options).format(this.valueOf());
 }
 
-for (const { prototype } of [Number, BigInt]) define(prototype, { toLocaleString }, false);
+for (const { prototype } of [Number, BigInt]) define(prototype, { toLocaleString: localized }, false);

@@ -14,7 +14,10 @@ export class Collator {
 
   constructor(locales?: Locales, options: Intl.CollatorOptions = {}) {
     const locale = resolve(locales);
-    const tag = withKeywords(locale, { ...options, numeric: options.numeric === undefined ? undefined : !!options.numeric });
+    const tag = withKeywords(locale, {
+      ...options,
+      numeric: options.numeric === undefined ? undefined : !!options.numeric,
+    });
     const sensitivity = choice(options, "sensitivity", ["base", "accent", "case", "variant"]) ?? "variant";
     const ignorePunctuation = Boolean(options.ignorePunctuation);
     const how = `${tag} ${sensitivity} ${ignorePunctuation}`;

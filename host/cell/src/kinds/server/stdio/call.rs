@@ -131,7 +131,9 @@ impl<'a> Call<'a> {
             let open = state.open.get(&id)?;
             match &state.ended {
                 // The server never saw the request, so a new instance can take it.
-                Some(_) if !connection.has_seen(open) && state.greeting.is_some() => Some(Err(GuestError::InstanceGone)),
+                Some(_) if !connection.has_seen(open) && state.greeting.is_some() => {
+                    Some(Err(GuestError::InstanceGone))
+                }
                 Some(fault) if open.reply.is_none() => Some(Err(fault.clone().into())),
                 _ if open.reply.is_some() => Some(Ok(Vec::new())),
                 _ => (!open.questions.is_empty()).then(|| Ok(open.questions.iter().map(|it| it.kind).collect())),

@@ -191,7 +191,8 @@ impl Connection {
         let lines = stderr.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("at "));
         let said = lines.collect::<Vec<_>>().join(" | ");
         // A server that prints its usage has the reason before that, and one that fails later has it last.
-        let (head, tail) = (said.floor_char_boundary(SHOWN / 2), said.ceil_char_boundary(said.len().saturating_sub(SHOWN / 2)));
+        let (head, tail) =
+            (said.floor_char_boundary(SHOWN / 2), said.ceil_char_boundary(said.len().saturating_sub(SHOWN / 2)));
         let said = if head < tail { format!("{} ... {}", &said[..head], &said[tail..]) } else { said };
         if said.is_empty() {
             return fault;
