@@ -83,11 +83,14 @@ impl Options {
             let ends = <[_; 2]>::from(tokio::io::duplex(1 << 20));
             let [(our_input, our_output), (input, output)] = ends.map(tokio::io::split);
             let server = server.clone();
-            let _serving =
+            let serving =
                 AbortOnDropHandle::new(tokio::spawn(async move { server.serve_streams(input, output).await }));
             let unreadable = Unreadable::default();
             let input = unreadable.in_lines(our_input);
-            unreadable.or(async { work(&greet(input, our_output, either_era()).await?).await }).await
+            let result = unreadable.or(async { work(&greet(input, our_output, either_era()).await?).await }).await;
+            // The client is gone now, and a server on stdio may have something to save when its input ends.
+            let _ = tokio::time::timeout(3 * FAREWELL, serving).await;
+            result
         })
     }
 

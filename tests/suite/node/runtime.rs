@@ -130,3 +130,12 @@ async fn it_can_write_beside_its_own_files_but_not_change_its_code() {
     assert_has(evaluate(&server, read).await.text(), "}\n!,new,home");
     evaluate(&server, "require('fs').writeFileSync('/toolcell/app/.toolcell/entry', '')").await.tool_error();
 }
+
+#[tokio::test]
+async fn it_can_save_its_state_when_its_input_ends() {
+    let site = with_evaluator().await;
+    let save =
+        "process.stdin.on('end', () => setTimeout(() => require('fs').writeFileSync('saved', 'at the end'), 10))";
+    site.run(&["call", "tools", "evaluate", &json!({ "code": save }).to_string()]).await.succeeded();
+    assert_eq!(site.read("home/.local/share/toolcell/servers/node/local/home/saved"), "at the end");
+}

@@ -37,6 +37,15 @@ export const ENGINE_PATCHES: Patch[] = [
   ["quickjs/quickjs.c", /static JSValue JS_CallFree\([^;{]*\{/, `__attribute__((noinline)) $& ${room(1024)}`],
   ["quickjs/quickjs.c", /int js_parse_(unary|assign_expr2|statement_or_decl)\([^;{]*\{/g, `$& ${room(1024)}`],
   ["quickjs/libregexp.c", /int re_parse_disjunction\([^;{]*\{/, `$& ${room(1024)}`],
+  // Each function has its own copy of its text, and the long ones are mostly wrappers around whole files. Their start
+  // is enough to tell a class or the names of parameters. A line break is a place where no character is cut.
+  [
+    "quickjs/quickjs.c",
+    "bc_put_leb128(s, b->source_len);",
+    `char *cut = b->source_len > 16384 ? memchr(b->source + 512, '\\n', b->source_len - 512) : NULL;
+    if (cut) b->source_len = cut - b->source;
+    $&`,
+  ],
   // Servers pass this commonest of errors on in their results, and some code looks for Node's words in it.
   ["quickjs/quickjs.c", /cannot read property '%s' of (\w+)/g, "Cannot read properties of $1 (reading '%s')"],
   // Rust takes no lone surrogate, such as half of an emoji that was cut. Node writes U+FFFD, which is as long.

@@ -79,7 +79,7 @@ pub enum ScratchRequest {
 }
 
 /// An open file, or whatever is at a path.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Subject {
     File(FileId),
     Path { path: String, follow: bool },

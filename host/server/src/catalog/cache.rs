@@ -3,8 +3,8 @@
 //! An entry is `KEY.code` and `KEY.json`. The second holds its own checksum on its first line, and
 //! the first's checksum inside. `KEY.lists` has a server's lists. Files appear by rename, so processes need no lock.
 
-use super::ServerLists;
 use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -81,13 +81,13 @@ impl Cache {
     }
 
     /// What a server has listed of late, under the key of its file and its settings.
-    pub(super) fn lists(&self, key: &Digest) -> Option<ServerLists> {
+    pub(super) fn lists<T: DeserializeOwned>(&self, key: &Digest) -> Option<T> {
         let path = self.path(key, "lists");
         path.metadata().ok()?.modified().ok()?.elapsed().ok().filter(|age| *age < LISTS_LAST)?;
         read_checked(&path)
     }
 
-    pub(super) fn store_lists(&self, key: &Digest, lists: &ServerLists) -> Result<()> {
+    pub(super) fn store_lists(&self, key: &Digest, lists: &impl Serialize) -> Result<()> {
         self.write(&self.path(key, "lists"), with_checksum(lists)?.as_bytes())?;
         self.shrink_to(self.limit.0)
     }
@@ -144,7 +144,7 @@ fn with_checksum(value: &impl Serialize) -> Result<String> {
     Ok(format!("{}\n{json}", Digest::of(json.as_bytes())))
 }
 
-fn read_checked<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
+fn read_checked<T: DeserializeOwned>(path: &Path) -> Option<T> {
     let text = fs::read_to_string(path).ok()?;
     let (_, json) = text.split_once('\n').filter(|(sum, json)| *sum == Digest::of(json.as_bytes()).to_string())?;
     serde_json::from_str(json).ok()

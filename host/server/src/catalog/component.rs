@@ -1,7 +1,7 @@
 //! A build, as the operator's settings and the lock file offer it.
 
+use super::Build;
 use super::template::Template;
-use super::{Build, ServerLists};
 use crate::apps;
 use crate::config::Settings;
 use crate::schema::Tool;
@@ -62,9 +62,9 @@ impl Component {
         component
     }
 
-    pub(super) fn listed(&self, lists: ServerLists) -> Self {
-        let mut listed = Self { common_listing: Arc::new(lists.listing.clone()), ..self.relisted(lists.listing) };
-        listed.notes.extend(lists.notes);
+    pub(super) fn listed(&self, listing: Listing, notes: Vec<String>) -> Self {
+        let mut listed = Self { common_listing: Arc::new(listing.clone()), ..self.relisted(listing) };
+        listed.notes.extend(notes);
         listed
     }
 

@@ -367,7 +367,7 @@ async fn load(builder: &Builder, path: &Path, limits: &Limits) -> Result<Arc<Bui
 
 async fn list(builder: Arc<Builder>, lister: Arc<dyn ListServer>, component: Arc<Component>) -> Result<Loaded> {
     let lists = server_lists::recent(&builder, &*lister, &component).await;
-    Ok(Loaded::Server(lists.map(|lists| Arc::new(component.listed(lists)))))
+    Ok(Loaded::Server(lists.map(|lists| Arc::new(component.listed(lists.listing, lists.notes)))))
 }
 
 /// The outer `None` means that there is no lock file.

@@ -50,7 +50,13 @@ impl CellState {
     }
 
     async fn status(&mut self, of: Subject) -> FsResult<Status> {
-        self.host().status(of).await.map_err(guest_error)
+        let host = self.host();
+        if let Some(status) = host.take_last_status(&of) {
+            return Ok(status);
+        }
+        let status = host.status(of.clone()).await.map_err(guest_error)?;
+        host.remember_status(of, status);
+        Ok(status)
     }
 
     async fn perform(&mut self, request: FileRequest) -> FsResult<()> {

@@ -174,7 +174,8 @@ impl Worker {
         let (sender, frames) = mpsc::channel(FRAMES_PER_CALL);
         let state = &mut *self.state.lock();
         state.last_call += 1;
-        if state.failure.is_none() {
+        // The outbox closes without a failure when the runtime ends, and servers are stopped after that.
+        if state.failure.is_none() && !self.outbox.is_closed() {
             state.calls.insert(state.last_call, Route::Running(sender, scope.clone()));
         }
         (state.last_call, frames)
