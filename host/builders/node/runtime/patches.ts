@@ -11,7 +11,9 @@ const HOOKS = `
 #ifdef __wasi__
 JSValue toolcell_bind_reaction(JSContext *ctx, JSValueConst handler);
 int toolcell_zone_offset(int64_t time, bool is_local);
+bool toolcell_is_loading_library(void);
 #else
+#define toolcell_is_loading_library() false
 #define toolcell_bind_reaction(ctx, handler) js_dup(handler)
 #define toolcell_zone_offset(time, is_local) ((time) * 0)
 #endif`;
@@ -37,13 +39,17 @@ export const ENGINE_PATCHES: Patch[] = [
   ["quickjs/quickjs.c", /static JSValue JS_CallFree\([^;{]*\{/, `__attribute__((noinline)) $& ${room(1024)}`],
   ["quickjs/quickjs.c", /int js_parse_(unary|assign_expr2|statement_or_decl)\([^;{]*\{/g, `$& ${room(1024)}`],
   ["quickjs/libregexp.c", /int re_parse_disjunction\([^;{]*\{/, `$& ${room(1024)}`],
-  // Each function has its own copy of its text, and the long ones are mostly wrappers around whole files. Their start
-  // is enough to tell a class or the names of parameters. A line break is a place where no character is cut.
+  // Each function has its own copy of its text, for `toString`. The long ones are mostly wrappers around whole files,
+  // and nobody reads the library's. The start of a text is enough to tell a class or the names of parameters.
   [
     "quickjs/quickjs.c",
-    "bc_put_leb128(s, b->source_len);",
-    `char *cut = b->source_len > 16384 ? memchr(b->source + 512, '\\n', b->source_len - 512) : NULL;
-    if (cut) b->source_len = cut - b->source;
+    "b->source = fd->source;",
+    `int kept = toolcell_is_loading_library() ? 40 : fd->source_len > 16384 ? 1024 : fd->source_len;
+    if (fd->source && kept < fd->source_len) {
+        char *whole = fd->source;
+        fd->source = js_strndup(ctx, whole, fd->source_len = kept);
+        js_free(ctx, whole);
+    }
     $&`,
   ],
   // Servers pass this commonest of errors on in their results, and some code looks for Node's words in it.

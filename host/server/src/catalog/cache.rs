@@ -31,7 +31,8 @@ pub(super) struct Cache {
 #[derive(Serialize, Deserialize)]
 struct Manifest {
     key: String,
-    code: Digest,
+    /// It is a CRC, as it is only to find damage, and SHA-256 would take a tenth of a large server's start.
+    code: u32,
     description: Description,
 }
 
@@ -60,7 +61,7 @@ impl Cache {
         let path = self.path(file, "code");
         let mut copy = tempfile::Builder::new().suffix(".code.tmp").tempfile_in(&self.folder).ok()?;
         std::io::copy(&mut File::open(&path).ok()?, copy.as_file_mut()).ok()?;
-        if Digest::read(copy.reopen().ok()?).ok()? != manifest.code {
+        if checksum(copy.reopen().ok()?).ok()? != manifest.code {
             tracing::warn!("the cache entry {} is damaged, and is built again", path.display());
             return None;
         }
@@ -68,7 +69,7 @@ impl Cache {
     }
 
     pub(super) fn store(&self, file: &Digest, description: &Description, code: &[u8]) -> Result<()> {
-        let manifest = Manifest { key: self.key(file), code: Digest::of(code), description: description.clone() };
+        let manifest = Manifest { key: self.key(file), code: checksum(code)?, description: description.clone() };
         let manifest = with_checksum(&manifest)?;
         let room = self.limit.0.checked_sub(code.len() + manifest.len());
         self.shrink_to(
@@ -137,6 +138,12 @@ impl Cache {
         }
         Ok(())
     }
+}
+
+fn checksum(file: impl std::io::Read) -> std::io::Result<u32> {
+    let mut reader = flate2::CrcReader::new(file);
+    std::io::copy(&mut std::io::BufReader::with_capacity(256 * 1024, &mut reader), &mut std::io::sink())?;
+    Ok(reader.crc().sum())
 }
 
 fn with_checksum(value: &impl Serialize) -> Result<String> {

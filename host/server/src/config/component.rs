@@ -7,9 +7,8 @@ use super::folder::{self, FolderEntry};
 use super::isolation::with_isolation_resolved;
 use super::secret::read_secret;
 use super::variable::{self, Variable};
-use super::{Folder, Key};
-use anyhow::{Context, Result, bail, ensure};
-use http::{HeaderName, HeaderValue};
+use super::{Folder, HttpGrant, Key, SecretHeader};
+use anyhow::{Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -19,8 +18,6 @@ use toolcell_core::{
     Allow, CellSettings, CommandSettings, Count, Isolation, LimitSettings, Limits, Origin, Secret, Size, Time,
 };
 
-/// A shorter secret would be masked wherever its few letters happen to stand.
-const MIN_SECRET: usize = 4;
 const DEFAULT_QUOTA: Size = Size::mib(16);
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -128,15 +125,6 @@ struct SecretEntry {
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct HttpGrant {
-    pub origin: Origin,
-    /// Whether its name may resolve to a private or loopback address.
-    #[serde(default)]
-    pub private: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct KeyValueGrant {
     /// Whether all callers see the same data.
@@ -149,15 +137,6 @@ impl Default for KeyValueGrant {
     fn default() -> Self {
         Self { shared: false, quota: DEFAULT_QUOTA }
     }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct SecretHeader {
-    pub origin: Origin,
-    pub name: HeaderName,
-    /// With its prefix.
-    pub value: HeaderValue,
-    pub secret: Secret,
 }
 
 /// What a guest may ask of the client.
@@ -368,34 +347,6 @@ impl SecretEntry {
         // A mistake in the entry must show even where the value is not set.
         header(Secret::new("stand-in"))?;
         header(read_secret(self.from_env.as_deref(), self.from_file.as_deref(), source)?)
-    }
-}
-
-impl SecretHeader {
-    /// Refuses a secret that would go where `grants` do not reach, or over the internet in the clear.
-    pub(crate) fn new(
-        grants: &[HttpGrant],
-        origin: Origin,
-        header: &str,
-        prefix: &str,
-        secret: Secret,
-    ) -> Result<Self> {
-        ensure!(!origin.is_wildcard(), "a secret goes to one origin; name it without `*`");
-        let grant = grants.iter().filter(|grant| grant.origin.covers(&origin)).max_by_key(|grant| grant.private);
-        let grant = grant.with_context(|| format!("{origin} is not granted; add it to this component's `http`"))?;
-        let is_private_address = match origin.host() {
-            url::Host::Ipv4(address) => address.is_private(),
-            url::Host::Ipv6(address) => address.is_unique_local(),
-            url::Host::Domain(_) => false,
-        };
-        let stays_inside = grant.private || is_private_address || origin.is_loopback();
-        ensure!(origin.is_https() || stays_inside, "the secret would cross the internet in the clear; use https");
-        let name = header.parse().ok().with_context(|| format!("`{header}` is not a header name"))?;
-        ensure!(secret.expose().len() >= MIN_SECRET, "a secret needs at least {MIN_SECRET} characters");
-        let value = HeaderValue::try_from(format!("{prefix}{}", secret.expose())).ok();
-        let mut value = value.context("the secret or its prefix holds a line break or a control character")?;
-        value.set_sensitive(true);
-        Ok(Self { origin, name, value, secret })
     }
 }
 

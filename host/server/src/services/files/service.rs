@@ -1,13 +1,13 @@
 //! Takes one call's requests for files, and carries them out in order, on one blocking thread at most.
 
-use super::home::{Home, HomeFolder};
+use super::home::HomeFolder;
 use super::metadata::FileResult;
 use super::open_files::InstanceFiles;
 use super::operations::{CallFiles, Operation};
 use super::quota::FileQuota;
+use super::setup::FileSetup;
 use super::table::PathTable;
 use crate::config::PrivatePaths;
-use crate::own_files::OwnFiles;
 use crate::services::Grantee;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
@@ -16,16 +16,6 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 use toolcell_core::services::files::{FileAnswer, FileError, FileRequest};
 use toolcell_core::{CallScope, Fault, FaultKind};
-
-/// What a guest has beside its grants and `/tmp`.
-#[derive(Clone, Default)]
-pub(crate) struct FileSetup {
-    /// The open files of the instance, if it is a kept one.
-    pub(crate) kept: Option<Arc<InstanceFiles>>,
-    pub(crate) is_command: bool,
-    pub(crate) own_files: Option<Arc<OwnFiles>>,
-    pub(crate) home: Option<Home>,
-}
 
 /// Dropping it gives up the requests that have not begun.
 pub(in crate::services) struct FileService(Arc<Shared>);

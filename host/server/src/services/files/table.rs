@@ -2,7 +2,7 @@
 
 use super::guard::{Guard, Rule, Standing};
 use super::metadata::{FileResult, file_error, open_folder};
-use super::service::FileSetup;
+use super::setup::FileSetup;
 use crate::config::{Folder, PrivatePaths, Settings, Traced};
 use crate::own_files::OwnFiles;
 use std::cell::OnceCell;
