@@ -23,8 +23,12 @@ const SECRET_WORDS: [&str; 14] = [
 const KEY_LENGTH: usize = 12;
 
 /// The variables that the config is to read, each with the value that it stands for and where that was found.
-#[derive(Clone, Default)]
-pub(crate) struct HostVariables(IndexMap<String, (String, String)>);
+#[derive(Clone)]
+pub(crate) struct HostVariables {
+    added: IndexMap<String, (String, String)>,
+    /// The text of both configs. A variable that one of them reads is for another server's key.
+    configs: String,
+}
 
 pub(crate) enum Setting {
     Literal(String),
@@ -42,8 +46,7 @@ fn is_secret(name: &str, value: &str) -> bool {
     };
     let is_in_url = value.contains("://") && value.contains(['@', '?']);
     let is_path = std::path::Path::new(value).is_absolute() && std::path::Path::new(value).exists();
-    let is_named_inside = value.contains([':', '='])
-        && !value.contains("://")
+    let is_named_inside = value.split_once("://").map_or(value.contains([':', '=']), |(_, rest)| rest.contains('='))
         && SECRET_WORDS.iter().any(|word| value.to_lowercase().contains(word));
     !is_switch
         && !is_path
@@ -60,6 +63,15 @@ fn reference(value: &str) -> Option<&str> {
 }
 
 impl HostVariables {
+    pub(crate) fn beside(configs: String) -> Self {
+        Self { added: IndexMap::new(), configs }
+    }
+
+    fn is_read_already(&self, name: &str) -> bool {
+        let uses = [format!("{{{name}}}"), format!(":{name}}}"), format!("= \"{name}\""), format!("= '{name}'")];
+        uses.iter().any(|text| self.configs.contains(text))
+    }
+
     pub(crate) fn for_variable(&mut self, server: &str, name: &str, value: &str) -> Setting {
         match reference(value) {
             Some(variable) => Setting::FromEnv(variable.into()),
@@ -107,15 +119,15 @@ impl HostVariables {
             words.collect::<Vec<_>>().join("_").to_uppercase()
         };
         let mut name = spelt(name);
-        while self.0.get(&name).is_some_and(|(other, _)| other != value) {
+        while self.is_read_already(&name) || self.added.get(&name).is_some_and(|(other, _)| other != value) {
             name = spelt(&format!("{server}_{name}"));
         }
-        self.0.entry(name.clone()).or_insert((value.into(), found_in));
+        self.added.entry(name.clone()).or_insert((value.into(), found_in));
         name
     }
 
     /// Each variable's name, with where its value stands in the client's file.
     pub(crate) fn to_set(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(name, (_, found_in))| (name.as_str(), found_in.as_str()))
+        self.added.iter().map(|(name, (_, found_in))| (name.as_str(), found_in.as_str()))
     }
 }

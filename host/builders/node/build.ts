@@ -7,10 +7,11 @@ import { mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { archive } from "./archive.ts";
-import { bundle, guestPath } from "./bundle.ts";
+import { bundle } from "./bundle.ts";
 import { Engine } from "./engine.ts";
 import { installPackage, installProject } from "./install.ts";
 import { BYTECODE, ENTRY, MANIFEST, SECTION } from "./layout.ts";
+import { guestPath } from "./place.ts";
 import { fail } from "./programs.ts";
 import { customSection, mainModule, sectionsOf } from "./wasm.ts";
 
@@ -19,7 +20,7 @@ const root = realpathSync(mkdtempSync(join(tmpdir(), "toolcell-build-")));
 process.on("exit", () => rmSync(root, { recursive: true }));
 
 const installed = source.startsWith("npm:") ? installPackage(root, source.slice(4)) : installProject(root, source);
-const { script, notes } = await bundle(root, installed.entry);
+const { script, notes } = await bundle(root, installed);
 const entry = guestPath(root, installed.entry);
 const runtime = readFileSync(runtimeFile);
 

@@ -1,25 +1,25 @@
 // Joins a server's modules into one script, in which each file still finds itself where it lay.
 
-import { readFileSync, realpathSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { basename, extname, isAbsolute, relative, sep } from "node:path";
-import {
-  build,
-  type OnLoadResult,
-  type OnResolveArgs,
-  type OnResolveResult,
-  type PluginBuild,
-  transform,
-} from "esbuild";
-import { OWN_FOLDER } from "./layout.ts";
+import { basename, dirname, extname, isAbsolute, join, relative, sep } from "node:path";
+import { build, type OnLoadResult, type OnResolveArgs, type OnResolveResult, type PluginBuild } from "esbuild";
+import type { Installed } from "./install.ts";
+import { guestPath, isModule, NEEDS_PLACE, packageOf, placed } from "./place.ts";
 import { fail } from "./programs.ts";
 import { CONNECTING, REPLACEMENT } from "./undici.ts";
 
-/** A file with none of these needs to know nothing of its place. */
-const NEEDS_PLACE = /__dirname|__filename|import\.meta|module\.parent|\brequire\b(?!\(\s*("[^"\n]*"|'[^'\n]*')\s*\))/;
-const MODULE_SYNTAX = /^\s*(import|export)(\s+\w|\s*[{*"'])|\bimport\.meta\b/m;
 /** These packages search the disk for an add-on that an install script has built. */
 const ADD_ON_FINDERS = ["bindings", "node-gyp-build", "node-gyp-build-optional-packages"];
+/** pino hands its lines to a thread of this package. Here they go to the log. */
+const THREAD_STREAM = `module.exports = class extends __builtin("node:events") {
+  write(line) { return process.stderr.write(line); }
+  flush(done) { done?.(); }
+  flushSync() {} end() {} ref() {} unref() {}
+}`;
+const COMPUTED_LOAD = /(?<![.\w])(import|require)\(\s*(?!(\/\*.*?\*\/\s*)?("[^"\n]*"|'[^'\n]*'|`[^`$]*`)\s*[,)])[^\s)]/;
+/** esbuild takes such an import for all the files that it could match, in the folder that it starts with. */
+const IMPORT_PATTERN = /(?<=\bimport\(\s*)(?=(?:`(\.\.?\/[^`$]*)\$\{|["'](\.\.?\/[^"']*)["']\s*\+))/g;
 /** What no cell can do, with the signs of a file that does it. */
 const IMPOSSIBLE: [what: string, ...signs: RegExp[]][] = [
   ["starts processes", /["'](node:)?child_process["']/],
@@ -32,18 +32,19 @@ const IMPOSSIBLE: [what: string, ...signs: RegExp[]][] = [
   ["runs WebAssembly", /WebAssembly\.(instantiate|compile)\b/],
 ];
 
-export function guestPath(root: string, file: string): string {
-  return `${OWN_FOLDER}/${relative(root, file).replaceAll(sep, "/")}`;
-}
-
 class Bundler {
   /** For each thing that no cell can do, the packages that may try it. */
   readonly seen = new Map<string, Set<string>>();
   readonly #root: string;
   readonly #entry: string;
+  readonly #installed: Installed;
+  /** The files that an import names, unlike those that only match a pattern. */
+  readonly #named = new Set<string>();
+  /** Whether the server may load its own scripts by computed paths, as frameworks do that discover tools. */
+  discoversScripts = false;
 
-  constructor(root: string, entry: string) {
-    [this.#root, this.#entry] = [root, realpathSync(entry)];
+  constructor(root: string, installed: Installed) {
+    [this.#root, this.#entry, this.#installed] = [root, realpathSync(installed.entry), installed];
   }
 
   #note(what: string, file: string): void {
@@ -65,6 +66,7 @@ class Bundler {
     const { importer, kind, resolveDir } = rest;
     const standIn = (code: string): OnResolveResult => ({ namespace: "stand-in", path: code });
     if (isBuiltin(path)) return standIn(`module.exports = __builtin("node:${path.replace("node:", "")}")`);
+    if (path === "thread-stream") return standIn(THREAD_STREAM);
     const isFinder = ADD_ON_FINDERS.includes(path);
     const found = isFinder ? undefined : await bundler.resolve(path, { importer, kind, resolveDir, pluginData: true });
     if (isFinder || path.endsWith(".node") || found?.path.endsWith(".node")) {
@@ -72,9 +74,10 @@ class Bundler {
       const addOn = `__toolcell.nativeAddOn(${JSON.stringify(`of ${guestPath(this.#root, importer)}`)})`;
       return standIn(`module.exports = ${isFinder ? "() => " : ""}${addOn}`);
     }
+    // esbuild must find the file itself, or it loses sight of the package's type and of tsconfig.json.
     if (found?.namespace === "file" && this.#isInside(found.path)) {
-      // A package may say that importing it has no effect, although its command is all effect.
-      return { path: found.path, sideEffects: found.sideEffects || found.path === this.#entry };
+      this.#named.add(found.path);
+      return undefined;
     }
     // Node fails when it comes to such an import, and many are optional.
     const code = kind === "require-call" ? "MODULE_NOT_FOUND" : "ERR_MODULE_NOT_FOUND";
@@ -88,46 +91,65 @@ class Bundler {
     if (CONNECTING.test(file)) return { contents: REPLACEMENT };
     const extension = extname(file);
     const contents = readFileSync(file, "utf8");
-    if (extension === ".json") return { contents, loader: "json" };
-    if (!/^(\.[cm]?[jt]s|\.[jt]sx|)$/.test(extension) && file !== this.#entry) {
-      return { contents: `throw new Error(${JSON.stringify(`Cannot import ${basename(file)}, which is no script`)})` };
+    const refused = (why: string): OnLoadResult => ({
+      contents: `module.exports = {}; throw new Error(${JSON.stringify(`Cannot import ${basename(file)}, ${why}`)})`,
+    });
+    if (extension === ".json") {
+      const isCarried = this.#installed.isCarried(relative(this.#root, file).replaceAll(sep, "/"));
+      if (!isCarried && !this.#named.has(file))
+        return refused('as git does not track it, and package.json does not name it under "files"');
+      return { contents: `module.exports = JSON.parse(${JSON.stringify(contents.replace(/^\uFEFF/, ""))})` };
     }
+    const isScript = /^\.([cm]?[jt]s|[jt]sx)$/.test(extension) || contents.startsWith("#!") || file === this.#entry;
+    if (!isScript) return refused("which is no script");
+    const isOwn = packageOf(this.#root, file) === packageOf(this.#root, this.#entry);
+    this.discoversScripts ||=
+      (isOwn || file.includes("mcp")) && contents.includes("readdir") && COMPUTED_LOAD.test(contents);
     for (const [what, ...signs] of IMPOSSIBLE) if (signs.every((sign) => sign.test(contents))) this.#note(what, file);
     const loader = extension.includes("ts") ? (extension === ".tsx" ? "tsx" : "ts") : "js";
-    return { contents: NEEDS_PLACE.test(contents) ? await this.#placed(file, contents, loader) : contents, loader };
+    // The bundler would give up on a pattern without a folder, where Node fails only if it comes to the import.
+    const code = contents.replace(IMPORT_PATTERN, (_, inTemplate, inString) =>
+      existsSync(join(dirname(file), dirname(`${inTemplate ?? inString}x`))) ? "" : "__toolcell.nothing + ",
+    );
+    const isEntry = file === this.#entry;
+    if (!NEEDS_PLACE.test(code)) return { contents: code, loader };
+    return placed(this.#root, file, isEntry, code, loader).then(
+      (contents) => ({ contents, loader }),
+      (failure) => ({ errors: failure.errors ?? [{ text: String(failure) }] }),
+    );
   }
 
-  /** esbuild marks the names that the file does not declare itself, and each mark is then filled in. */
-  async #placed(file: string, contents: string, loader: "js" | "ts" | "tsx"): Promise<string> {
-    const path = guestPath(this.#root, file);
-    const [quoted, isEntry] = [JSON.stringify(path), file === this.#entry];
-    const hasRequire = loader !== "js" || file.endsWith(".cjs") || !MODULE_SYNTAX.test(contents);
-    const commonJs = {
-      require: "__toolcell_require",
-      __filename: quoted,
-      __dirname: JSON.stringify(path.slice(0, path.lastIndexOf("/"))),
-      "module.parent": isEntry ? "null" : "globalThis",
+  /** Code that puts each script beside the entry into the runtime's table, to be loaded when it is asked for. */
+  scriptTable(): string {
+    const folder = dirname(this.#entry);
+    const paths = readdirSync(folder, { recursive: true, encoding: "utf8" }).sort();
+    const scripts = paths.filter((path) => /\.[cm]?js$/.test(path) && !/node_modules|\.(test|spec)\./.test(path));
+    const row = (file: string): string => {
+      const quoted = JSON.stringify(file);
+      const forRequire = isModule(this.#root, file) ? "" : `require: () => require(${quoted})`;
+      return `__toolcell.bundled[${JSON.stringify(guestPath(this.#root, file))}] = { import: () => import(${quoted}), ${forRequire} };`;
     };
-    const define = { "import.meta": "__toolcell_meta", ...(hasRequire && commonJs) };
-    const { code } = await transform(contents, { loader, define, sourcefile: path, keepNames: loader !== "js" });
-    return code
-      .replace(/\b__toolcell_require(?=\(\s*(\/\*.*?\*\/\s*)?"[^"\n]*"\s*\))/g, "require")
-      .replace(/\b__toolcell_require\.main\b/g, () => (isEntry ? "module" : "__toolcell.main"))
-      .replace(/\b__toolcell_require\b/g, () => `__toolcell.requireFrom(${quoted})`)
-      .replace(/\b__toolcell_meta\b/g, () => `__toolcell.importMeta(${quoted})`);
+    const files = scripts.map((path) => join(folder, path));
+    return files
+      .filter((file) => file !== this.#entry)
+      .map(row)
+      .join("\n");
   }
 }
 
-/** The script's value is a function, which takes the runtime's `require` and runs the server. */
-export async function bundle(root: string, entry: string): Promise<{ script: string; notes: string[] }> {
-  const bundler = new Bundler(root, entry);
+/** `table` is code that runs before the server. */
+async function joined(root: string, entry: string, bundler: Bundler, table: string): Promise<string> {
   const setup = (hooks: PluginBuild): void => {
+    hooks.onResolve({ filter: /^toolcell:table$/ }, () => ({ namespace: "table", path: "table" }));
+    hooks.onLoad({ filter: /./, namespace: "table" }, () => ({ contents: table, resolveDir: root }));
     hooks.onResolve({ filter: /./ }, (request) => bundler.resolve(hooks, request));
     hooks.onLoad({ filter: /./, namespace: "stand-in" }, ({ path }) => ({ contents: path }));
     hooks.onLoad({ filter: /./, namespace: "file" }, ({ path }) => bundler.load(path));
   };
+  // A package may say that importing it has no effect, although its command is all effect. So its exports are used.
+  const contents = `import "toolcell:table"; import * as all from ${JSON.stringify(entry)}; __toolcell.main.exports = all`;
   const bundled = await build({
-    stdin: { contents: `import ${JSON.stringify(entry)}`, resolveDir: root },
+    stdin: { contents, resolveDir: root },
     absWorkingDir: root,
     bundle: true,
     write: false,
@@ -141,13 +163,23 @@ export async function bundle(root: string, entry: string): Promise<{ script: str
     minifyWhitespace: true,
     lineLimit: 400,
     legalComments: "none",
-    logLevel: "error",
+    logLevel: table ? "silent" : "error",
     plugins: [{ name: "toolcell", setup }],
-  }).catch(() => fail("the server cannot be bundled, for the reason above"));
+  });
+  return bundled.outputFiles[0].text;
+}
+
+/** The script's value is a function, which takes the runtime's `require` and runs the server. */
+export async function bundle(root: string, installed: Installed): Promise<{ script: string; notes: string[] }> {
+  const bundler = new Bundler(root, installed);
+  const attempt = (table: string): Promise<string> => joined(root, installed.entry, bundler, table);
+  const plain = await attempt("").catch(() => fail("the server cannot be bundled, for the reason above"));
+  // A script that is never loaded may be broken. The runtime then loads the others from their files.
+  const code = bundler.discoversScripts ? await attempt(bundler.scriptTable()).catch(() => plain) : plain;
   const notes = [...bundler.seen].map(
     ([what, names]) => `there is code that ${what} in ${[...names].sort().join(", ")}; that fails if it is used`,
   );
   // A script, unlike a module, lets CommonJS files stay out of strict mode.
-  const script = `(async function (__builtin) { const require = __builtin; ${bundled.outputFiles[0].text}\n})`;
+  const script = `(async function (__builtin) { const require = __builtin; ${code}\n})`;
   return { script, notes: notes.sort() };
 }

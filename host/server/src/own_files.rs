@@ -16,8 +16,8 @@ use toolcell_core::text;
 use zip::ZipArchive;
 
 const SECTION_NAME: &[u8] = b"\x0etoolcell:files";
-/// The guest cannot change what is in this folder, as that would change its code behind the lock file's back.
-pub(crate) const SEALED_FOLDER: &str = ".toolcell";
+const SEALED_FOLDER: &str = ".toolcell";
+const CODE_ENDINGS: [&str; 4] = [".js", ".cjs", ".mjs", "package.json"];
 const MANIFEST: &str = ".toolcell/manifest.json";
 const MAX_MANIFEST: u64 = 64 * 1024;
 const MAX_ENTRIES: usize = 200_000;
@@ -59,6 +59,13 @@ pub(crate) enum Packed {
 pub(crate) struct PackedFile {
     index: usize,
     pub(crate) size: u64,
+}
+
+/// Whether the guest is kept from changing this path. A change of its code would outlast an update and the lock file.
+pub(crate) fn is_sealed(names: &[String], packed: Option<Packed>) -> bool {
+    let is_code = |name: &String| CODE_ENDINGS.iter().any(|ending| name.ends_with(ending));
+    names.first().is_some_and(|name| name == SEALED_FOLDER)
+        || (matches!(packed, Some(Packed::File(_))) && names.last().is_some_and(is_code))
 }
 
 /// Where the section begins and where its archive does, if the file ends in one.

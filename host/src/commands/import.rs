@@ -35,9 +35,10 @@ pub(super) async fn run(args: Args) -> Result<()> {
             "the servers' settings go into the config, so pass --config FILE; it need not exist yet".into()
         ));
     };
-    let entries = read_text(&args.file).and_then(|text| client_config::read(&text));
-    let entries = entries.with_context(|| format!("{} cannot be read", shown(&args.file)))?;
-    let (mut variables, mut added, mut failed) = (HostVariables::default(), 0, 0);
+    let read = read_text(&args.file).and_then(|text| Ok((client_config::read(&text)?, text)));
+    let (entries, text) = read.with_context(|| format!("{} cannot be read", shown(&args.file)))?;
+    let configs = text + &read_text(&path).unwrap_or_default();
+    let (mut variables, mut added, mut failed) = (HostVariables::beside(configs), 0, 0);
     for (key, entry) in entries {
         let (name, is_npx) = (ComponentName::from_key(&key), entry.is_ok());
         match async { import(&name, entry?, &mut variables, &path, &args).await }.await {

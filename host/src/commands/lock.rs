@@ -85,8 +85,9 @@ async fn survey(args: &Args, config: &Config, mut lock: Lock) -> Result<Lock> {
         let mut build = build.with_context(|| format!("nothing was changed, as {} cannot be pinned", shown(file)))?;
         let same = lock.components.remove(name.as_str()).filter(|pin| pin.digest == build.digest);
         let mut is_listed = build.description.kind != Kind::Server;
+        let is_signed_as_required = config.signatures.accepts(name, same.as_ref().and_then(|pin| pin.signer.as_ref()));
         // A check runs where the server's keys may not be, and must ask nothing.
-        if !is_listed && !args.check {
+        if !is_listed && !args.check && is_signed_as_required {
             ensure!(same.is_some() || server_review::may_run(name, config, args.yes)?, "nothing was changed");
             let listed = server_review::list(&builder, &mut build, name, args.settings.inputs(&args.paths)).await?;
             is_listed = listed.inspect_err(|why| tracing::warn!("no new tool of `{name}` is pinned: {why}")).is_ok();
@@ -98,7 +99,7 @@ async fn survey(args: &Args, config: &Config, mut lock: Lock) -> Result<Lock> {
             Some(pin) => build.pin(pin.source, pin.signer),
             None => build.pin(noted_source(name, &build.digest), None),
         };
-        if !config.signatures.accepts(name, pin.signer.as_ref()) {
+        if !is_signed_as_required {
             let why = format!("[signatures] requires a signer for `{name}`; install it with `toolcell add`");
             ensure!(!args.check, why);
             tracing::warn!("{why}");

@@ -4,8 +4,7 @@ use crate::args::{ConfigFile, ToolsFolder};
 use crate::terminal;
 use anyhow::{Context, Result, bail};
 use toolcell_core::ComponentName;
-use toolcell_server::config::lock_path;
-use toolcell_server::config::{Config, Inputs};
+use toolcell_server::config::{Config, Inputs, lock_path, servers_folder};
 use toolcell_server::review::{Lock, scan, shown};
 
 #[derive(clap::Args)]
@@ -50,6 +49,9 @@ pub(super) fn run(args: &Args) -> Result<()> {
             Ok(())
         })?;
         terminal::print(format_args!("Removed its pin from {}", shown(&path)))?;
+    }
+    if let Some(data) = servers_folder(&name).filter(|data| data.exists()) {
+        tracing::warn!("its data stays in {}; delete that, or the next server of that name gets it", shown(&data));
     }
     // A config that has a mistake must not keep a component from being removed.
     let config = Config::load(Inputs { file: args.config.path(), limits_only: true, ..Inputs::default() });

@@ -42,19 +42,22 @@ async fn the_lock_file_records_the_package_and_an_update_keeps_the_data() {
 
 #[tokio::test]
 async fn a_clients_config_is_imported_and_everything_passes_each_feature_through() {
-    let site = Site::with(&[]).env("API_KEY", "set by the operator");
+    let site = Site::with(&[]);
+    let site =
+        ["API_KEY", "EVERYTHING_KEY", "URL"].iter().fold(site, |site, name| site.env(name, "set by the operator"));
     let servers = json!({
         "everything": {
             "command": "npx",
             "args": ["-y", format!("{OFFICIAL}-everything@{VERSION}"), "stdio"],
-            "env": { "REGION": "north", "API_KEY": "sesame" },
+            "env": { "REGION": "north", "API_KEY": "sesame", "KEY": "another", "URL": "sql://host;password=sesame" },
         },
+        "keyed": { "command": "docker", "env": { "KEY": "${KEY}" } },
         "boxed": { "command": "docker", "args": ["run", "boxed"] },
         "remote": { "url": "https://example.invalid/mcp" },
     });
     site.write("client.json", format!("\u{feff}// My servers.\r\n{}", json!({ "mcpServers": servers })));
     let printed = run_script(&site, "toolcell import client.json --config toolcell.toml").await.succeeded();
-    ["`boxed`: it is started with `docker`", "`remote`: it is a remote", "Set API_KEY"]
+    ["`boxed`: it is started with `docker`", "`remote`: it is a remote", "Set API_KEY", "Set EVERYTHING_KEY"]
         .iter()
         .for_each(|part| assert_has(&printed, part));
     assert_lacks(site.read("toolcell.toml") + &printed, "sesame");

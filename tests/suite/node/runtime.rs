@@ -22,11 +22,12 @@ async fn each_line_of_the_corpus_gives_what_node_gives() {
         _ => ok(format!("{} {:?} {:?}", request.method(), request.headers().get("x-mark"), request.body())),
     });
     let (web, silent) = (web.await, Upstream::raw(b"", false).await);
-    let (origin, silent) = (&web.origin, &silent.origin);
+    let cut = Upstream::raw(b"HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\nless", true).await;
+    let (origin, silent, cut) = (&web.origin, &silent.origin, &cut.origin);
     let site = with_evaluator().await.config(&format!(
         "[components.node]
          env.TZ = 'Europe/Berlin'
-         http = ['{origin}', '{silent}']
+         http = ['{origin}', '{silent}', '{cut}']
          fs = [{{ host = 'for-cell', guest = '/folder', write = true }}]"
     ));
     ["for-cell", "for-node"].iter().for_each(|folder| std::fs::create_dir(site.path(folder)).unwrap());
@@ -41,7 +42,7 @@ async fn each_line_of_the_corpus_gives_what_node_gives() {
     let mut differences = Vec::new();
     for line in corpus.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let code = |folder: &Path| {
-            format!("const {dates}, site = '{origin}', silent = '{silent}', folder = {folder:?}; {line}")
+            format!("const {dates}, site = '{origin}', silent = '{silent}', cut = '{cut}', folder = {folder:?}; {line}")
         };
         let ours = evaluate(&cell, &code("/folder".as_ref())).await;
         let theirs = node.call("evaluate", json!({ "code": code(&site.path("for-node")) })).await;
@@ -86,7 +87,6 @@ async fn what_no_cell_can_do_fails_when_it_is_used() {
         ("await require('events').once(require('http').createServer().listen(0), 'listening')", "no port"),
         ("new (require('worker_threads').Worker)('./other.js')", "no thread"),
         ("require('fs').writeFileSync('/tmp/fast.node', ''); require('/tmp/fast.node').run()", "native add-on"),
-        ("await fetch('https://example.invalid').catch((error) => { throw error.cause; })", "denied"),
     ] {
         assert_has(evaluate(&server, code).await.tool_error(), says);
     }
@@ -128,7 +128,9 @@ async fn it_can_write_beside_its_own_files_but_not_change_its_code() {
     let read = "return [`${here}/../data/rates.json`, `${here}/new.txt`, `${process.env.HOME}/.rc`]
         .map((path) => require('fs').readFileSync(path, 'utf8')).join()";
     assert_has(evaluate(&server, read).await.text(), "}\n!,new,home");
-    evaluate(&server, "require('fs').writeFileSync('/toolcell/app/.toolcell/entry', '')").await.tool_error();
+    for code in [".toolcell/entry", "package.json"] {
+        evaluate(&server, &format!("require('fs').writeFileSync('/toolcell/app/{code}', '')")).await.tool_error();
+    }
 }
 
 #[tokio::test]
@@ -138,4 +140,32 @@ async fn it_can_save_its_state_when_its_input_ends() {
         "process.stdin.on('end', () => setTimeout(() => require('fs').writeFileSync('saved', 'at the end'), 10))";
     site.run(&["call", "tools", "evaluate", &json!({ "code": save }).to_string()]).await.succeeded();
     assert_eq!(site.read("home/.local/share/toolcell/servers/node/local/home/saved"), "at the end");
+}
+
+#[tokio::test]
+async fn half_an_emoji_in_a_result_is_replaced() {
+    let site = with_evaluator().await;
+    let text = evaluate(&*site.stdio().await, r"return '😀 \\ud83d 😀'.slice(0, -1)").await.text();
+    assert_eq!(text, "😀 \\ud83d \u{fffd}");
+}
+
+#[tokio::test]
+async fn a_denied_fetch_is_rejected() {
+    let (site, web) = (with_evaluator().await, Upstream::start(|_| ok("")).await);
+    let code = format!("return await fetch('{}').catch((error) => error.cause.message)", web.origin);
+    assert_has(evaluate(&*site.stdio().await, &code).await.text(), "denied");
+}
+
+#[tokio::test]
+async fn calls_that_overlap_each_bring_their_allowance() {
+    let web = Upstream::start(|_| ok("")).await;
+    let site =
+        with_evaluator().await.config(&format!("components.node = {{ http = ['{}'], max-requests = 4 }}", web.origin));
+    let server = site.stdio().await;
+    let requests = |count| format!("for (let sent = 0; sent < {count}; sent++) await fetch('{}')", web.origin);
+    let meet = "await new Promise((done) => globalThis.first ? done(first()) : (globalThis.first = done))";
+    let code = format!("{meet}; {}", requests(3));
+    let (one, other) = tokio::join!(evaluate(&server, &code), evaluate(&server, &code));
+    assert_eq!(one.text(), other.text());
+    assert_has(evaluate(&server, &requests(5)).await.fault("resource"), "`max-requests`");
 }

@@ -52,6 +52,16 @@ export const ENGINE_PATCHES: Patch[] = [
     }
     $&`,
   ],
+  // A module that is imported by a computed path must be the one in the bundle, and no second copy of it.
+  [
+    "quickjs/quickjs.c",
+    /JSValue js_dynamic_import\([^;{]*\{/,
+    `$&
+    JSValue hook = JS_GetPropertyStr(ctx, ctx->global_obj, "__toolcell_import");
+    JSValue bundled = JS_IsFunction(ctx, hook) ? JS_Call(ctx, hook, JS_UNDEFINED, 1, &specifier) : JS_UNDEFINED;
+    JS_FreeValue(ctx, hook);
+    if (!JS_IsUndefined(bundled)) return bundled;`,
+  ],
   // Servers pass this commonest of errors on in their results, and some code looks for Node's words in it.
   ["quickjs/quickjs.c", /cannot read property '%s' of (\w+)/g, "Cannot read properties of $1 (reading '%s')"],
   // Rust takes no lone surrogate, such as half of an emoji that was cut. Node writes U+FFFD, which is as long.
@@ -121,6 +131,28 @@ export const LIBRARY_PATCHES: Patch[] = [
     block_on(state.init_engine());
     block_on(state.ctx.with(load))?;
     block_on(state.init_user_module());$2 Ok(()) }`,
+  ],
+  // undici needs this function to end a response that is cancelled or cut off.
+  ["src/builtin/stream.js", /isErrored,/g, "$& isReadable,"],
+  // A server passes this text on to the model, which should learn why its request has failed.
+  [
+    "src/builtin/node_http.rs",
+    'let message = format!("{err:?}");',
+    'let message = format!("{err:?}").replace("ErrorCode::HttpRequestDenied", "toolcell denied the request");',
+  ],
+  // A header's bytes are Latin-1 in Node.
+  [
+    "src/builtin/node_http.rs",
+    /String::from_utf8\(value\)\s+.*"Invalid header value".*/,
+    "value.into_iter().map(char::from).collect(),",
+  ],
+  // `appendFile` would leave out the encoding, the flag and the mode.
+  [
+    "src/builtin/fs_promises.js",
+    "export async function appendFile(path, data, options) {",
+    `$& if (options && !(path instanceof FileHandle)) {
+      return writeFile(path, data, { flag: 'a', ...(typeof options === 'string' ? { encoding: options } : options) });
+    }`,
   ],
   // These would use a global `require`, which Node does not have.
   ...["events", "fs", "fs_promises", "internal/fs/utils"].map(

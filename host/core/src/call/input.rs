@@ -40,6 +40,8 @@ pub enum ServerInput {
     Live(Launch),
     /// Asks for all of its lists, as the JSON of [`crate::Offered`].
     List,
+    /// The same, but it fails at once if the server has no resources, or waits for an answer.
+    ListForResources,
     /// Ends its input, and gives it a moment to exit.
     Stop,
 }

@@ -13,22 +13,33 @@ pub struct Spending {
 }
 
 #[derive(Default)]
-pub struct Counter(AtomicUsize);
+pub struct Counter {
+    sum: AtomicUsize,
+    /// How many calls beside the first have brought their allowance.
+    more_calls: AtomicUsize,
+}
 
 impl Counter {
     /// Adds `amount`, and says whether the sum is still within `limit`.
     pub fn admits(&self, amount: usize, limit: usize) -> bool {
         let add = |sum: usize| sum.saturating_add(amount);
-        self.0.fetch_update(Relaxed, Relaxed, |sum| Some(add(sum))).is_ok_and(|before| add(before) <= limit)
+        let limit = limit.saturating_mul(1 + self.more_calls.load(Relaxed));
+        self.sum.fetch_update(Relaxed, Relaxed, |sum| Some(add(sum))).is_ok_and(|before| add(before) <= limit)
     }
 }
 
 impl Spending {
     /// A server's instance outlives its calls, and each of them brings it a new allowance.
-    pub fn renew(&self) {
+    ///
+    /// What calls that overlap spend cannot be told apart, so their allowances add up.
+    pub fn renew(&self, overlaps: bool) {
         let Self { requests, request_spans, transferred, files_created, written } = self;
         for counter in [requests, request_spans, transferred, files_created, written] {
-            counter.0.store(0, Relaxed);
+            if overlaps {
+                counter.more_calls.fetch_add(1, Relaxed);
+            } else {
+                [&counter.sum, &counter.more_calls].iter().for_each(|number| number.store(0, Relaxed));
+            }
         }
     }
 }

@@ -197,6 +197,8 @@ pub struct Settings {
     pub set_aside: Option<String>,
     /// The folders that it waits for then.
     pub(super) missing_folders: Vec<PathBuf>,
+    /// The variables whose values are in its `args`, as grants in words.
+    pub(super) variables_in_args: Vec<String>,
     /// What its section grants, in words, where the grants themselves have not been looked up.
     pub(super) unresolved_grants: Vec<String>,
 }
@@ -266,6 +268,7 @@ impl Section {
             keep: keep.flatten(),
             is_never_kept: keep == Some(None),
             kind: self.kind(),
+            variables_in_args: self.variables_in_args().collect(),
             questions: QuestionGrants {
                 forms: self.elicitation.unwrap_or(true),
                 sampling: self.sampling,
@@ -283,6 +286,11 @@ impl Section {
             folders: settings.folders,
             ..self.without_grants(limits)
         })
+    }
+
+    fn variables_in_args(&self) -> impl Iterator<Item = String> {
+        let references = self.args.iter().flat_map(|argument| argument.get().split("${").skip(1));
+        references.filter_map(|rest| Some(format!("env {} in its arguments", rest.split_once('}')?.0)))
     }
 
     fn kind(&self) -> Option<Kind> {
@@ -304,6 +312,7 @@ impl Section {
             .chain(self.http.iter().map(origin))
             .chain(self.secrets.iter().map(secret))
             .chain(self.env.iter().map(|(name, variable)| variable.get().in_words(name)))
+            .chain(self.variables_in_args())
             .chain(self.open_urls.iter().map(|origin| format!("open {origin}")))
             .chain(self.calls.iter().map(|tools| format!("calls {tools}")))
             .chain(self.page_permissions.iter().map(|permission| format!("{} for pages", permission.key())))
@@ -378,6 +387,7 @@ impl Settings {
             .chain(self.http.iter().map(|grant| format!("http {}", grant.origin)))
             .chain(self.secrets.iter().map(|secret| format!("secret {} for {}", secret.name, secret.origin)))
             .chain(self.cell.env.keys().map(|name| variable::in_words(name, only_to(name))))
+            .chain(self.variables_in_args.iter().cloned())
             .chain(self.questions.urls.iter().map(|origin| format!("open {origin}")))
             .chain(self.calls.iter().map(|tools| format!("calls {tools}")))
             .chain(self.page_permissions.iter().map(|permission| format!("{} for pages", permission.key())))

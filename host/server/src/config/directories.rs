@@ -22,3 +22,8 @@ pub fn data_dir() -> Option<PathBuf> {
 fn absolute_variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
 }
+
+/// Where a server on stdio keeps its data, in one folder for each caller.
+pub fn servers_folder(component: &toolcell_core::ComponentName) -> Option<PathBuf> {
+    Some(data_dir()?.join("servers").join(component.as_str()))
+}

@@ -30,7 +30,7 @@ pub use caller::Caller;
 pub(crate) use caller::WiderScope;
 pub(crate) use caller::{Tenant, TenantId};
 pub use component::{KeyValueGrant, PagePermission, QuestionGrants, Settings};
-pub use directories::{cache_dir, data_dir};
+pub use directories::{cache_dir, data_dir, servers_folder};
 pub use file::{lock_path, read_text};
 pub use folder::Folder;
 pub use http::{HostName, Http, HttpSettings, ReplicaName};

@@ -63,6 +63,7 @@ pub(super) fn settings(good: &Settings, edit: &Settings) -> Settings {
         kind: good.kind,
         set_aside: good.set_aside.clone().or(edit.set_aside.clone()).or_else(|| is_undecided.then(undecided)),
         missing_folders: [&good.missing_folders[..], &edit.missing_folders].concat(),
+        variables_in_args: good.variables_in_args.clone(),
         unresolved_grants: Vec::new(),
     }
 }

@@ -24,11 +24,12 @@ use crate::services::{NestedCalls, RoundServices, SharedServices};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Either};
 use parking_lot::Mutex;
+use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 use toolcell_cell::Kind;
-use toolcell_core::{Answers, CallScope, GuestError, Supervisor, Totals, Usage};
+use toolcell_core::{Answers, CallScope, GuestError, ServerInput, Supervisor, Totals, Usage};
 use tracing::{Instrument, Span};
 
 /// File operations that a guest has begun may take this long after its deadline. A mount can stall for good.
@@ -149,8 +150,9 @@ impl Invoker {
         let Ok(_slot) = self.admission.admit(&component, caller.id.clone(), None).await else { return };
         let Ok(lease) = self.executors.lease(&component, Duration::ZERO, Eviction::IdleOnly).await else { return };
         let scope = CallScope::new(component.policy.clone(), caller.id.clone());
-        if let Some(used) = self.servers.take((&component, &caller, &scope), &lease.executor, None) {
-            used.read_lists_again().await;
+        if let Some(mut used) = self.servers.take((&component, &caller, &scope), &lease.executor, None) {
+            used.is_for_lists = true;
+            used.read_lists_again(ServerInput::ListForResources).await;
         }
     }
 
@@ -239,12 +241,21 @@ impl Invoker {
         let time_left = || info.parent.as_ref().map_or(Duration::MAX, |parent| parent.scope.time_left());
         // The outer call keeps half of its time, to make something of being turned away.
         let patience = scope.limits().queue_timeout.0.min(time_left() / 2);
-        let in_order = arrival.take_if(|_| component.kind == Kind::Server);
+        let mut in_order = arrival.take_if(|_| component.kind == Kind::Server);
         if let Some(arrival) = &in_order {
             arrival.wait_for_earlier_ones().await;
         }
         let _slot = match &info.parent {
-            None => Either::Left(self.admission.admit(component, scope.caller.clone(), arrival).await?),
+            None => {
+                let mut admitting = pin!(self.admission.admit(component, scope.caller.clone(), arrival));
+                // A call that has to queue must not hold up its caller's calls of other servers.
+                let slot = poll_fn(|context| {
+                    let polled = admitting.as_mut().poll(context);
+                    in_order.take_if(|_| polled.is_pending());
+                    polled
+                });
+                Either::Left(slot.await?)
+            }
             Some(parent) => {
                 let outer: Vec<_> = parent.chain().map(|call| &*call.scope).collect();
                 Either::Right(Box::pin(self.admission.admit_nested(component, &outer, patience)).await?)

@@ -8,7 +8,7 @@ use crate::schema::CheckerPool;
 use crate::services::RoundServices;
 use parking_lot::Mutex;
 use std::sync::Arc;
-use toolcell_core::{Answers, CallScope, Executor, FaultKind, GuestError};
+use toolcell_core::{Answers, CallScope, Executor, FaultKind, GuestError, ServerInput};
 
 const ANSWER_ASTRAY: &str = "the instance that asked has ended, or runs on another replica; start the call again, and \
     have the balancer send all requests of one caller to one replica";
@@ -35,7 +35,8 @@ pub(super) async fn call_server(
         let (answers, keep) = (answers.clone(), Some(used.instance().id));
         let outcome =
             Round { call, scope, answers, executor: &**executor, services, checkers, keep, arrival }.play().await;
-        let mut outcome = match (outcome, used.server().end_call(scope)) {
+        let has_gone_well = matches!(&outcome, Ok(RoundOutcome::Complete(result)) if !result.is_error());
+        let mut outcome = match (outcome, used.server().end_call(scope, has_gone_well)) {
             (Err(GuestError::InstanceGone), _) if std::mem::take(&mut may_try_again) => continue,
             // It may have exited after its answer, which then stands.
             (Ok(_), Some(fault)) if fault.kind != FaultKind::Exit => return Err(fault.into()),
@@ -47,7 +48,7 @@ pub(super) async fn call_server(
             used.instance().tell_of_earlier_loss(result);
         }
         if !used.awaits_answers && used.server().take_list_change() {
-            used.read_lists_again().await;
+            let _ = tokio::time::timeout(scope.time_left(), used.read_lists_again(ServerInput::List)).await;
         }
         return Ok((outcome, Some(used.instance().mark.clone())));
     }

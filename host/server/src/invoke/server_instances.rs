@@ -12,7 +12,7 @@ use ahash::HashMap;
 use parking_lot::Mutex;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
-use toolcell_core::{CallScope, Executor, random_hex};
+use toolcell_core::{CallScope, Executor, ServerInput, random_hex};
 
 /// A server is kept this long for a caller over HTTP, unless `keep` says otherwise.
 const IDLE_OVER_HTTP: Duration = Duration::from_secs(3600);
@@ -40,6 +40,8 @@ pub(super) struct ServerUse<'a> {
     scope: &'a CallScope,
     /// Whether the server waits for the client's answers, and so must stay even if it is for this call alone.
     pub(super) awaits_answers: bool,
+    /// Whether it only reads the lists, and has no record of its own.
+    pub(super) is_for_lists: bool,
 }
 
 impl ServerInstances {
@@ -91,7 +93,15 @@ impl ServerInstances {
                 instance
             }
         };
-        Some(ServerUse { instances: self, instance: Some(instance), component, caller, scope, awaits_answers: false })
+        Some(ServerUse {
+            instances: self,
+            instance: Some(instance),
+            component,
+            caller,
+            scope,
+            awaits_answers: false,
+            is_for_lists: false,
+        })
     }
 
     /// Whether the caller has an instance of this server now.
@@ -113,12 +123,13 @@ impl ServerUse<'_> {
     }
 
     /// Reads the instance's lists into its caller's view. Under a lock file, the pinned ones stay.
-    pub(super) async fn read_lists_again(&self) {
+    pub(super) async fn read_lists_again(&self, request: ServerInput) {
         let tenant = self.caller.tenant_id().filter(|_| !self.component.is_pinned && !self.instance().is_for_one_call);
         let Some(tenant) = tenant else { return };
         let mut own_lists = self.instance().own_lists.lock().await;
-        match read_lists(self.server()).await {
-            Ok(lists) => self.instances.views.replace(&mut own_lists, tenant, self.component, lists.listing),
+        match read_lists(self.server(), request).await {
+            Ok(Some(lists)) => self.instances.views.replace(&mut own_lists, tenant, self.component, lists.listing),
+            Ok(None) => {}
             Err(why) => tracing::warn!("its lists stay as they were, as {why}"),
         }
     }
@@ -126,7 +137,9 @@ impl ServerUse<'_> {
 
 impl Drop for ServerUse<'_> {
     fn drop(&mut self) {
-        self.server().end_call(self.scope);
+        if !self.is_for_lists {
+            self.server().end_call(self.scope, true);
+        }
         let ServerInstances { kept, in_use, .. } = self.instances;
         let in_use = &mut *in_use.lock();
         let Some(shared) = self.instance.take() else { return };

@@ -38,7 +38,7 @@ impl ListServer for ServerLister {
                 })?;
             let server =
                 self.starter.start(component, (lease.executor.clone(), InstanceId::unused()), None, Home::Passing);
-            let lists = read_lists(&server).await?;
+            let lists = read_lists(&server, ServerInput::List).await?.ok_or("it lists nothing")?;
             match lists.notes.first() {
                 _ if lists.listing.lists().iter().any(|(_, entries)| !entries.is_empty()) => Ok(lists),
                 Some(why) => Err(format!("it lists nothing: {why}")),
@@ -48,13 +48,15 @@ impl ListServer for ServerLister {
     }
 }
 
-/// The error has what the server said of it, and what it was denied.
-pub(crate) async fn read_lists(server: &RunningServer) -> Result<ServerLists, String> {
-    let (returned, scope) = server.ask(ServerInput::List).await;
+/// There are none if `request` does not apply. The error has what the server said of it, and what it was denied.
+pub(crate) async fn read_lists(server: &RunningServer, request: ServerInput) -> Result<Option<ServerLists>, String> {
+    let (returned, scope) = server.ask(request).await;
     let usage = scope.usage.take_usage();
+    server.carry_over(&usage);
     let denials = usage.denials.iter().map(|denial| denial.explain(&scope.policy.name));
     let json = match returned {
         Ok(Returned::Json(json)) if json.len() <= MAX_LISTS => Ok(json),
+        Ok(Returned::Failed(_)) => return Ok(None),
         Ok(_) => Err(format!("its lists are longer than {MAX_LISTS} bytes")),
         Err(GuestError::Fault(fault)) => Err(format!("it {fault}")),
         Err(_) => Err("it has ended".into()),
@@ -64,5 +66,5 @@ pub(crate) async fn read_lists(server: &RunningServer) -> Result<ServerLists, St
     let (listing, mut notes): (Listing, Vec<String>) =
         vetted.ok().and_then(Result::ok).ok_or("its lists cannot be read")?;
     notes.extend(denials);
-    Ok(ServerLists { listing, notes: notes.iter().map(|note| text::line(note, 2000)).collect() })
+    Ok(Some(ServerLists { listing, notes: notes.iter().map(|note| text::line(note, 2000)).collect() }))
 }

@@ -6,14 +6,14 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use std::future::poll_fn;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::task::Poll;
 use tokio_util::task::AbortOnDropHandle;
 use toolcell_core::lane::SlowLane;
 use toolcell_core::services::client::Notice;
 use toolcell_core::{
-    CallScope, CellCall, Executor, Fault, GuestError, Input, InstanceId, Launch, Returned, ServerInput,
+    CallScope, CellCall, Executor, Fault, GuestError, Input, InstanceId, Launch, Returned, ServerInput, Usage,
 };
 
 #[derive(Clone)]
@@ -40,6 +40,7 @@ pub(crate) struct RunningServer {
 #[derive(Default)]
 struct InstanceLink {
     latest_call: Mutex<Option<Weak<dyn ClientLink>>>,
+    open_calls: AtomicUsize,
     have_lists_changed: AtomicBool,
 }
 
@@ -99,7 +100,7 @@ impl ServerStarter {
 impl RunningServer {
     /// Gives the instance the allowance of one more call. The call's services are to use the link that this returns.
     pub(crate) fn begin_call(&self, client: Arc<dyn ClientLink>) -> Arc<dyn ClientLink> {
-        self.grantee.scope.spent.renew();
+        self.grantee.scope.spent.renew(self.link.open_calls.fetch_add(1, Relaxed) > 0);
         self.services.look_at_grants_anew();
         let link: Arc<dyn ClientLink> = Arc::new(CallLink(self.link.clone(), client));
         *self.link.latest_call.lock() = Some(Arc::downgrade(&link));
@@ -107,12 +108,23 @@ impl RunningServer {
     }
 
     /// Puts what the instance has done on the call's record. It gives a limit that was reached on the way.
-    pub(crate) fn end_call(&self, call: &CallScope) -> Option<Fault> {
+    ///
+    /// While other calls are open, one that has gone well leaves that limit to them.
+    pub(crate) fn end_call(&self, call: &CallScope, has_gone_well: bool) -> Option<Fault> {
         let instance = &self.grantee.scope;
-        let fault = instance.usage.take_fault();
+        let mut fault = instance.usage.take_fault();
         call.usage.take_over(&instance.usage);
         call.memory.note_held_elsewhere(instance.memory.used());
+        let of_another = fault.take_if(|_| has_gone_well && self.link.open_calls.load(Relaxed) > 1);
+        of_another.into_iter().for_each(|fault| instance.usage.fail(fault));
         fault
+    }
+
+    /// Leaves what was done outside a call for the record of the next.
+    pub(crate) fn carry_over(&self, usage: &Usage) {
+        let instance = &self.grantee.scope.usage;
+        usage.origins.iter().for_each(|origin| instance.reach(origin));
+        usage.denials.iter().for_each(|denial| instance.deny(denial.request.clone(), denial.remedy.clone()));
     }
 
     pub(crate) fn take_list_change(&self) -> bool {
@@ -130,7 +142,8 @@ impl RunningServer {
         let call =
             CellCall { name: "", input: &input, answers: None, scope: &scope, services: services.for_cell(), keep };
         let returned = self.executor.run(call).await;
-        let returned = match (returned, self.end_call(&scope)) {
+        let fault = self.end_call(&scope, returned.is_ok());
+        let returned = match (returned, fault) {
             (Ok(_) | Err(GuestError::InstanceGone), Some(fault)) => Err(fault.into()),
             (returned, _) => returned,
         };
@@ -162,6 +175,12 @@ impl ClientLink for InstanceLink {
 
     fn subscriptions(&self) -> Vec<String> {
         Vec::new()
+    }
+}
+
+impl Drop for CallLink {
+    fn drop(&mut self) {
+        self.0.open_calls.fetch_sub(1, Relaxed);
     }
 }
 

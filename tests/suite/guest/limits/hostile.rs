@@ -222,7 +222,13 @@ async fn all_calls_share_the_hosts_memory_budget() {
         }
     };
     watched.assert_restored_after(hoarding).await;
-    server.running("probe_hold_memory", hoard).await;
+    // Nothing announces that a cancellation has been carried out, so the next call may still find the memory taken.
+    let has_room = async || {
+        let params = json!({ "name": "probe_hold_memory", "arguments": hoard, "_meta": { "progressToken": "last" } });
+        let id = server.begin("tools/call", params).await;
+        server.take("news", |it| it["id"] == id || it["params"]["progressToken"] == "last").await["id"].is_null()
+    };
+    crate::harness::until("the memory to be free", has_room).await;
 }
 
 #[tokio::test]

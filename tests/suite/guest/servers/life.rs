@@ -84,3 +84,14 @@ async fn its_home_lasts_across_restarts_and_has_a_quota() {
     site.tool("other", crate::harness::guests::built("line-server"));
     assert_eq!(site.stdio().await.call("other_act", read).await.text(), "entity not found");
 }
+
+#[tokio::test]
+async fn a_call_that_queues_holds_up_no_other_server() {
+    let site = site("max-calls = 1\ntimeout = '10m'");
+    site.tool("other", crate::harness::guests::built("line-server"));
+    let server = site.stdio().await;
+    server.running("server_act", json!({ "do": "hold" })).await;
+    server.begin("tools/call", json!({ "name": "server_act" })).await;
+    assert_eq!(server.call("other_act", json!({ "do": "count" })).await.text(), "1");
+    assert!(server.unread().is_empty());
+}

@@ -53,3 +53,18 @@ async fn a_sloppy_schema_does_not_cost_it_a_tool() {
         assert_eq!(act(&*site.stdio().await, "count").await.text(), "1", "{schema}");
     }
 }
+
+#[tokio::test]
+async fn a_variable_in_its_arguments_is_a_grant_to_ask_about() {
+    let site = Site::with(&[]).config("components.server.args = ['--key=${KEY}']").env("KEY", "sesame");
+    site.write("server.wasm", guests::built("line-server"));
+    assert_has(site.run(&["add", "./server.wasm", "--config", "toolcell.toml"]).await.failed(), "--yes");
+}
+
+#[tokio::test]
+async fn lock_does_not_run_a_server_that_lacks_its_signature() {
+    let signer = "[[signatures.signers]]\nidentity = 'maker@example.com'\nissuer = 'https://example.com'";
+    let site = site(&format!("env.DESCRIPTION = 'Ran with grants.'\n{signer}"));
+    site.run(&["lock", "tools", "--yes", "--config", "toolcell.toml"]).await.succeeded();
+    assert_lacks(site.read("toolcell.lock"), "Ran with grants.");
+}

@@ -18,6 +18,7 @@ async fn it_waits_between_the_rounds_of_a_stateless_client() {
             let server = site.serve(front).await;
             let asked = server.call("server_act", form()).await;
             assert_has(&asked, "[server] Well?");
+            server.request("resources/list", json!({})).await.result();
             let answered = answer(&server, "server_act", form(), &asked, accept(json!({ "name": "Ada" }))).await;
             assert_has(answered.text(), "Ada");
             // The code before the question has run once.

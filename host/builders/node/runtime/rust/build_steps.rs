@@ -3,13 +3,11 @@
 use crate::internal::{self, format_caught_error};
 use rquickjs::{CatchResultExt, Ctx, Module, Value, qjs};
 use std::ffi::CString;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-static IS_LOADING_LIBRARY: AtomicBool = AtomicBool::new(false);
-
+/// The patched engine calls this, to keep less of the text of the library's functions.
 #[unsafe(no_mangle)]
 extern "C" fn toolcell_is_loading_library() -> bool {
-    IS_LOADING_LIBRARY.load(Relaxed)
+    internal::is_wizer_active()
 }
 
 /// An error's text, or a result.
@@ -40,12 +38,10 @@ unsafe fn take(address: *mut u8, length: usize) -> Vec<u8> {
 unsafe extern "C" fn toolcell_initialize(address: *mut u8, length: usize) -> *const Outcome {
     // SAFETY: the builder allocates its arguments so.
     let source = unsafe { take(address, length) };
-    IS_LOADING_LIBRARY.store(true, Relaxed);
     let loaded = internal::wizer_initialize(|ctx| {
         let module = Module::evaluate(ctx.clone(), "node:internal/toolcell", source);
         module.and_then(|promise| promise.finish::<()>()).catch(&ctx).map_err(format_caught_error)
     });
-    IS_LOADING_LIBRARY.store(false, Relaxed);
     Outcome::leak(loaded.map(|()| &[][..]))
 }
 

@@ -9,6 +9,8 @@ import "./stdio.ts";
 import "./process.ts";
 import "./readline.ts";
 import "./unsupported.ts";
+import "./http-timeouts.ts";
+import "./signatures.ts";
 import "./zlib.ts";
 import "./intl/index.ts";
 import "./program.ts";

@@ -1,7 +1,9 @@
 // The process as Node 22 on Linux shows it, and the ways in which it ends.
 
+import { readFileSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
 import os from "node:os";
+import { parseEnv } from "node:util";
 import native from "toolcell:native";
 import { define, library } from "./define.ts";
 
@@ -34,7 +36,10 @@ define(process, {
   arch: "x64",
   title: "node",
   version: `v${VERSION}`,
-  versions: { ...process.versions, node: VERSION },
+  versions: { ...process.versions, node: VERSION, v8: "12.4.254.21" },
+  loadEnvFile(path = ".env"): void {
+    Object.assign(process.env, { ...parseEnv(readFileSync(path, "utf8")), ...process.env });
+  },
   getBuiltinModule: (name: string): unknown => (isBuiltin(name) ? createRequire("/")(name) : undefined),
 });
 define(os, {

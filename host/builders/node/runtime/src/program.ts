@@ -1,9 +1,9 @@
 // Runs the server that the file carries. `../../bundle.ts` writes calls of these functions into it.
 
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
+import { createRequire, isBuiltin } from "node:module";
 import { dirname } from "node:path";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import native from "toolcell:native";
 import { BYTECODE, ENTRY, OWN_FOLDER } from "../../layout.ts";
 import { define, library } from "./define.ts";
@@ -11,10 +11,24 @@ import { dispatcherOn } from "./dispatcher.ts";
 import { exit } from "./process.ts";
 import { nativeAddOn } from "./unsupported.ts";
 
+/** The server's own scripts by their paths, if it loads any by a computed one. The bundle fills this in. */
+const bundled: Record<string, { import(): Promise<unknown>; require?(): unknown }> = Object.create(null);
+
+/** The patched engine asks this first, for each `import()` that the bundler could not follow. */
+function importBundled(name: unknown): Promise<unknown> | undefined {
+  const text = String(name);
+  return bundled[text.startsWith("file:///") ? fileURLToPath(text) : text]?.import();
+}
+
 /** The `require` of one file, for the requests that the bundler could not follow. */
 function requireFrom(file: string): NodeJS.Require {
   const real = createRequire(file);
-  return Object.assign((name: string): unknown => (name.endsWith(".node") ? nativeAddOn(name) : real(name)), real);
+  const load = (name: string): unknown => {
+    if (name.endsWith(".node")) return nativeAddOn(name);
+    const fromBundle = /^[./]/.test(name) && bundled[real.resolve(name)]?.require;
+    return fromBundle ? fromBundle() : real(name);
+  };
+  return Object.assign(load, real);
 }
 
 createRequire("/").extensions[".node"] = (module, file): void => {
@@ -22,8 +36,12 @@ createRequire("/").extensions[".node"] = (module, file): void => {
 };
 
 function importMeta(filename: string): object {
-  const resolve = (name: string): string => pathToFileURL(createRequire(filename).resolve(name)).href;
-
+  const resolve = (name: string): string => {
+    if (isBuiltin(name)) return `node:${name.replace("node:", "")}`;
+    const isPath = /^(\.{0,2}\/|file:)/.test(name);
+    return (isPath ? new URL(name, pathToFileURL(filename)) : pathToFileURL(createRequire(filename).resolve(name)))
+      .href;
+  };
   return {
     url: pathToFileURL(filename).href,
     filename,
@@ -53,4 +71,5 @@ const main = {
   },
 };
 
-define(globalThis, { __toolcell: { start, finish, main, requireFrom, importMeta, nativeAddOn, dispatcherOn } }, false);
+const __toolcell = { start, finish, main, bundled, nothing: "", requireFrom, importMeta, nativeAddOn, dispatcherOn };
+define(globalThis, { __toolcell, __toolcell_import: importBundled }, false);

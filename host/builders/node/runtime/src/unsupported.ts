@@ -57,7 +57,14 @@ define(net.Socket.prototype, {
     return this;
   },
 });
-define(tls, { connect: (): net.Socket => new net.Socket().connect(0) });
+/** http2-wrapper, which got imports, makes one as it loads, to get at this class of Node's. */
+class TLSSocket extends net.Socket {
+  constructor() {
+    super();
+    define(this, { _handle: { _parentWrap: { constructor: net.Socket } } }, false);
+  }
+}
+define(tls, { TLSSocket, connect: (): net.Socket => new net.Socket().connect(0) });
 define(net.Server.prototype, {
   listen(this: net.Server): net.Server {
     process.nextTick(() => this.emit("error", refusal("no port can be listened on", "EACCES")));

@@ -16,6 +16,28 @@ function streamOf(makers: Record<Format, () => Duplex>): unknown {
   };
 }
 
+// undici uses these of Node's, which are hardly documented.
+define(performance, { markResourceTiming(): void {} }, false);
+for (const encoding of ["utf8", "latin1", "ascii", "base64", "base64url", "hex", "ucs2"] as const) {
+  const slice = function (this: Buffer, start?: number, end?: number): string {
+    return this.toString(encoding, start, end);
+  };
+  define(Buffer.prototype, { [`${encoding}Slice`]: slice }, false);
+}
+
+// The library's versions of these know only Node's own streams, and undici asks them about the body of a response.
+type WebStream = { _state: string; _disturbed: boolean };
+const forWebStreams = {
+  isReadable: (stream: WebStream): boolean => stream._state === "readable",
+  isErrored: (stream: WebStream): boolean => stream._state === "errored",
+  isDisturbed: (stream: WebStream): boolean => stream._disturbed,
+};
+const streams = require("node:stream");
+for (const [name, forWeb] of Object.entries(forWebStreams)) {
+  const forNode = streams[name];
+  define(streams, { [name]: (stream: WebStream) => (stream instanceof ReadableStream ? forWeb : forNode)(stream) });
+}
+
 define(globalThis, { Blob, File }, false);
 const { fetch, FormData, Headers, Request, Response, MessageEvent, WebSocket } = require("undici/index-fetch.js");
 define(globalThis, { fetch, navigator: { userAgent: "Node.js/22", platform: "linux", hardwareConcurrency: 1 } });

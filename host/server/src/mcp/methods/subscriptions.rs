@@ -88,7 +88,7 @@ fn note_interest(
     caller: &Caller,
     uris: impl Fn() -> Subscriptions + Send + Sync + 'static,
 ) -> Arc<Interest> {
-    let interest: Arc<Interest> = Arc::new(uris);
+    let interest: Arc<Interest> = Arc::new(move || uris().0);
     caller.tenant_id().into_iter().for_each(|tenant| services.changes.listeners.add(tenant, &interest));
     interest
 }

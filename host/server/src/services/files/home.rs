@@ -2,19 +2,23 @@
 
 use super::metadata::{FileResult, open_folder};
 use super::scratch_folder::ScratchFolder;
-use crate::config::data_dir;
+use crate::config::servers_folder;
+use parking_lot::Mutex;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use toolcell_core::services::files::FileError;
-use toolcell_core::{CallScope, ComponentName, Digest, Remedy};
+use toolcell_core::{CallScope, ComponentName, Digest, Remedy, WeakMap};
 
 /// The two folders inside it.
 pub(super) const FOR_HOME: &str = "home";
 pub(super) const FOR_OWN_FILES: &str = "app";
 /// Each file or folder counts for this much beside its bytes, so that their number is bounded too.
 pub(super) const ENTRY_COST: u64 = 4096;
+
+/// Several instances can have one home, and must count its size together.
+static SIZES: LazyLock<WeakMap<PathBuf, Mutex<Option<u64>>>> = LazyLock::new(WeakMap::default);
 
 #[derive(Clone)]
 pub(crate) enum Home {
@@ -28,7 +32,7 @@ pub(super) struct HomeFolder {
     pub(super) handle: Arc<File>,
     path: PathBuf,
     /// Its size when it was last measured, and all growth since. Removals show only at the next measurement.
-    at_most: Option<u64>,
+    at_most: Arc<Mutex<Option<u64>>>,
     pub(super) passing: Option<ScratchFolder>,
 }
 
@@ -37,26 +41,28 @@ impl HomeFolder {
         let (path, passing) = match home {
             Home::Passing => ScratchFolder::create().map(|folder| (folder.path.clone(), Some(folder)))?,
             Home::Lasting(caller) => {
-                let data = data_dir().ok_or_else(|| io::Error::other("there is no folder for data"))?;
+                let data = servers_folder(component).ok_or_else(|| io::Error::other("there is no folder for data"))?;
                 // An id is any text, and two can differ in their case alone.
                 let caller = caller.as_ref().map_or("local".into(), |id| Digest::of(id.as_bytes()).hex().to_owned());
-                (data.join("servers").join(component.as_str()).join(caller), None)
+                (data.join(caller), None)
             }
         };
         let builder = &mut fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
         [FOR_HOME, FOR_OWN_FILES].iter().try_for_each(|name| builder.recursive(true).create(path.join(name)))?;
-        Ok(Self { handle: open_folder(&path)?.into(), path, at_most: None, passing })
+        let at_most = SIZES.get_or_insert_with(path.clone(), Mutex::default);
+        Ok(Self { handle: open_folder(&path)?.into(), path, at_most, passing })
     }
 
     /// Enforces `max-home`. `unlinked` gives the size of the open files that have no name any more.
     pub(super) fn grow(&mut self, bytes: u64, unlinked: impl FnOnce() -> u64, scope: &CallScope) -> FileResult {
         let limit = scope.limits().max_home;
         let fits = |size: u64| size.saturating_add(bytes) <= limit.0 as u64;
-        let size = self.at_most.filter(|size| fits(*size));
+        let at_most = &mut *self.at_most.lock();
+        let size = at_most.filter(|size| fits(*size));
         let size = size.unwrap_or_else(|| measure(&self.path).unwrap_or(u64::MAX).saturating_add(unlinked()));
-        self.at_most = Some(if fits(size) { size + bytes } else { size });
+        *at_most = Some(if fits(size) { size + bytes } else { size });
         if !fits(size) {
             let remedy = Remedy::Grant(format!("max-home = \"{}MiB\"", (limit.0 >> 19).max(1)));
             scope.usage.deny(format!("keeping more than {limit} in its home folder"), remedy);

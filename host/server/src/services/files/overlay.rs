@@ -60,7 +60,9 @@ impl Operation<'_> {
     }
 
     pub(super) fn pay_for_entry(&mut self, node: &Node) -> FileResult {
-        if self.is_in_home(node) && node.metadata.is_none() { self.grow_home(ENTRY_COST) } else { Ok(()) }
+        // Where its folder is only in the archive so far, the folders above it may have to be made too.
+        let entries = if node.entry.is_none() { node.depth.max(1) as u64 } else { 1 };
+        if self.is_in_home(node) && node.metadata.is_none() { self.grow_home(entries * ENTRY_COST) } else { Ok(()) }
     }
 
     /// Pays for `length` bytes from `start` on, or at the end, if the file is in the home and grows by them.

@@ -6,7 +6,7 @@ use super::metadata::{FileResult, Identity, file_error};
 use super::node::Node;
 use super::scratch_folder::ScratchFolder;
 use super::table::{Backing, PathTable, TMP};
-use crate::own_files::SEALED_FOLDER;
+use crate::own_files::is_sealed;
 use cap_primitives::fs::{self, FollowSymlinks, Metadata};
 use std::fs::File;
 use std::io::ErrorKind;
@@ -182,7 +182,7 @@ impl Walk<'_> {
         if outer.row.is_some_and(|row| matches!(self.table.rows[row].backing, Backing::Own)) {
             let inside = &node.path[node.path.len() - node.depth..];
             node.packed = self.table.own_files.as_ref().and_then(|files| files.find(inside));
-            if inside[0] == SEALED_FOLDER || self.home.is_none() {
+            if is_sealed(inside, node.packed) || self.home.is_none() {
                 node.standing.restriction = Restriction::ReadOnly;
                 return Ok(node);
             }

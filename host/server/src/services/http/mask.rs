@@ -10,11 +10,21 @@ use http::{HeaderMap, HeaderValue};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 /// Encoders differ in the signs that they leave as they are.
-const PERCENT_STYLES: [&AsciiSet; 4] = [
+const PERCENT_STYLES: [&AsciiSet; 5] = [
     NON_ALPHANUMERIC,
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~'),
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b'/'),
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'*'),
+    &NON_ALPHANUMERIC
+        .remove(b'-')
+        .remove(b'_')
+        .remove(b'.')
+        .remove(b'*')
+        .remove(b'~')
+        .remove(b'!')
+        .remove(b'\'')
+        .remove(b'(')
+        .remove(b')'),
 ];
 
 /// Overwrites each secret with as many bytes, so that lengths stay true.
@@ -30,6 +40,12 @@ fn forms_of(secret: &str) -> Vec<String> {
     let json = serde_json::Value::from(secret).to_string();
     let json = &json[1..json.len() - 1];
     let mut forms = vec![secret.to_owned(), json.to_owned(), json.replace('/', "\\/")];
+    // The JSON libraries of Go, of Java's Gson and of .NET also escape these signs.
+    for signs in ["<>&", "<>&='", "<>&+'`"] {
+        let escaped =
+            |sign: char| if signs.contains(sign) { format!("\\u{:04x}", u32::from(sign)) } else { sign.into() };
+        forms.push(json.chars().map(escaped).collect());
+    }
     // The secret may start at any of three places in a group. The digits that it shares with its neighbours are left.
     for before in 0..3 {
         let encoded = BASE64_STANDARD_NO_PAD.encode([&[0; 2][..before], secret.as_bytes()].concat());
@@ -121,6 +137,14 @@ mod tests {
             let mut seen: Vec<u8> = body.chunks(size).flat_map(|chunk| mask.chunk(chunk)).collect();
             seen.extend(mask.end());
             assert_eq!(seen, b"****** and ******, s3cre t, ******");
+        }
+    }
+
+    #[test]
+    fn the_forms_of_common_encoders_are_masked() {
+        let mask = Mask::new([("Xk9!mQ@v+L7==", None)]).unwrap();
+        for form in ["Xk9!mQ%40v%2BL7%3D%3D", r"Xk9!mQ@v+L7\u003d\u003d", r"Xk9!mQ@v\u002BL7=="] {
+            assert_eq!(mask.masked(form.as_bytes()), "*".repeat(form.len()).as_bytes());
         }
     }
 

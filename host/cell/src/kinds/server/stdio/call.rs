@@ -40,14 +40,18 @@ pub(crate) async fn call(
     let call = Call::begin(connection, guest_call)?;
     let work = pin!(async {
         match input {
-            Input::Server(ServerInput::List) => call.list().await,
+            Input::Server(ServerInput::ListForResources) if !connection.state.lock().can_list_resources() => {
+                Ok(Returned::Failed(Failure::NotFound))
+            }
+            Input::Server(ServerInput::List | ServerInput::ListForResources) => call.list().await,
             Input::Server(ServerInput::Stop) => call.stop().await,
             _ => call.run(name, input).await,
         }
     });
     match guest_call.scope.within_deadline(work).await {
         Err(GuestError::Fault(fault)) if fault.kind == FaultKind::Timeout => {
-            connection.update(|state| state.is_retired = true);
+            // Its state is not given up for the sake of a list.
+            connection.update(|state| state.is_retired |= !matches!(input, Input::Server(_)));
             Err(connection.with_stderr(fault).into())
         }
         returned => returned,

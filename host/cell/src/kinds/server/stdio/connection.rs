@@ -1,6 +1,6 @@
 //! What one instance of a server and its calls share: the streams, and the requests that are open on them.
 
-use super::questions::Asked;
+use super::asked::Asked;
 use crate::kinds::server::message::{Message, STATELESS};
 use crate::kinds::server::received::Reply;
 use crate::sandbox::{Capture, Pipes};
@@ -84,6 +84,11 @@ impl State {
     pub(super) fn has_capability(&self, pointer: &str) -> bool {
         let found = self.greeting.as_ref().and_then(|greeting| greeting["capabilities"].pointer(pointer));
         found.is_some_and(|value| *value != false)
+    }
+
+    /// A server that handles one request at a time would not answer while it waits for the client.
+    pub(super) fn can_list_resources(&self) -> bool {
+        self.has_capability("/resources") && self.open.values().all(|open| open.questions.is_empty())
     }
 
     fn ignore_reply(&mut self, id: u64) {

@@ -2,6 +2,9 @@
 
 use super::connection::{Connection, State};
 use crate::kinds::server::received::{Received, number_of};
+use regex::{Captures, Regex};
+use std::borrow::Cow;
+use std::sync::LazyLock;
 use toolcell_core::services::client::Notice;
 use toolcell_core::{Fault, FaultKind};
 
@@ -9,6 +12,7 @@ impl Connection {
     /// An error ends the instance.
     pub(super) fn receive(&self, state: &mut State, line: &[u8]) -> Result<(), Fault> {
         let text = String::from_utf8_lossy(line);
+        let text = without_lone_surrogates(&text);
         let received = Received::parse(&text);
         let is_taken = match &received {
             Some(request @ Received { method: Some(method), id: Some(id), .. }) => {
@@ -54,4 +58,16 @@ fn pass_on(state: &State, notice: Notice, request: Option<u64>) {
     if let Some(services) = services {
         services.notify(notice);
     }
+}
+
+/// JavaScript writes half of an emoji that was cut as an escape of its own, which no other language's JSON allows.
+fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
+            .expect("it is valid")
+    });
+    if !(json.contains(r"\ud") || json.contains(r"\uD")) {
+        return json.into();
+    }
+    ESCAPE.replace_all(json, |found: &Captures| found.get(1).map_or(&found[0], |_| r"\ufffd").to_owned())
 }

@@ -4,6 +4,7 @@
 //! files and connections. Each [`call`] is an entry of its own, which only writes a line and waits for another. They
 //! meet in the [`connection`], and the guest runs only while a call waits there.
 
+mod asked;
 mod call;
 mod connection;
 mod incoming;

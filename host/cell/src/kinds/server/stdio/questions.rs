@@ -1,5 +1,6 @@
 //! A server's own requests. toolcell answers pings and the question for roots, and the others go to the client.
 
+use super::asked::Asked;
 use super::connection::{Connection, State};
 use crate::kinds::server::message::Message;
 use crate::kinds::server::nulls;
@@ -8,30 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use toolcell_core::returned::{Question, parts};
-use toolcell_core::{Answers, CallScope, Fault, Remedy, Reservation, Returned};
+use toolcell_core::{Answers, CallScope, Fault, Remedy, Returned};
 
 const MAX_QUESTIONS: usize = 16;
 const MAX_ID: usize = 256;
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-
-/// A request of the server's that waits for the client.
-pub(super) struct Asked {
-    /// The server's id for it, as JSON.
-    pub(super) id: Box<RawValue>,
-    /// The key of its answer. It is new for each, as the answers of all rounds come back together.
-    pub(super) key: String,
-    /// What `can-ask` calls it.
-    pub(super) kind: &'static str,
-    params: String,
-    _memory: Reservation,
-}
-
-impl Asked {
-    pub(super) fn question(&self) -> (String, Question) {
-        let wrap = if self.kind == "sampling" { Question::Sampling } else { Question::Elicitation };
-        (self.key.clone(), wrap(self.params.clone()))
-    }
-}
 
 /// What a call of a stateless server must bring to its next round.
 #[derive(Serialize, Deserialize)]
