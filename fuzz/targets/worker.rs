@@ -23,6 +23,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
             Ok(read_returned(returned, memory, &input, scope.limits(), scope.limits().max_output.0)?)
         });
         match outcome {
+            Err(GuestError::InstanceGone) => {}
             Ok(RoundOutcome::Complete(result)) => {
                 assert!(result.structured.is_none_or(|json| !json.get().contains(['\n', '\r'])));
                 assert!(!result.members.contains_key("resultType"));

@@ -20,7 +20,9 @@ impl Connection {
                 true
             }
             Some(notification @ Received { method: Some(_), .. }) => {
-                notification.notice().map(|(notice, request)| pass_on(state, notice, request));
+                if let Some((notice, request)) = notification.notice() {
+                    pass_on(state, notice, request);
+                }
                 true
             }
             Some(reply) => self.take_reply(state, reply, line.len())?,
