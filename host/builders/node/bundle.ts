@@ -40,8 +40,8 @@ class Bundler {
   readonly #installed: Installed;
   /** The files that an import names, unlike those that only match a pattern. */
   readonly #named = new Set<string>();
-  /** Whether the server may load its own scripts by computed paths, as frameworks do that discover tools. */
-  discoversScripts = false;
+  #listsFolders = false;
+  #computesPaths = false;
 
   constructor(root: string, installed: Installed) {
     [this.#root, this.#entry, this.#installed] = [root, realpathSync(installed.entry), installed];
@@ -103,8 +103,10 @@ class Bundler {
     const isScript = /^\.([cm]?[jt]s|[jt]sx)$/.test(extension) || contents.startsWith("#!") || file === this.#entry;
     if (!isScript) return refused("which is no script");
     const isOwn = packageOf(this.#root, file) === packageOf(this.#root, this.#entry);
-    this.discoversScripts ||=
-      (isOwn || file.includes("mcp")) && contents.includes("readdir") && COMPUTED_LOAD.test(contents);
+    if (isOwn || relative(this.#root, file).includes("mcp")) {
+      this.#listsFolders ||= contents.includes("readdir");
+      this.#computesPaths ||= COMPUTED_LOAD.test(contents);
+    }
     for (const [what, ...signs] of IMPOSSIBLE) if (signs.every((sign) => sign.test(contents))) this.#note(what, file);
     const loader = extension.includes("ts") ? (extension === ".tsx" ? "tsx" : "ts") : "js";
     // The bundler would give up on a pattern without a folder, where Node fails only if it comes to the import.
@@ -117,6 +119,11 @@ class Bundler {
       (contents) => ({ contents, loader }),
       (failure) => ({ errors: failure.errors ?? [{ text: String(failure) }] }),
     );
+  }
+
+  /** Whether the server may load its own scripts by computed paths, as frameworks do that discover tools. */
+  get discoversScripts(): boolean {
+    return this.#listsFolders && this.#computesPaths;
   }
 
   /** Code that puts each script beside the entry into the runtime's table, to be loaded when it is asked for. */

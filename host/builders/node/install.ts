@@ -57,7 +57,8 @@ function install(root: string, what: string, ...specs: string[]): Locked {
 }
 
 /** The script that `npx` would run, unless `wanted` names another command. */
-function commandOf({ name = "", bin = {} }: Manifest, wanted?: string): string | undefined {
+function commandOf(manifest: Manifest, wanted?: string): string | undefined {
+  const [name, bin] = [manifest.name ?? "", manifest.bin ?? {}];
   const commands = typeof bin === "string" ? { [basename(name)]: bin } : bin;
   const scripts = [...new Set(Object.values(commands))];
   const script = !wanted && scripts.length === 1 ? scripts[0] : commands[wanted ?? basename(name)];
