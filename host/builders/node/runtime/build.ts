@@ -3,6 +3,7 @@
 // Usage: build.ts OUTPUT WORK_FOLDER [clippy]
 
 import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { build } from "esbuild";
 import { npm, run, succeeds } from "../programs.ts";
@@ -76,7 +77,14 @@ function cargo(...args: string[]): string {
     AR_wasm32_wasip2: join(work, "ar"),
     RQUICKJS_SYS_NO_WASI_SDK: "1",
     CARGO_TARGET_DIR: join(work, "target"),
-    CARGO_ENCODED_RUSTFLAGS: `-Clink-arg=-zstack-size=${STACK_BYTES}`,
+    // The runtime is in each component that is handed on, and must not tell the names of its maker's folders.
+    CFLAGS_wasm32_wasip2: `"-ffile-prefix-map=${work}=/build"`,
+    CC_SHELL_ESCAPED_FLAGS: "1",
+    CARGO_ENCODED_RUSTFLAGS: [
+      `-Clink-arg=-zstack-size=${STACK_BYTES}`,
+      `--remap-path-prefix=${process.env.CARGO_HOME ?? join(homedir(), ".cargo")}=/cargo`,
+      `--remap-path-prefix=${work}=/build`,
+    ].join("\x1f"),
   };
   const [command, ...rest] = args;
   const flags = ["--locked", "--no-default-features", `--features=${FEATURES}`];
