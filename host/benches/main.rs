@@ -47,6 +47,11 @@ fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
+/// The variable `PATH`, with what `scripts/install-programs` provides.
+fn path_with_programs() -> String {
+    format!("{}:{}", repository().join("target/programs/bin").display(), std::env::var("PATH").unwrap())
+}
+
 fn guest(name: &str) -> PathBuf {
     let paths = ["fixtures/guests", "tools"].map(|folder| repository().join(format!("target/{folder}/{name}.wasm")));
     paths.into_iter().find(|path| path.exists()).unwrap_or_else(|| panic!("{name}.wasm was not built"))

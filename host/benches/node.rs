@@ -1,9 +1,9 @@
 //! Published servers in a cell, in the default mode, beside the same servers under Node.
 
 use crate::report::{TURN, Turn, at_most, in_turns, in_turns_of};
-use crate::repository;
 use crate::server::cache;
 use crate::stdio::Piped;
+use crate::{path_with_programs, repository};
 use serde_json::{Value, json};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -14,11 +14,10 @@ const VERSION: &str = "2026.8.31";
 const STARTS: usize = 11;
 
 fn program(name: &str, folder: &Path) -> Command {
-    let path = format!("{}:{}", repository().join("target/programs/bin").display(), std::env::var("PATH").unwrap());
     let mut command = Command::new(if name == "toolcell" { env!("CARGO_BIN_EXE_toolcell") } else { name });
     command
         .current_dir(folder)
-        .env("PATH", path)
+        .env("PATH", path_with_programs())
         .env("XDG_CACHE_HOME", cache())
         .env("XDG_DATA_HOME", folder.join("data"));
     command.env("TOOLCELL_NODE_RUNTIME", repository().join("target/node-runtime.wasm"));

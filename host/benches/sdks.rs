@@ -1,9 +1,9 @@
 //! The Python and TypeScript SDKs, beside FastMCP and beside guests that use no SDK.
 
 use crate::report::{at_most, in_turns, table};
-use crate::repository;
 use crate::server::Tools;
 use crate::stdio::Piped;
+use crate::{path_with_programs, repository};
 use std::process::Command;
 
 const FASTMCP: &str = "fastmcp==4.2.11";
@@ -28,9 +28,8 @@ fn fastmcp() -> Command {
 }
 
 pub(crate) fn build(source: &str, name: &str) {
-    let path = format!("{}:{}", repository().join("target/programs/bin").display(), std::env::var("PATH").unwrap());
     let files = [format!("tests/programs/{source}"), "-o".into(), format!("target/fixtures/guests/{name}.wasm")];
-    succeed(Command::new(env!("CARGO_BIN_EXE_toolcell")).arg("build").args(files).env("PATH", &path));
+    succeed(Command::new(env!("CARGO_BIN_EXE_toolcell")).arg("build").args(files).env("PATH", path_with_programs()));
 }
 
 pub(crate) fn sdks() {

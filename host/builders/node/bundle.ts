@@ -5,7 +5,7 @@ import { isBuiltin } from "node:module";
 import { basename, dirname, extname, isAbsolute, join, relative, sep } from "node:path";
 import { build, type OnLoadResult, type OnResolveArgs, type OnResolveResult, type PluginBuild } from "esbuild";
 import type { Installed } from "./install.ts";
-import { guestPath, isModule, NEEDS_PLACE, packageOf, placed } from "./place.ts";
+import { guestPath, isModule, NEEDS_PLACE, packageOf, pathFrom, placed } from "./place.ts";
 import { fail } from "./programs.ts";
 import { CONNECTING, REPLACEMENT } from "./undici.ts";
 
@@ -37,6 +37,7 @@ class Bundler {
   readonly seen = new Map<string, Set<string>>();
   readonly #root: string;
   readonly #entry: string;
+  readonly #ownPackage: string;
   readonly #installed: Installed;
   /** The files that an import names, unlike those that only match a pattern. */
   readonly #named = new Set<string>();
@@ -45,6 +46,7 @@ class Bundler {
 
   constructor(root: string, installed: Installed) {
     [this.#root, this.#entry, this.#installed] = [root, realpathSync(installed.entry), installed];
+    this.#ownPackage = packageOf(root, this.#entry);
   }
 
   #note(what: string, file: string): void {
@@ -95,14 +97,14 @@ class Bundler {
       contents: `module.exports = {}; throw new Error(${JSON.stringify(`Cannot import ${basename(file)}, ${why}`)})`,
     });
     if (extension === ".json") {
-      const isCarried = this.#installed.isCarried(relative(this.#root, file).replaceAll(sep, "/"));
+      const isCarried = this.#installed.isCarried(pathFrom(this.#root, file));
       if (!isCarried && !this.#named.has(file))
         return refused('as git does not track it, and package.json does not name it under "files"');
       return { contents: `module.exports = JSON.parse(${JSON.stringify(contents.replace(/^\uFEFF/, ""))})` };
     }
     const isScript = /^\.([cm]?[jt]s|[jt]sx)$/.test(extension) || contents.startsWith("#!") || file === this.#entry;
     if (!isScript) return refused("which is no script");
-    const isOwn = packageOf(this.#root, file) === packageOf(this.#root, this.#entry);
+    const isOwn = packageOf(this.#root, file) === this.#ownPackage;
     if (isOwn || relative(this.#root, file).includes("mcp")) {
       this.#listsFolders ||= contents.includes("readdir");
       this.#computesPaths ||= COMPUTED_LOAD.test(contents);

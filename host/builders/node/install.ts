@@ -2,7 +2,8 @@
 
 import { spawnSync } from "node:child_process";
 import { cpSync, existsSync, lstatSync, readFileSync, statSync } from "node:fs";
-import { basename, join, matchesGlob, relative, sep } from "node:path";
+import { basename, join, matchesGlob } from "node:path";
+import { pathFrom } from "./place.ts";
 import { fail, npm } from "./programs.ts";
 
 export interface Installed {
@@ -105,7 +106,7 @@ export function installProject(root: string, folder: string): Installed {
   const patterns = (manifest.files ?? []).map((it) => it.replace(/^\.?\/|\/$/g, "")).flatMap((it) => [it, `${it}/**`]);
   const isDeclared = (path: string): boolean => patterns.some((pattern) => matchesGlob(path, pattern));
   const which = `${tracked ? "git tracks or " : ""}package.json names under "files"`;
-  console.error(`Building ${relative(root, entry).replaceAll(sep, "/")}, with the data files that ${which}`);
+  console.error(`Building ${pathFrom(root, entry)}, with the data files that ${which}`);
   return {
     entry,
     isCarried: (path) => /^(node_modules\/|package\.json$)/.test(path) || !!tracked?.has(path) || isDeclared(path),

@@ -11,8 +11,13 @@ export type Loader = "js" | "ts" | "tsx";
 export const NEEDS_PLACE =
   /__dirname|__filename|import\.meta|module\.(parent|filename)|\brequire\b(?!\(\s*("[^"\n]*"|'[^'\n]*')\s*\))/;
 
+/** With forward slashes, on Windows too. */
+export function pathFrom(root: string, file: string): string {
+  return relative(root, file).replaceAll(sep, "/");
+}
+
 export function guestPath(root: string, file: string): string {
-  return `${OWN_FOLDER}/${relative(root, file).replaceAll(sep, "/")}`;
+  return `${OWN_FOLDER}/${pathFrom(root, file)}`;
 }
 
 /** The folder of the nearest package.json. */

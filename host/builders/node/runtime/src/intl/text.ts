@@ -21,7 +21,7 @@ export class Collator {
     const sensitivity = choice(options, "sensitivity", ["base", "accent", "case", "variant"]) ?? "variant";
     const ignorePunctuation = Boolean(options.ignorePunctuation);
     const how = `${tag} ${sensitivity} ${ignorePunctuation}`;
-    this.compare = (left, right) => native.compare(how, String(left).toWellFormed(), String(right).toWellFormed());
+    this.compare = (left, right) => native.compare(how, String(left), String(right));
     this.#resolved = {
       ...{ locale, usage: options.usage ?? "sort", sensitivity, ignorePunctuation },
       ...{ collation: keyword(tag, "co") ?? "default", numeric: keyword(tag, "kn") === "true" },
