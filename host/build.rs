@@ -8,10 +8,16 @@ fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=builders");
     println!("cargo::rerun-if-changed=templates");
 
-    // `scripts/package` names a runtime that it has built, so that the packages need neither Rust nor a C compiler.
-    println!("cargo::rerun-if-env-changed=TOOLCELL_EMBED_NODE_RUNTIME");
-    let runtime = env::var_os("TOOLCELL_EMBED_NODE_RUNTIME");
-    runtime.iter().for_each(|file| println!("cargo::rerun-if-changed={}", file.display()));
-    let embedded = Path::new(&env::var_os("OUT_DIR").expect("Cargo sets it")).join("node-runtime.wasm");
-    fs::write(embedded, runtime.map(fs::read).transpose()?.unwrap_or_default())
+    // `scripts/package` names files that it has built, so that the packages need neither Rust nor a C compiler.
+    embed("TOOLCELL_EMBED_NODE_RUNTIME", "node-runtime.wasm")?;
+    embed("TOOLCELL_EMBED_PYTHON_SHIM", "python-shim.wasm")
+}
+
+/// Without the variable, the embedded file is empty.
+fn embed(variable: &str, name: &str) -> std::io::Result<()> {
+    println!("cargo::rerun-if-env-changed={variable}");
+    let built = env::var_os(variable);
+    built.iter().for_each(|file| println!("cargo::rerun-if-changed={}", file.display()));
+    let embedded = Path::new(&env::var_os("OUT_DIR").expect("Cargo sets it")).join(name);
+    fs::write(embedded, built.map(fs::read).transpose()?.unwrap_or_default())
 }

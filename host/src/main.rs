@@ -9,6 +9,7 @@ mod grants;
 mod host_variables;
 mod limit_flags;
 mod log;
+mod package_runner;
 mod pin_changes;
 mod project;
 mod report;

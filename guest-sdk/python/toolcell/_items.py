@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, overload
 
+from . import _pydantic
 from ._content import Media
 from ._signature import Signature
 from ._types import Schema, shape_of
@@ -14,6 +15,8 @@ from ._types import Schema, shape_of
 F = TypeVar("F", bound=Callable[..., Any])
 #: Gives candidates for what has been typed so far.
 Completer = Callable[[str], Iterable[str]]
+#: A dict, or the `ToolAnnotations` of the `mcp` package.
+Annotations = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
 
 class InvalidArguments(ValueError):
@@ -71,7 +74,7 @@ def tool(
     *,
     title: str | None = None,
     description: str | None = None,
-    annotations: Mapping[str, Any] | None = None,
+    annotations: Annotations | None = None,
     page: str | None = None,
     ui: Mapping[str, Any] | None = None,
 ) -> Callable[[F], F]: ...
@@ -80,7 +83,7 @@ def tool(
     *,
     title: str | None = None,
     description: str | None = None,
-    annotations: Mapping[str, Any] | None = None,
+    annotations: Annotations | None = None,
     page: str | None = None,
     ui: Mapping[str, Any] | None = None,
 ) -> Any:
@@ -90,12 +93,14 @@ def tool(
     """
 
     def register(function: F) -> F:
-        item = _add(TOOLS, function, name, description, title=title, annotations=annotations)
+        item = _add(TOOLS, function, name, description, title=title, annotations=_as_in_mcp(annotations))
         if page is not None:
             _attach(item, page, ui or {})
         returns = item.signature.returns
         if returns not in (Any, str, None, type(None)) and not _has_media(returns):
-            schema = shape_of(returns).schema
+            # A model may have other members, or other names for them, on its way out.
+            adapted = _pydantic.adapt(returns, for_result=True) if _pydantic.has_model(returns) else None
+            schema = adapted[0] if adapted else shape_of(returns).schema
             item.wraps_output = schema.get("type") != "object"
             wrapped = {"type": "object", "properties": {"result": schema}, "required": ["result"]}
             item.output_schema = wrapped if item.wraps_output else schema
@@ -167,8 +172,10 @@ class Server:
     resource = staticmethod(resource)
     prompt = staticmethod(prompt)
 
-    def __init__(self, name: str | None = None, instructions: str | None = None) -> None:
-        self.name = name
+    def __init__(self, name: str | None = None, instructions: str | None = None, *, version: str | None = None) -> None:
+        self.name, self.instructions, self.version = name, instructions, version
+        if version:
+            ABOUT["version"] = version
         if instructions:
             ABOUT["instructions"] = instructions
 
@@ -186,6 +193,14 @@ def _add(items: dict[str, Item], function: Any, name: Any, description: str | No
     extra = {key: value for key, value in extra.items() if value is not None}
     items[name] = Item(name, signature, description or signature.description, extra)
     return items[name]
+
+
+def _as_in_mcp(annotations: Any) -> dict[str, Any] | None:
+    """Version 2 of the `mcp` package spells them `read_only_hint`, and its `ToolAnnotations` is a model."""
+    if annotations is None:
+        return None
+    given = {name: value for name, value in dict(annotations).items() if value is not None}
+    return {re.sub(r"(?<=[a-z])_([a-z])", lambda found: found[1].upper(), name): value for name, value in given.items()}
 
 
 def _attach(item: Item, html: str, ui: Mapping[str, Any]) -> None:

@@ -15,6 +15,8 @@ from collections import abc
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
+from . import _pydantic
+
 Schema = dict[str, Any]
 MISSING: Any = dataclasses.MISSING
 
@@ -94,6 +96,8 @@ def shape_of(hint: Any, outer: tuple[Any, ...] = ()) -> Shape:
     def inner(index: int) -> Shape:
         return shape_of(arguments[index] if arguments else Any, outer)
 
+    if origin is Annotated and any(map(_pydantic.is_note, arguments[1:])) and (adapted := _pydantic.adapt(hint)):
+        return _annotated(Shape(*adapted), arguments[1:])
     if origin is Annotated:
         return _annotated(inner(0), arguments[1:])
     if origin in (typing.Required, typing.NotRequired):
@@ -122,7 +126,9 @@ def shape_of(hint: Any, outer: tuple[Any, ...] = ()) -> Shape:
         return Shape(schema, lambda members: {key.read(k): value.read(v) for k, v in members.items()})
     if dataclasses.is_dataclass(hint) or typing.is_typeddict(hint):
         return _record(hint, outer)
-    raise TypeError(f"JSON cannot carry the type {hint!r}; use a dataclass, a TypedDict or a simple type")
+    if adapted := _pydantic.adapt(hint):
+        return Shape(*adapted)
+    raise TypeError(f"JSON cannot carry the type {hint!r}; use a dataclass, a pydantic model, a TypedDict or a simple type")
 
 
 def object_shape(hints: Mapping[str, Any], defaults: Mapping[str, Any], outer: tuple[Any, ...] = ()) -> Shape:
@@ -130,7 +136,13 @@ def object_shape(hints: Mapping[str, Any], defaults: Mapping[str, Any], outer: t
     shapes: dict[str, Shape] = {}
     optional, factories = set(defaults), {}
     for name, hint in hints.items():
-        shape, default = shape_of(hint, outer), defaults.get(name, MISSING)
+        default = defaults.get(name, MISSING)
+        if _pydantic.is_field(default):
+            hint, default = Annotated[hint, default], _as_our_field(default)
+        elif name not in defaults and (theirs := list(filter(_pydantic.is_field, getattr(hint, "__metadata__", ())))):
+            default = _as_our_field(theirs[-1])
+            optional.add(name)
+        shape = shape_of(hint, outer)
         for note in get_args(hint)[1:] if get_origin(hint) is Annotated and name not in defaults else ():
             if isinstance(note, FieldInfo):
                 default = note
@@ -153,6 +165,12 @@ def object_shape(hints: Mapping[str, Any], defaults: Mapping[str, Any], outer: t
     return Shape({"type": "object", "properties": properties, "required": required}, read)
 
 
+def _as_our_field(field: Any) -> FieldInfo:
+    """Takes the default of a `pydantic.Field`. pydantic itself sees to the rest."""
+    has_value = not (field.is_required() or field.default_factory)
+    return FieldInfo(field.default if has_value else MISSING, field.default_factory, {})
+
+
 def to_json(value: object) -> str:
     return json.dumps(_plain(value), ensure_ascii=False)
 
@@ -161,6 +179,11 @@ def _plain(value: Any) -> Any:
     if isinstance(value, FieldInfo):
         # A dataclass that was made without this field holds the `Field` itself.
         return _plain(value.make_default())
+    if _pydantic.is_model(value):
+        return _plain(value.model_dump(mode="json", by_alias=True))
+    if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
+        # A `longdouble` is the one scalar that has no type of Python's to become.
+        return float(value) if type(converted := value.tolist()) is type(value) else _plain(converted)
     if isinstance(value, enum.Enum):
         return _plain(value.value)
     if isinstance(value, float) and not math.isfinite(value):

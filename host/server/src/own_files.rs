@@ -17,7 +17,9 @@ use zip::ZipArchive;
 
 const SECTION_NAME: &[u8] = b"\x0etoolcell:files";
 const SEALED_FOLDER: &str = ".toolcell";
-const CODE_ENDINGS: [&str; 4] = [".js", ".cjs", ".mjs", "package.json"];
+const SCRIPT_ENDINGS: [&str; 4] = [".js", ".cjs", ".mjs", "package.json"];
+/// Python prefers a new file of these kinds to a module of the same name that the component carries.
+const PYTHON_ENDINGS: [&str; 2] = [".py", ".pyc"];
 const MANIFEST: &str = ".toolcell/manifest.json";
 const MAX_MANIFEST: u64 = 64 * 1024;
 const MAX_ENTRIES: usize = 200_000;
@@ -63,9 +65,10 @@ pub(crate) struct PackedFile {
 
 /// Whether the guest is kept from changing this path. A change of its code would outlast an update and the lock file.
 pub(crate) fn is_sealed(names: &[String], packed: Option<Packed>) -> bool {
-    let is_code = |name: &String| CODE_ENDINGS.iter().any(|ending| name.ends_with(ending));
+    let ends_in = |endings: &[&str]| names.last().is_some_and(|name| endings.iter().any(|it| name.ends_with(it)));
     names.first().is_some_and(|name| name == SEALED_FOLDER)
-        || (matches!(packed, Some(Packed::File(_))) && names.last().is_some_and(is_code))
+        || ends_in(&PYTHON_ENDINGS)
+        || (matches!(packed, Some(Packed::File(_))) && ends_in(&SCRIPT_ENDINGS))
 }
 
 /// Where the section begins and where its archive does, if the file ends in one.

@@ -1,10 +1,11 @@
 //! `toolcell add`.
 
 use crate::args::{Settings, ToolsFolder};
+use crate::error::UsageError;
 use crate::report::Report;
 use crate::sharing::{Candidate, Source};
 use crate::{pin_changes, server_review, terminal};
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use std::path::{Path, PathBuf};
 use toolcell_core::{ComponentName, Digest};
 use toolcell_server::config::{Config, lock_path};
@@ -14,19 +15,23 @@ use toolcell_server::review::{Kind, Lock, Reviewer, scan, shown};
 #[command(after_help = "\
 Examples:
   toolcell add npm:@modelcontextprotocol/server-memory
+  toolcell add pypi:mcp-server-time
   toolcell add ./weather.wasm
   toolcell add https://example.com/weather.wasm --digest sha256:9f86d0...
   toolcell add ghcr.io/acme/weather:1.2 --config toolcell.toml
 
 A private registry is reached with the credentials of `docker login`. Nothing is granted.")]
 pub(crate) struct Args {
-    /// npm:NAME[@VERSION], a path, an https URL or an OCI reference
+    /// npm:NAME[@VERSION], pypi:NAME[==VERSION], a path, an https URL or an OCI reference
     source: String,
     #[command(flatten)]
     folder: ToolsFolder,
     /// Install it under this name
     #[arg(long)]
     name: Option<String>,
+    /// A further requirement for a server from PyPI, such as "mcp<2"
+    #[arg(long, value_name = "REQUIREMENT")]
+    with: Vec<String>,
     /// Fail unless the file has this SHA-256 digest
     #[arg(long, value_parser = |text: &str| Digest::try_from(text.to_owned()))]
     digest: Option<Digest>,
@@ -47,7 +52,11 @@ pub(crate) struct Args {
 }
 
 pub(super) async fn run(args: Args) -> Result<()> {
-    let source = Source::parse(&args.source)?;
+    let mut source = Source::parse(&args.source)?;
+    for requirement in &args.with {
+        let Source::Pypi(package) = &mut source else { bail!(UsageError("--with is only for pypi:NAME".into())) };
+        package.add_requirement(requirement)?;
+    }
     let name = ComponentName::from_key(&args.name.clone().unwrap_or_else(|| source.name()));
     let folder = &args.folder.path(&args.settings.file, &name);
     let config = args.settings.load(std::slice::from_ref(folder))?;

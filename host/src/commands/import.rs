@@ -1,7 +1,7 @@
 //! `toolcell import`.
 
 use crate::args::{Settings, ToolsFolder};
-use crate::client_config::{self, NpxServer};
+use crate::client_config::{self, PackageServer};
 use crate::error::UsageError;
 use crate::grants::Grants;
 use crate::host_variables::HostVariables;
@@ -18,8 +18,8 @@ use toolcell_server::review::{Reviewer, shown};
 Example:
   toolcell import ~/.cursor/mcp.json --config toolcell.toml
 
-Each server that the client starts with npx is added, with its arguments and variables. A value that
-looks like a secret is not copied: the config reads it from a variable. No folder or origin is granted.")]
+Each server that the client starts with npx or uvx is added, with its arguments and variables. A value
+that looks like a secret is not copied: the config reads it from a variable. No folder or origin is granted.")]
 pub(crate) struct Args {
     /// The client's file, with `mcpServers` in it
     file: PathBuf,
@@ -40,11 +40,11 @@ pub(super) async fn run(args: Args) -> Result<()> {
     let configs = text + &read_text(&path).unwrap_or_default();
     let (mut variables, mut added, mut failed) = (HostVariables::beside(configs), 0, 0);
     for (key, entry) in entries {
-        let (name, is_npx) = (ComponentName::from_key(&key), entry.is_ok());
+        let (name, is_package) = (ComponentName::from_key(&key), entry.is_ok());
         match async { import(&name, entry?, &mut variables, &path, &args).await }.await {
             Ok(()) => added += 1,
             Err(why) => {
-                failed += usize::from(is_npx);
+                failed += usize::from(is_package);
                 terminal::print(format_args!("Left out `{name}`: {}", text::line(&format!("{why:#}"), 2000)))?;
             }
         }
@@ -66,7 +66,7 @@ pub(super) async fn run(args: Args) -> Result<()> {
 
 async fn import(
     name: &ComponentName,
-    server: NpxServer,
+    server: PackageServer,
     variables: &mut HostVariables,
     path: &Path,
     args: &Args,

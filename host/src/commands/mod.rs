@@ -13,6 +13,7 @@ mod new;
 mod push;
 mod remove;
 mod serve;
+mod side_module;
 mod update;
 
 use super::{terminal, wiring};
@@ -56,9 +57,9 @@ pub(super) enum Command {
     New(new::Args),
     /// Build a project, or one .py or .ts file, into a component
     Build(build::Args),
-    /// Install a server from npm, or a component from a path, an https URL or an OCI registry
+    /// Install a server from npm or PyPI, or a component from a path, an https URL or an OCI registry
     Add(add::Args),
-    /// Add the servers that an MCP client's config starts with npx
+    /// Add the servers that an MCP client's config starts with npx or uvx
     Import(import::Args),
     /// Fetch newer versions from the sources in the lock file, and review them
     Update(update::Args),
@@ -77,6 +78,8 @@ pub(super) enum Command {
     /// Print a script that completes toolcell's commands in a shell
     #[command(after_help = "Example:\n  source <(toolcell completions bash)")]
     Completions { shell: clap_complete::Shell },
+    #[command(hide = true)]
+    SideModule(side_module::Args),
 }
 
 pub(super) fn run(command: Command) -> Result<()> {
@@ -95,6 +98,7 @@ pub(super) fn run(command: Command) -> Result<()> {
         Command::Remove(args) => remove::run(&args),
         Command::Lock(args) => wiring::run_alone(lock::run(args)),
         Command::Connect(args) => connect::run(&args),
+        Command::SideModule(args) => side_module::run(&args),
         Command::Schema => terminal::print_json(&Config::json_schema()),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -4,7 +4,9 @@ mod cargo;
 mod embedded;
 pub(crate) mod node_server;
 mod program;
+pub(crate) mod python;
 mod script_builder;
+pub(crate) mod side_module;
 mod source;
 mod template;
 
@@ -17,7 +19,7 @@ use anyhow::Result;
 pub(crate) fn build(source: &Source) -> Result<Vec<u8>> {
     match source.language {
         Language::Rust => cargo::build(&source.path),
-        Language::Python => script_builder::python(&source.path),
+        Language::Python => python::build(&source.path),
         Language::Ts if node_server::is_in(&source.path) => {
             node_server::build(std::path::absolute(&source.path)?.as_os_str())
         }

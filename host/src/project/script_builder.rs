@@ -1,4 +1,4 @@
-//! Builds Python and TypeScript. Each SDK has a script for that, which runs in the cache beside its pinned tools.
+//! Runs the script that builds a language, in the cache beside its pinned tools.
 
 use super::embedded::unpack;
 use super::program::{run, succeeds};
@@ -11,38 +11,11 @@ use std::process::Command;
 use toolcell_core::Digest;
 use toolcell_server::config::cache_dir;
 
-static PYTHON: Dir = include_dir!("$CARGO_MANIFEST_DIR/builders/python");
 static TYPESCRIPT: Dir = include_dir!("$CARGO_MANIFEST_DIR/builders/typescript");
 
 const TOOLS: &str = "build-tools.txt";
-const GET_PYTHON: &str = "uv, or Python 3.11 or later with its `venv` module";
 const NODE_OPTIONS: [&str; 2] = ["--experimental-strip-types", "--no-warnings"];
 pub(super) const GET_NODE: &str = "Node 22.6 or later, with npm";
-
-pub(super) fn python(source: &Path) -> Result<Vec<u8>> {
-    const INTERPRETER: &str = if cfg!(windows) { "tools/Scripts/python.exe" } else { "tools/bin/python" };
-    let home = Home::prepare("python", &PYTHON, |folder, tools| {
-        let in_home = |program: &Path, arguments: &[&str]| {
-            run(Command::new(program).args(arguments).current_dir(folder), GET_PYTHON)
-        };
-        if succeeds("uv", &["--version"]) {
-            in_home("uv".as_ref(), &["venv", "-q", "--seed", "--python", ">=3.11", "tools"])?;
-        } else {
-            let check = "import ensurepip, tomllib";
-            ensure!(succeeds("python3", &["-c", check]), "building Python needs {GET_PYTHON}; install one");
-            in_home("python3".as_ref(), &["-m", "venv", "tools"])?;
-        }
-        let pip = ["-m", "pip", "--disable-pip-version-check", "install", "-q"];
-        in_home(&folder.join(INTERPRETER), &[&pip, tools].concat())
-    })?;
-    // Isolated, so that no file of the author's can stand in for a module of the script's.
-    home.build(
-        Command::new(home.folder.join(INTERPRETER)).arg("-I").arg(home.folder.join("build.py")),
-        &as_argument(source),
-        &home.folder.join("packages"),
-        GET_PYTHON,
-    )
-}
 
 pub(super) fn typescript(source: &Path) -> Result<Vec<u8>> {
     let home = Home::for_node("typescript", &TYPESCRIPT)?;
@@ -57,7 +30,7 @@ pub(super) fn node() -> Command {
 }
 
 /// `./` keeps a name that starts with `-` from being an option. An absolute path replaces it.
-fn as_argument(source: &Path) -> OsString {
+pub(super) fn as_argument(source: &Path) -> OsString {
     Path::new(".").join(source).into()
 }
 
@@ -76,7 +49,7 @@ impl Home {
         })
     }
 
-    fn prepare(language: &str, sdk: &Dir, install: impl FnOnce(&Path, &[&str]) -> Result<Vec<u8>>) -> Result<Self> {
+    pub(super) fn prepare(language: &str, sdk: &Dir, install: impl FnOnce(&Path, &[&str]) -> Result<Vec<u8>>) -> Result<Self> {
         let tools = sdk.get_file(TOOLS).and_then(|file| file.contents_utf8()).context("this build has no SDK")?;
         let cache = cache_dir().context("there is no folder for caches; set XDG_CACHE_HOME")?;
         let folder = cache.join("build").join(format!("{language}-{}", &Digest::of(tools.as_bytes()).hex()[..12]));

@@ -1,11 +1,9 @@
 //! A server on npm, as `npm:NAME[@VERSION][#COMMAND]` names it.
 
+use super::package_name::short_name;
 use anyhow::{Context, Result, ensure};
 use std::fmt;
 use std::process::{Command, Stdio};
-
-/// The words in a package's name that say only that it is an MCP server.
-const FILLER: [&str; 2] = ["mcp", "server"];
 
 #[derive(Clone)]
 pub(crate) struct NpmPackage {
@@ -45,9 +43,7 @@ impl NpmPackage {
 
     /// `@modelcontextprotocol/server-memory` becomes `memory`, and `@stripe/mcp` becomes `stripe`.
     pub(super) fn short_name(&self) -> String {
-        let telling = |part: &str| part.split('-').filter(|word| !FILLER.contains(word)).collect::<Vec<_>>().join("-");
-        let mut names = self.name.trim_start_matches('@').rsplit('/').map(telling);
-        names.find(|name| !name.is_empty()).unwrap_or_else(|| self.name.clone())
+        short_name(&self.name, self.name.trim_start_matches('@').split('/'))
     }
 
     /// All that the registry has.

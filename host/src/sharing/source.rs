@@ -2,6 +2,7 @@
 
 use super::download::{self, Limit};
 use super::npm::NpmPackage;
+use super::pypi::PypiPackage;
 use super::registry::{Pulled, Registry};
 use super::signature::{self, Evidence};
 use crate::project::node_server;
@@ -23,6 +24,7 @@ pub(crate) enum Source {
     Url(Url),
     Oci(Reference),
     Npm(NpmPackage),
+    Pypi(PypiPackage),
 }
 
 pub(super) struct Fetched {
@@ -35,6 +37,9 @@ impl Source {
     pub(crate) fn parse(text: &str) -> Result<Self> {
         if let Some(package) = text.strip_prefix("npm:") {
             return NpmPackage::parse(package).map(Self::Npm);
+        }
+        if let Some(package) = text.strip_prefix("pypi:") {
+            return PypiPackage::parse(package).map(Self::Pypi);
         }
         let reference =
             |text: &str| text.parse().map(Self::Oci).with_context(|| format!("`{text}` is no OCI reference"));
@@ -66,6 +71,7 @@ impl Source {
             Self::Url(url) => percent_encoding::percent_decode_str(&last(url.path())).decode_utf8_lossy().into(),
             Self::Oci(reference) => last(reference.repository()),
             Self::Npm(package) => package.short_name(),
+            Self::Pypi(package) => package.short_name(),
         }
     }
 
@@ -74,6 +80,7 @@ impl Source {
         let tag = match self {
             Self::Oci(reference) => reference.tag().filter(|_| reference.digest().is_none()),
             Self::Npm(package) => package.version.as_deref(),
+            Self::Pypi(package) => package.pinned_version(),
             Self::File(_) | Self::Url(_) => None,
         };
         Ok(match (self, tag.and_then(version_of)) {
@@ -86,6 +93,10 @@ impl Source {
                 let mut newest = package.clone();
                 newest.version = self.newest_compatible(&current, package.versions()?)?.or(newest.version);
                 Self::Npm(newest)
+            }
+            (Self::Pypi(package), Some(current)) => {
+                let newest = self.newest_compatible(&current, package.versions()?)?;
+                Self::Pypi(newest.map_or_else(|| package.clone(), |version| package.pinned_to(&version)))
             }
             _ => self.clone(),
         })
@@ -112,6 +123,10 @@ impl Source {
             Self::Npm(package) => {
                 terminal::say(format_args!("Making a component of {package}"));
                 limit.check(node_server::build(package.to_string().as_ref())?)?
+            }
+            Self::Pypi(package) => {
+                terminal::say(format_args!("Making a component of {package}"));
+                limit.check(package.build(config).await?)?
             }
             Self::Oci(reference) => {
                 let registry = Registry::open(reference, RegistryOperation::Pull, &config.outbound).await?;
@@ -145,7 +160,7 @@ impl Source {
                     format!("cannot get its signature {self}{BUNDLE_SUFFIX}; name a file with --bundle")
                 })?]
             }
-            (None, Self::Npm(_)) => {
+            (None, Self::Npm(_) | Self::Pypi(_)) => {
                 bail!("it is built here, so nobody has signed it; add it without a config, and sign and add that file")
             }
             (None, Self::Oci(reference)) => {
@@ -172,6 +187,7 @@ impl fmt::Display for Source {
             Self::File(path) => path.display().fmt(f),
             Self::Url(url) => f.write_str(&url[..url::Position::AfterPath]),
             Self::Npm(package) => package.fmt(f),
+            Self::Pypi(package) => package.fmt(f),
             Self::Oci(reference) => write!(f, "oci://{reference}"),
         }
     }

@@ -3,10 +3,12 @@
 import json
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from componentize_py_types import Err
+from toolcell_runtime import instance
+from toolcell_runtime.threads import scheduler
 from wit_world import exports
 from wit_world.exports import completion, prompts, resources, tools
 from wit_world.imports import mcp_types as types
@@ -29,7 +31,7 @@ class Tools(exports.Tools):
     def call_tool(self, name: str, arguments: str) -> tools.ToolOutcome:
         item = TOOLS[name]
         try:
-            content, structured = _tool_result(item, item.signature.call(json.loads(arguments)))
+            content, structured = _tool_result(item, _run(item.signature.call, json.loads(arguments)))
             return tools.ToolOutcome_Complete(tools.ToolResult(content, structured, False, None))
         except BaseException as error:
             if questions := _questions(error):
@@ -47,7 +49,7 @@ class Resources(exports.Resources):
     def read_resource(self, name: str, uri: str, variables: list[tuple[str, str]]) -> resources.ResourceOutcome:
         item = RESOURCES[name]
         try:
-            value = item.call_with_texts(variables)
+            value = _run(item.call_with_texts, variables)
             if value is None:
                 return resources.ResourceOutcome_Failed(types.Failure_NotFound())
             body: types.Body
@@ -69,7 +71,7 @@ class ResourceLists(exports.ResourceLists):
     def list_matching(self, name: str) -> list[resources.ResourceInfo]:
         item = RESOURCES[name]
         try:
-            uris = [_encodable(uri) for uri in item.lister()] if item.lister else []
+            uris = [_encodable(uri) for uri in _run(item.lister)] if item.lister else []
         except Exception as error:
             raise Err(types.Failure_Internal(_report(error))) from None
         return [resources.ResourceInfo(uri, uri, None, item.mime_type, None) for uri in uris]
@@ -94,7 +96,7 @@ class Prompts(exports.Prompts):
 
     def get_prompt(self, name: str, arguments: list[tuple[str, str]]) -> prompts.PromptOutcome:
         try:
-            value = PROMPTS[name].call_with_texts(arguments)
+            value = _run(PROMPTS[name].call_with_texts, arguments)
             messages = [_message(one) for one in (value if isinstance(value, list | tuple) else [value])]
             return prompts.PromptOutcome_Complete(prompts.PromptResult(messages, None))
         except BaseException as error:
@@ -109,10 +111,19 @@ class Completion(exports.Completion):
     ) -> completion.Suggestions:
         item = (PROMPTS if isinstance(target, completion.Reference_Prompt) else RESOURCES).get(target.value)
         try:
-            values = item.suggestions(argument, typed) if item else []
+            values = _run(item.suggestions, argument, typed) if item else []
         except Exception as error:
             raise Err(_failure(error)) from None
         return completion.Suggestions([_encodable(str(value)) for value in values], None, False)
+
+
+def _run(function: Callable[..., Any], *arguments: Any) -> Any:
+    instance.begin()
+    try:
+        return function(*arguments)
+    finally:
+        # A thread that the function has started and not waited for has had no turn yet.
+        scheduler.run_until_all_wait()
 
 
 def _tool_result(item: Item, value: Any) -> tuple[list[types.Content], str | None]:

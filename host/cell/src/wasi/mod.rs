@@ -5,6 +5,7 @@ mod filesystem;
 mod http;
 mod keyvalue;
 mod logging;
+mod name_lookup;
 mod preview1;
 mod sockets;
 mod variables;
@@ -23,6 +24,7 @@ pub(crate) fn component_linker(engine: &Engine) -> wasmtime::Result<Linker<CellS
     linker.allow_shadowing(true);
     filesystem::link(&mut linker)?;
     http::link(&mut linker)?;
+    name_lookup::link(&mut linker)?;
     sockets::link(&mut linker)?;
     linker.allow_shadowing(false);
     Ok(linker)

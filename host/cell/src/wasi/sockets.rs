@@ -2,9 +2,7 @@
 
 use crate::sandbox::CellState;
 use toolcell_core::Remedy;
-use wasmtime::StoreContextMut;
 use wasmtime::component::{HasSelf, Linker, Resource};
-use wasmtime_wasi::p2::bindings::sockets::ip_name_lookup::ResolveAddressStream;
 use wasmtime_wasi::p2::bindings::sockets::network::{self, ErrorCode, IpAddressFamily};
 use wasmtime_wasi::p2::bindings::sockets::{tcp_create_socket, udp_create_socket};
 use wasmtime_wasi::p2::{Network, SocketError, SocketResult, TcpSocket, UdpSocket};
@@ -12,13 +10,6 @@ use wasmtime_wasi::p2::{Network, SocketError, SocketResult, TcpSocket, UdpSocket
 const WHY: &str = "no grant opens sockets; the guest must use wasi:http";
 
 pub(super) fn link(linker: &mut Linker<CellState>) -> wasmtime::Result<()> {
-    linker.instance("wasi:sockets/ip-name-lookup@0.2.12")?.func_wrap(
-        "resolve-addresses",
-        |mut store: StoreContextMut<CellState>, _: (Resource<Network>, String)| {
-            store.data_mut().deny("looking up a name", Remedy::never(WHY));
-            Ok((Err::<Resource<ResolveAddressStream>, _>(ErrorCode::AccessDenied),))
-        },
-    )?;
     tcp_create_socket::add_to_linker::<_, HasSelf<CellState>>(linker, |state| state)?;
     udp_create_socket::add_to_linker::<_, HasSelf<CellState>>(linker, |state| state)
 }

@@ -7,6 +7,7 @@ pub struct Spending {
     pub requests: Counter,
     /// Denied requests have spans too, and do not count against `max-requests`.
     pub request_spans: Counter,
+    pub lookups: Counter,
     pub transferred: Counter,
     pub files_created: Counter,
     pub written: Counter,
@@ -33,8 +34,8 @@ impl Spending {
     ///
     /// What calls that overlap spend cannot be told apart, so their allowances add up.
     pub fn renew(&self, overlaps: bool) {
-        let Self { requests, request_spans, transferred, files_created, written } = self;
-        for counter in [requests, request_spans, transferred, files_created, written] {
+        let Self { requests, request_spans, lookups, transferred, files_created, written } = self;
+        for counter in [requests, request_spans, lookups, transferred, files_created, written] {
             if overlaps {
                 counter.more_calls.fetch_add(1, Relaxed);
             } else {

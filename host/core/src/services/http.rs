@@ -30,6 +30,10 @@ pub enum HttpStep {
     Close,
 }
 
+/// Asks for the addresses of a name that a grant covers.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct NameLookup(pub String);
+
 pub type Headers = Bounded<(String, Bytes), MAX_HEADERS>;
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -2,11 +2,12 @@
 
 use super::client::{CanAsk, Notice, RequestMeta, Subscriptions};
 use super::files::{FileAnswer, FileError, FileRequest};
-use super::http::{HttpAnswer, HttpFailure, HttpRequest};
+use super::http::{HttpAnswer, HttpFailure, HttpRequest, NameLookup};
 use super::store::{StoreAnswer, StoreFailure, StoreRequest};
 use super::tools::{ToolAnswer, ToolRequest};
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
+use std::net::IpAddr;
 
 /// The server, as one round of one call sees it.
 pub trait HostServices: Send + Sync {
@@ -63,4 +64,5 @@ services! {
     CanAsk(CanAsk) -> bool;
     Meta(RequestMeta) -> String;
     Subscriptions(Subscriptions) -> Vec<String>;
+    Lookup(NameLookup) -> Result<Vec<IpAddr>, HttpFailure>;
 }

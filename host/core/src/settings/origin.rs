@@ -38,6 +38,12 @@ impl Origin {
         hosts_match && self.https == other.https && self.port == other.port
     }
 
+    /// The exact origin at `host` that this pattern takes in, if there is one.
+    pub fn at_host(&self, host: &Host) -> Option<Self> {
+        let exact = Self { host: host.clone(), subdomains: false, ..*self };
+        self.covers(&exact).then_some(exact)
+    }
+
     pub fn host(&self) -> &Host {
         &self.host
     }

@@ -1,7 +1,7 @@
 //! The direct form of [`HostServices`]. A worker's requests are handed to it too.
 
 use super::files::{FileService, FileSetup};
-use super::http::Exchanges;
+use super::http::{Exchanges, look_up};
 use super::store::StoreService;
 use super::{Grantee, SharedServices};
 use futures_util::FutureExt;
@@ -125,6 +125,9 @@ impl Round {
             Request::Http(request) => {
                 let start = || Box::new(Exchanges::new(grantee.clone(), shared.clients.clone()));
                 self.http.get_or_insert_with(start).serve(request).map(Answer::Http).map(Some).boxed()
+            }
+            Request::Lookup(name) => {
+                look_up(grantee.clone(), shared.clients.clone(), name).map(Answer::Lookup).map(Some).boxed()
             }
             Request::Store(request) => {
                 let start = || StoreService::new(grantee.clone(), shared.store.clone());

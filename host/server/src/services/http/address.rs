@@ -2,7 +2,7 @@
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use toolcell_core::Origin;
+use toolcell_core::{Origin, Remedy};
 use url::Host;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +36,7 @@ impl Reach {
         }
     }
 
-    fn allows(self, address: IpAddr) -> bool {
+    pub(super) fn allows(self, address: IpAddr) -> bool {
         match self {
             Self::Public => classify(address) == Class::Public,
             Self::Loopback => classify(address) == Class::Loopback,
@@ -87,6 +87,20 @@ pub(super) struct Prohibited {
     pub(super) is_private: bool,
 }
 
+impl Prohibited {
+    /// For a name that resolves to these addresses, of which the grant reaches none.
+    pub(super) fn at(mut addresses: impl Iterator<Item = IpAddr>) -> Self {
+        Self { is_private: addresses.any(|address| Reach::Private.allows(address)) }
+    }
+
+    pub(super) fn remedy(&self, origin: &Origin) -> Remedy {
+        match self.is_private {
+            true => Remedy::Grant(format!("http = [{{ origin = \"{origin}\", private = true }}]")),
+            false => Remedy::never("no grant reaches the addresses that this name resolves to"),
+        }
+    }
+}
+
 /// Resolves once and hands the client only the addresses that passed, so a name cannot be rebound
 /// between the check and the connection.
 pub(super) struct Vetted<R> {
@@ -100,8 +114,7 @@ impl<R: Resolve> Resolve for Vetted<R> {
         Box::pin(async move {
             let (allowed, refused): (Vec<_>, Vec<_>) = found.await?.partition(|address| reach.allows(address.ip()));
             if allowed.is_empty() {
-                let is_private = refused.iter().any(|address| Reach::Private.allows(address.ip()));
-                return Err(Prohibited { is_private }.into());
+                return Err(Prohibited::at(refused.iter().map(SocketAddr::ip)).into());
             }
             Ok(Box::new(allowed.into_iter()) as Addrs)
         })

@@ -75,7 +75,8 @@ impl Egress {
         pool.get_or_try_init(build).await
     }
 
-    async fn look_up(&self, name: &str) -> Option<Vec<IpAddr>> {
+    /// For a name behind the proxy, which this machine may not be able to resolve.
+    pub(super) async fn look_up(&self, name: &str) -> Option<Vec<IpAddr>> {
         if self.unanswered.lock().iter().any(|(other, since)| other == name && since.elapsed() < IDLE) {
             return None;
         }

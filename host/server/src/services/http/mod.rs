@@ -7,6 +7,7 @@ mod connect_timeout;
 mod egress;
 mod exchanges;
 mod keys;
+mod lookup;
 mod mask;
 mod sender;
 mod transfer;
@@ -14,3 +15,4 @@ mod unpack;
 
 pub(super) use clients::Clients;
 pub(super) use exchanges::Exchanges;
+pub(super) use lookup::look_up;

@@ -204,10 +204,7 @@ impl Transfer {
     }
 
     fn prohibit(&self, prohibited: &Prohibited) -> HttpFailure {
-        let remedy = match prohibited.is_private {
-            true => Remedy::Grant(format!("http = [{{ origin = \"{}\", private = true }}]", self.origin)),
-            false => Remedy::never("no grant reaches the addresses that this name resolves to"),
-        };
+        let remedy = prohibited.remedy(&self.origin);
         self.grantee.scope.usage.deny(format!("{}, which is not at a public address", self.asked), remedy);
         HttpFailure::DestinationIpProhibited
     }

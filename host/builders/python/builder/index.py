@@ -1,0 +1,136 @@
+"""Asks the package index, through uv and pip. Both take only wheels, so neither runs any code of a package."""
+
+import functools
+import os
+import re
+import sys
+import tempfile
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from .programs import Words, attempt, run, tool
+
+#: Packages are chosen as for Linux, which is what their authors have tested. Only their Python files are used.
+PLATFORM = ["--python-platform=x86_64-manylinux_2_39", "--only-binary=:all:"]
+#: The guest's version comes first. A package that is pinned to an old release may have no wheel for that one.
+PYTHONS = ["3.14", "3.13", "3.12"]
+EMSCRIPTEN_TAG = "pyemscripten_2026_0_wasm32"
+FOR_EMSCRIPTEN = [f"--platform={EMSCRIPTEN_TAG}", "--python-version=3.14", "--only-binary=:all:"]
+
+
+class Conflict(Exception):
+    """No set of wheels meets the requirements. It has uv's explanation."""
+
+
+@dataclass
+class Release:
+    """One entry of a pylock.toml."""
+
+    name: str
+    version: str
+    wheels: list[dict[str, Any]]
+    sdist: dict[str, Any] | None
+
+    def has_wheel(self, ending: str) -> bool:
+        return any((it.get("url") or it["path"]).endswith(f"{ending}.whl") for it in self.wheels)
+
+    def hashes(self) -> list[str]:
+        return [it.get("hashes", {}).get("sha256") or repr(it) for it in self.wheels]
+
+    def date(self) -> datetime | None:
+        return max((it["upload-time"] for it in self.wheels if "upload-time" in it), default=None)
+
+
+@dataclass
+class Resolution:
+    python: str
+    #: The text of the pylock.toml.
+    lock: str
+    releases: dict[str, Release]
+
+
+def resolve(requirements: Iterable[str], options: Words | None = None, constraints: Iterable[str] = ()) -> Resolution:
+    conflicts = []
+    for python in PYTHONS:
+        try:
+            return _lock(requirements, constraints, python, [*PLATFORM, *(options or [])])
+        except Conflict as conflict:
+            conflicts.append(conflict)
+    raise conflicts[0]
+
+
+def all_files(releases: Iterable[Release], python: str) -> dict[str, Release]:
+    """The same releases, each with its wheels for every platform."""
+    pins = [f"{it.name}=={it.version}" for it in releases]
+    return _lock(pins, [], python, ["--universal", "--no-deps", "--only-binary=:all:"]).releases if pins else {}
+
+
+def source_archive(release: Release, python: str) -> tuple[str, str]:
+    """Its URL and its hash. The release has a wheel, from which uv reads all that it needs, so nothing is built."""
+    sdist = _lock([f"{release.name}=={release.version}"], [], python, [PLATFORM[0], "--no-deps"]).releases[release.name].sdist
+    if not sdist or "sha256" not in sdist.get("hashes", {}):
+        sys.exit(f"the index has no sources of {release.name} {release.version} with a hash; use one that has")
+    return sdist["url"], sdist["hashes"]["sha256"]
+
+
+def install(resolution: Resolution, into: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        # uv would hold these against the Python that runs the build. They have been met for the guest's already.
+        lock = re.sub(r"(?m)^(requires-python|marker) = .*", "", resolution.lock)
+        Path(folder, "pylock.toml").write_text(lock, encoding="utf-8")
+        # The guest can write to these files during the build, so they must not be links into uv's cache.
+        options = ["--link-mode=copy", "--preview-features=pylock", "--target", into, "-r", Path(folder, "pylock.toml")]
+        command = [*_uv("install", folder, resolution.python), *PLATFORM, *options]
+        run(command, "the packages cannot be installed, for the reason above", env=_environment())
+
+
+def versions(name: str, options: Words | None = None) -> list[str]:
+    """The newest comes first."""
+    anywhere = ["--ignore-requires-python"]
+    listed = attempt([*_pip(), "index", "versions", "--pre", *(options or anywhere), name], env=_environment())
+    if listed.returncode and not options:
+        sys.exit(f"{listed.stderr.strip()}\nthe index lists no version of {name}")
+    return [it for line in re.findall(r"Available versions: (.*)", listed.stdout) for it in line.split(", ")]
+
+
+def download_for_emscripten(release: Release, into: Path) -> Path:
+    command = [*_pip(), "download", "--no-deps", *FOR_EMSCRIPTEN, "--dest", into, f"{release.name}=={release.version}"]
+    run(command, f"the wheel of {release.name} cannot be fetched, for the reason above", env=_environment())
+    return next(into.glob("*.whl"))
+
+
+def _lock(requirements: Iterable[str], constraints: Iterable[str], python: str, options: Words) -> Resolution:
+    with tempfile.TemporaryDirectory() as folder:
+        listed, limits = Path(folder, "requirements.txt"), Path(folder, "constraints.txt")
+        listed.write_text("\n".join(requirements), encoding="utf-8")
+        limits.write_text("\n".join(constraints), encoding="utf-8")
+        command = [*_uv("compile", folder, python), "--no-header", "--format=pylock.toml", listed, "-c", limits, *options]
+        done = attempt(command, env=_environment())
+    if done.returncode:
+        raise Conflict(done.stderr.strip())
+    releases = {}
+    for entry in tomllib.loads(done.stdout).get("packages", []):
+        wheels = entry.get("wheels") or [entry.get("archive", {"path": ""})]
+        releases[entry["name"]] = Release(entry["name"], entry.get("version", ""), wheels, entry.get("sdist"))
+    return Resolution(python, done.stdout, releases)
+
+
+def _uv(command: str, folder: str, python: str) -> Words:
+    """With an empty folder as its project, uv reads the user's settings and none that came with the code."""
+    return [tool("uv"), "pip", command, "--color=never", "--project", folder, "--python", sys.executable, f"--python-version={python}"]
+
+
+def _pip() -> Words:
+    return [sys.executable, "-I", "-m", "pip", "--disable-pip-version-check"]
+
+
+@functools.cache
+def _environment() -> dict[str, str]:
+    """Gives both tools the index that the user has set for either, and the system's certificates."""
+    named = (os.environ.get(name) for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"))
+    index = next(filter(None, named), None) or attempt([*_pip(), "config", "get", "global.index-url"]).stdout.strip()
+    return {"UV_SYSTEM_CERTS": "1"} | dict(os.environ) | ({"UV_DEFAULT_INDEX": index, "PIP_INDEX_URL": index} if index else {})

@@ -1,0 +1,117 @@
+"""Makes a component of a Python file or folder: a server on `mcp` or `fastmcp`, or a tool for toolcell's SDK."""
+
+import json
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from . import choice, project_files, site_packages, snapshot
+from .componentize import BuildError, componentize
+from .programs import say
+from .project_settings import Project, package_root, read_project
+from .published import FRAMEWORKS
+from .site_packages import Installed
+from .snapshot import SITE, Plan, outermost
+
+EARLY_VARIABLE = re.compile(r"^\w.*\b(?:getenv\(|environ[.\[])")
+#: uv would run the build script of a folder that is given as editable.
+RUNS_CODE = re.compile(r"\s*(-e|--editable|--no-binary)\b")
+
+
+def build(source: Path, cache: Path) -> bytes:
+    project = read_project(source)
+    files, imported = project_files.collect(project)
+    for line in filter(RUNS_CODE.match, project.dependencies):
+        sys.exit(f"`{line}` asks for a package to be built. {choice.ONLY_WHEELS}")
+    tops = set(map(outermost, imported))
+    named = [re.match(r"\s*([\w.-]*)", line)[1].lower() for line in project.dependencies]  # type: ignore[index]
+    # The SDK is on no index, and a tool that was ported to it may still list the framework that it no longer imports.
+    unused = {"toolcell", *([] if tops.intersection(FRAMEWORKS) else FRAMEWORKS)}
+    dependencies = [line for line, name in zip(project.dependencies, named, strict=True) if name not in unused]
+    dependencies += [name for name in FRAMEWORKS if name in tops and name not in named]
+    say(f"Building {project.entry.name}")
+    if "wit_world" in tops and (project.entry.parent / "wit").is_dir():
+        return _build_without_sdk(project, dependencies, files, cache)
+    is_server = "toolcell" not in tops and tops.intersection(FRAMEWORKS)
+    return (_build_server if is_server else _build_tool)(project, dependencies, files, imported, cache)
+
+
+def _build_server(project: Project, dependencies: list[str], files: dict[str, bytes], imported: list[str], cache: Path) -> bytes:
+    """None of the project's own files is in the snapshot, so that serves again after an edit."""
+    if "mcp.server.fastmcp" in imported and not any(re.search("mcpserver", name, re.I) for name in imported):
+        # Many projects set no upper bound, and version 2 no longer has this module.
+        dependencies.append("mcp<2")
+    made = snapshot.build(choice.choose(dependencies), imported, lambda *_: Plan("server", imported), cache)
+    folder, module = _place_of_entry(project)
+    entry: dict[str, object] = {"command": project.entry.name, "path": [folder]}
+    if project.function:
+        entry["function"] = project.function
+    elif "." in module:
+        entry |= {"module": module, "path": [folder, _from_root(project, project.entry.parent)]}
+    else:
+        entry["script"] = f"{folder}/{project.entry.name}"
+    return made.component({"kind": "server"}, {".toolcell/entry": json.dumps(entry).encode()} | _metadata(project) | files)
+
+
+def _build_tool(project: Project, dependencies: list[str], files: dict[str, bytes], imported: list[str], cache: Path) -> bytes:
+    folder, module = _place_of_entry(project)
+    is_alone = package_root(project.entry) == project.entry.parent
+    if is_alone and (module in {*sys.stdlib_module_names, "toolcell"} or "." in module):
+        # Under its own name, a file like `time.py` would never be imported.
+        module = "toolcell_entry"
+        files[Path(folder, f"{module}.py").as_posix()] = files.pop(Path(folder, project.entry.name).as_posix())
+    _warn_of_early_variables(files)
+
+    def plan_for(_: Installed, app: Path) -> Plan:
+        _write(_metadata(project) | files, app)
+        return Plan("guest", imported, entry=f"{folder}:{module}")
+
+    inputs = (files, folder, module, project.package)
+    return snapshot.build(choice.choose(dependencies), inputs, plan_for, cache, project.root).component({}, {})
+
+
+def _build_without_sdk(project: Project, dependencies: list[str], files: dict[str, bytes], cache: Path) -> bytes:
+    """A project that implements the contract by hand brings its own copy of it, and gets no runtime."""
+    with tempfile.TemporaryDirectory() as temporary:
+        sources, site = Path(temporary, "sources"), Path(temporary, SITE)
+        _write(files, sources)
+        site_packages.install(choice.choose(dependencies), cache, site)
+        folder, module = _place_of_entry(project)
+        try:
+            return componentize(["-d", project.entry.parent / "wit", "-w", "tool-server"], module, [sources / folder, site], cache)
+        except BuildError as error:
+            sys.exit(snapshot.CONTROL.sub("\ufffd", str(error)).replace('File "/0/', f'File "{project.root / folder}/'))
+
+
+def _place_of_entry(project: Project) -> tuple[str, str]:
+    """The folder that it is imported from, and its name there."""
+    folder = package_root(project.entry)
+    inside = (project.entry.parent.resolve() / project.entry.stem).relative_to(folder.resolve())
+    return _from_root(project, folder), ".".join(inside.parts)
+
+
+def _from_root(project: Project, folder: Path) -> str:
+    return folder.resolve().relative_to(project.root.resolve()).as_posix()
+
+
+def _metadata(project: Project) -> dict[str, bytes]:
+    """Many servers look up their own version."""
+    if not project.package:
+        return {}
+    name, version = project.package
+    folder = re.sub(r"\W+", "_", name.lower())
+    return {f"{SITE}/{folder}.dist-info/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n".encode()}
+
+
+def _write(files: dict[str, bytes], into: Path) -> None:
+    for path, content in files.items():
+        (into / path).parent.mkdir(parents=True, exist_ok=True)
+        (into / path).write_bytes(content)
+
+
+def _warn_of_early_variables(files: dict[str, bytes]) -> None:
+    for path, content in files.items():
+        for number, line in enumerate(content.decode(errors="replace").splitlines() if path.endswith(".py") else [], 1):
+            if EARLY_VARIABLE.match(line):
+                say(f"warning: {path}:{number} runs in the build, with no variables; read it in a function")

@@ -1,0 +1,96 @@
+"""Makes a component of a server that is published as a package."""
+
+import configparser
+import io
+import json
+import re
+import sys
+import zipfile
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from . import choice, index, snapshot
+from .imports import imported_by
+from .index import Conflict, Release
+from .programs import say
+from .site_packages import Installed
+from .snapshot import SITE, Plan, outermost
+
+FRAMEWORKS = ["fastmcp", "mcp"]
+#: A server fails with one of these when its framework has changed. With any other, it more likely lacks a setting.
+API_ERROR = re.compile(r"\b(Attribute|Import|ModuleNotFound|Type)Error\b")
+
+
+def build(source: str, further: list[str], attempt: int, failure: str, cache: Path) -> bytes:
+    """After a `failure` to start, an `attempt` takes an older framework. It gives nothing if there is none to try."""
+    text, _, command = source.partition("#")
+    try:
+        wanted = Requirement(text)
+        # On its own, the resolver would fall back to an old release whose dependencies happen to have wheels.
+        release = index.resolve([text], ["--no-deps"]).releases[canonicalize_name(wanted.name)]
+    except (Conflict, InvalidRequirement) as error:
+        sys.exit(f"{error}\nthere is no wheel of {text}; check its name and its version. {choice.ONLY_WHEELS}")
+    requirements = [f"{release.name}[{','.join(sorted(wanted.extras))}]=={release.version}", *further]
+    if attempt:
+        older = _older_frameworks(requirements, release, failure)[attempt - 1 :]
+        if not older:
+            return b""
+        say(f"It does not start, so it is tried with {' and '.join(older[0])}, as when it was released")
+        requirements += older[0]
+
+    def plan_for(installed: Installed, app: Path) -> Plan:
+        paths = [path for path in installed.files[release.name] if path.endswith(".py") and (app / SITE / path).is_file()]
+        paths = [path for path in paths if ".." not in path and outermost(path) not in ("test", "tests")]
+        imports = imported_by((app / SITE / path).read_bytes() for path in paths)
+        return Plan("server", imports, sorted(set(map(outermost, paths))), [f"{SITE}/{path}" for path in paths])
+
+    made = snapshot.build(choice.choose(requirements), release.name, plan_for, cache)
+    package = {"name": release.name, "version": release.version, "integrity": f"sha256:{release.hashes()[0]}"}
+    entry = _entry(release.name, command, zipfile.ZipFile(io.BytesIO(made.files)))
+    return made.component({"kind": "server", "package": package}, {".toolcell/entry": json.dumps(entry).encode()})
+
+
+def _entry(package: str, command: str, files: zipfile.ZipFile) -> dict[str, object]:
+    scripts = configparser.ConfigParser(delimiters="=", interpolation=None, strict=False)
+    scripts.optionxform = str  # type: ignore[assignment, method-assign]
+    for name in files.namelist():
+        found = re.fullmatch(rf"{SITE}/([^-/]+)-[^/]*\.dist-info/entry_points\.txt", name)
+        if found and canonicalize_name(found[1]) == package:
+            scripts.read_string(files.read(name).decode())
+    commands = dict(scripts["console_scripts"]) if scripts.has_section("console_scripts") else {}
+    module = package.replace("-", "_")
+    if not commands and f"{SITE}/{module}/__main__.py" in files.namelist():
+        return {"command": package, "module": module, "path": []}
+    command = command or choose_command(package, commands, f"add `#COMMAND` to pypi:{package}")
+    if command not in commands:
+        sys.exit(f"{package} has no command `{command}`; it has {', '.join(map(repr, commands)) or 'none'}")
+    return {"command": command, "function": commands[command], "path": []}
+
+
+def choose_command(package: str, commands: dict[str, str], remedy: str) -> str:
+    named = [name for name in commands if canonicalize_name(name) == package]
+    for candidates in (named, list(commands), [name for name in commands if "mcp" in name]):
+        if len({commands[name] for name in candidates}) == 1:
+            return candidates[0]
+    if not commands:
+        sys.exit(f"{package} has no command, so it is no server that `uvx` could start; check its name")
+    sys.exit(f"{package} has the commands {', '.join(map(repr, commands))}; to name the server, {remedy}")
+
+
+def _older_frameworks(requirements: list[str], release: Release, failure: str) -> list[list[str]]:
+    """First the newest version that is compatible with that of the release's date, and then that very version."""
+    date = release.date()
+    if date is None:
+        return []
+    try:
+        now = index.resolve(requirements).releases
+        then = index.resolve(requirements, [f"--exclude-newer-package={name}={date.isoformat()}" for name in FRAMEWORKS]).releases
+    except Conflict:
+        return []
+    changed = {name: (Version(then[name].version), Version(now[name].version)) for name in FRAMEWORKS if name in then and name in now}
+    compatible = [f"{name}<{old.major + 1}" for name, (old, new) in changed.items() if old.major != new.major]
+    exact = [f"{name}=={old}" for name, (old, new) in changed.items() if old != new and API_ERROR.search(failure)]
+    return [pins for pins in (compatible, exact) if pins]

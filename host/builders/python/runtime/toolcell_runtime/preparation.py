@@ -1,0 +1,103 @@
+"""Runs once, while the component is built. Every instance begins with the memory that this leaves."""
+
+import gc
+import os
+import sys
+
+from . import standard_library
+from .layout import APP, HOME, RUNTIME, SITE, STANDARD_LIBRARY
+
+#: The standard library imports these only when it needs them, and each instance would have to compile them.
+_LAZY = """
+    _strptime concurrent.futures.thread encodings.ascii encodings.idna encodings.latin_1 encodings.utf_8_sig
+    importlib.metadata importlib.readers importlib.resources runpy ssl tempfile zoneinfo
+""".split()
+
+
+def prepare(boot: str) -> dict[str, type]:
+    """Gives the classes that implement the exports. `boot` has the builder's plan, and gets the report."""
+    standard_library.move()
+    sys.path.append(SITE)
+    _install_stand_ins()
+
+    import json
+    import traceback
+
+    from . import missing, standard_streams
+
+    with open(f"{boot}/plan.json", encoding="utf-8") as file:
+        plan = json.load(file)
+    missing.learn_packages(plan["missing"], plan["package_of"], plan["own"])
+    with open(f"{boot}/report.txt", "w", encoding="utf-8", errors="replace") as report:
+        try:
+            with standard_streams.muted():
+                exports = _import_program(plan)
+        except BaseException as error:
+            report.write(error.code if isinstance(error, Refusal) else traceback.format_exc())  # type: ignore[arg-type]
+            raise SystemExit(1) from None
+        report.write(" ".join(missing.encountered))
+    # Bytecode that a guest wrote could outlast an update.
+    sys.dont_write_bytecode = True
+    # A collection would write to every object, and each page that an instance writes has to be copied.
+    gc.collect()
+    gc.freeze()
+    return exports
+
+
+class Refusal(SystemExit):
+    """It has all that the builder is to show its user."""
+
+
+def _install_stand_ins() -> None:
+    """Each of these comes before the first import of the modules that build on what it replaces."""
+    from .threads import primitives
+
+    primitives.install()
+
+    import importlib
+    import pkgutil
+
+    from . import import_hook, missing
+    from .network import sockets
+
+    import_hook.install()
+    missing.install()
+    sockets.install()
+
+    import wit_world
+
+    from . import event_loop, standard_streams
+    from .network import client_errors
+    from .stand_ins import hashing, linear_algebra, system
+    from .threads import plain_calls
+
+    for part in (system, hashing, linear_algebra, plain_calls, standard_streams, event_loop, client_errors):
+        part.install()
+    # componentize-py looks for these after this module has run, when their folders are no longer on the path.
+    bindings = [module.name for module in pkgutil.walk_packages(wit_world.__path__, "wit_world.")]
+    for name in [*bindings, *_LAZY]:
+        importlib.import_module(name)
+    sys.path[:] = [STANDARD_LIBRARY, SITE, RUNTIME]
+
+
+def _import_program(plan: dict) -> dict[str, type]:  # type: ignore[type-arg]
+    import compileall
+
+    if plan["world"] == "guest":
+        from toolcell._guest import exports, start
+
+        folder, _, module = plan["entry"].partition(":")
+        sys.path.insert(1, os.path.normpath(f"{APP}/{folder}"))
+        start.start(module, plan["imports"])
+        return vars(exports)
+
+    from . import server
+    from .ahead import importing
+
+    os.environ.clear()
+    os.environ.update(server.default_variables(), HOME=HOME, PWD=HOME)
+    os.chdir(HOME)
+    importing.import_ahead([name for name in plan["imports"] if name.partition(".")[0] not in plan["own"]], plan["own"])
+    for path in plan["compile"]:
+        compileall.compile_file(f"{APP}/{path}", quiet=2)
+    return {"Run": server.Run}

@@ -1,0 +1,1 @@
+"""Threads that take turns: one runs until it waits."""
