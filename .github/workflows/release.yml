@@ -14,7 +14,7 @@ defaults:
     shell: bash
 
 jobs:
-  # The runtime of npm servers is WebAssembly, so one build of it serves all platforms.
+  # The runtime of npm servers and Python's shim are WebAssembly, so one build of each serves all platforms.
   runtime:
     runs-on: ubuntu-24.04
     steps:
@@ -25,11 +25,11 @@ jobs:
         with:
           node-version: 22
       - run: rustup update stable && rustup default stable
-      - run: scripts/build-node-runtime
+      - run: scripts/build-node-runtime && scripts/build-python-shim
       - uses: actions/upload-artifact@v4
         with:
           name: runtime
-          path: target/node-runtime.wasm
+          path: target/*.wasm
 
   build:
     needs: runtime
@@ -52,6 +52,7 @@ jobs:
       - run: scripts/package
         env:
           TOOLCELL_EMBED_NODE_RUNTIME: ${{ github.workspace }}/target/node-runtime.wasm
+          TOOLCELL_EMBED_PYTHON_SHIM: ${{ github.workspace }}/target/python-shim.wasm
           AWS_LC_SYS_PREBUILT_NASM: 1
       - uses: actions/upload-artifact@v4
         with:

@@ -9,6 +9,8 @@ mod http;
 mod in_process;
 mod load;
 mod node;
+mod published;
+mod python;
 mod report;
 mod scale;
 mod sdks;
@@ -25,13 +27,14 @@ use std::process::Command;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const SECTIONS: [(&str, fn()); 15] = [
+const SECTIONS: [(&str, fn()); 16] = [
     ("core", in_process::core),
     ("commands", commands::commands),
     ("stdio", speed::stdio),
     ("http", speed::http),
     ("sdks", sdks::sdks),
     ("node", node::node),
+    ("python", python::python),
     ("workers", workers::workers),
     ("search", agents::search),
     ("kept", agents::kept),

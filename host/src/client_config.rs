@@ -40,7 +40,8 @@ impl PackageServer {
         ensure!(!entry.disabled, "it is disabled");
         let command = entry.command.context("it is a remote server, which the client reaches by itself")?;
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-        let is_whole_line = entry.args.is_empty() && ["npx ", "uvx ", "uv ", "pipx "].iter().any(|it| command.starts_with(it));
+        let is_whole_line =
+            entry.args.is_empty() && ["npx ", "uvx ", "uv ", "pipx "].iter().any(|it| command.starts_with(it));
         let mut words = if is_whole_line { shell_words::split(&command)? } else { vec![command] };
         words.extend(entry.args.iter().map(text));
         let (source, args) = package_runner::read(words)?;

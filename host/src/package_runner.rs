@@ -26,7 +26,18 @@ const NPX: Runner = Runner {
 };
 const UVX: Runner = Runner {
     name: "uvx",
-    harmless: &["-q", "--quiet", "-n", "--no-cache", "--refresh", "--isolated", "--native-tls", "--no-progress", "-U", "--upgrade"],
+    harmless: &[
+        "-q",
+        "--quiet",
+        "-n",
+        "--no-cache",
+        "--refresh",
+        "--isolated",
+        "--native-tls",
+        "--no-progress",
+        "-U",
+        "--upgrade",
+    ],
     harmless_with_value: &["-p", "--python", "--refresh-package"],
     package: &["--from", "--spec"],
     further_requirement: &["-w", "--with"],

@@ -138,7 +138,8 @@ impl fmt::Display for Report<'_> {
         };
         let from =
             self.package.map(|it| format!(", made of {}", text::line(&format!("{} {}", it.name, it.version), 300)));
-        let from = from.unwrap_or_default();
+        let version = self.listing.about.version.as_ref().map(|version| format!(", version {version}"));
+        let from = from.or(version).unwrap_or_default();
         writeln!(f, "{BOLD}{}{BOLD:#} is {kind}{from}\n{}\n\n{}", self.name, self.digest, show::listing(self.listing))?;
         let about = &self.listing.about;
         if let Some(instructions) = &about.instructions {

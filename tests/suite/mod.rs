@@ -7,3 +7,4 @@ mod isolation;
 mod node;
 mod operating;
 mod protocol;
+mod python;

@@ -37,6 +37,8 @@ class Item:
     output_schema: Schema | None = None
     #: Whether the output schema has the returned value under `result`, as it is no object.
     wraps_output: bool = False
+    #: Makes JSON of a result that has pydantic's models in it, with only what its type declares.
+    write_output: Callable[[Any], Any] | None = None
 
     def call_with_texts(self, texts: Iterable[tuple[str, str]]) -> Any:
         """The arguments of a prompt or a template all come as text, whatever their types."""
@@ -100,7 +102,7 @@ def tool(
         if returns not in (Any, str, None, type(None)) and not _has_media(returns):
             # A model may have other members, or other names for them, on its way out.
             adapted = _pydantic.adapt(returns, for_result=True) if _pydantic.has_model(returns) else None
-            schema = adapted[0] if adapted else shape_of(returns).schema
+            schema, item.write_output = adapted or (shape_of(returns).schema, None)
             item.wraps_output = schema.get("type") != "object"
             wrapped = {"type": "object", "properties": {"result": schema}, "required": ["result"]}
             item.output_schema = wrapped if item.wraps_output else schema

@@ -1,9 +1,13 @@
 """Lets a tool use pydantic's models, fields and types. Nothing here imports pydantic unless the tool has."""
 
+import json
 import sys
 import warnings
 from collections.abc import Callable
-from typing import Any, get_args
+from dataclasses import is_dataclass
+from typing import Any, get_args, get_type_hints, is_typeddict
+
+_HOLD_DATA = ("const", "default", "enum", "examples")
 
 
 def is_model(value: object) -> bool:
@@ -14,13 +18,22 @@ def is_field(value: object) -> bool:
     return "pydantic.fields" in sys.modules and isinstance(value, sys.modules["pydantic.fields"].FieldInfo)
 
 
-def is_note(value: object) -> bool:
-    """Whether this member of an `Annotated` is a bound or a validator that only pydantic can apply."""
+def is_note(value: Any) -> bool:
+    """Whether this member of an `Annotated` is a bound or a validator, which only pydantic can apply."""
+    if is_field(value):
+        return bool(value.metadata or value.discriminator or value.json_schema_extra)
     return type(value).__module__.startswith(("pydantic", "annotated_types"))
 
 
+def has_model(hint: Any, outer: tuple[Any, ...] = ()) -> bool:
+    if "pydantic" not in sys.modules or hint in outer:
+        return False
+    fields = get_type_hints(hint).values() if is_dataclass(hint) or is_typeddict(hint) else ()
+    return hasattr(hint, "model_json_schema") or any(has_model(it, (*outer, hint)) for it in [*get_args(hint), *fields])
+
+
 def adapt(hint: Any, *, for_result: bool = False) -> tuple[dict[str, Any], Callable[[Any], Any]] | None:
-    """Gives the type's schema, and what makes a value of JSON. It gives `None` if pydantic does not know the type."""
+    """Gives the type's schema, and what makes a value of JSON, or JSON of a result. It gives `None` for an unknown type."""
     pydantic = sys.modules.get("pydantic")
     if pydantic is None:
         return None
@@ -30,13 +43,15 @@ def adapt(hint: Any, *, for_result: bool = False) -> tuple[dict[str, Any], Calla
         schema = adapter.json_schema(mode="serialization" if for_result else "validation")
     except pydantic.PydanticUserError:
         return None
-    to_json = sys.modules["pydantic_core"].to_json
-    # A strict model takes a date as text only from JSON.
-    return _inlined(schema, schema.get("$defs", {}), ()), lambda value: adapter.validate_json(to_json(value))
 
+    def read(value: Any) -> Any:
+        # A strict model takes a date as text only from JSON.
+        return adapter.validate_json(json.dumps(value))
 
-def has_model(hint: Any) -> bool:
-    return hasattr(hint, "model_json_schema") or any(map(has_model, get_args(hint)))
+    def write(value: Any) -> Any:
+        return adapter.dump_python(adapter.validate_python(value), mode="json", by_alias=True)
+
+    return _inlined(schema, schema.get("$defs", {}), ()), write if for_result else read
 
 
 def _inlined(schema: Any, definitions: dict[str, Any], outer: tuple[str, ...]) -> Any:
@@ -45,11 +60,14 @@ def _inlined(schema: Any, definitions: dict[str, Any], outer: tuple[str, ...]) -
         return [_inlined(item, definitions, outer) for item in schema]
     if not isinstance(schema, dict):
         return schema
-    # The `discriminator` of a union names definitions too.
-    is_keyword = "properties" not in outer[-1:]
-    left_out = ("$defs", "$ref", "discriminator") if is_keyword else ()
-    rest = {key: _inlined(it, definitions, (*outer, key if is_keyword else "")) for key, it in schema.items() if key not in left_out}
-    if not (is_keyword and isinstance(reference := schema.get("$ref"), str)):
-        return rest
+    inlined = {}
+    for key, value in schema.items():
+        if key in ("properties", "patternProperties"):
+            inlined[key] = {name: _inlined(inner, definitions, outer) for name, inner in value.items()}
+        # The `discriminator` of a union names definitions too.
+        elif key not in ("$defs", "$ref", "discriminator"):
+            inlined[key] = value if key in _HOLD_DATA else _inlined(value, definitions, outer)
+    if (reference := schema.get("$ref")) is None:
+        return inlined
     target = {"type": "object"} if reference in outer else definitions[reference.rpartition("/")[2]]
-    return _inlined(target, definitions, (*outer, reference)) | rest
+    return _inlined(target, definitions, (*outer, reference)) | inlined

@@ -5,6 +5,7 @@ import dataclasses
 import datetime
 import decimal
 import enum
+import functools
 import json
 import math
 import pathlib
@@ -96,8 +97,8 @@ def shape_of(hint: Any, outer: tuple[Any, ...] = ()) -> Shape:
     def inner(index: int) -> Shape:
         return shape_of(arguments[index] if arguments else Any, outer)
 
-    if origin is Annotated and any(map(_pydantic.is_note, arguments[1:])) and (adapted := _pydantic.adapt(hint)):
-        return _annotated(Shape(*adapted), arguments[1:])
+    if _is_for_pydantic(hint) and (adapted := _pydantic.adapt(hint)):
+        return _annotated(Shape(*adapted), arguments[1:] if origin is Annotated else ())
     if origin is Annotated:
         return _annotated(inner(0), arguments[1:])
     if origin in (typing.Required, typing.NotRequired):
@@ -128,7 +129,16 @@ def shape_of(hint: Any, outer: tuple[Any, ...] = ()) -> Shape:
         return _record(hint, outer)
     if adapted := _pydantic.adapt(hint):
         return Shape(*adapted)
-    raise TypeError(f"JSON cannot carry the type {hint!r}; use a dataclass, a pydantic model, a TypedDict or a simple type")
+    raise TypeError(
+        f"JSON cannot carry the type {hint!r}; use a dataclass, a pydantic model, a TypedDict or a simple type"
+    )
+
+
+def _is_for_pydantic(hint: Any) -> bool:
+    """pydantic chooses best among models in a union, and only it can apply its validators and bounds."""
+    if get_origin(hint) is Annotated:
+        return any(map(_pydantic.is_note, get_args(hint)[1:]))
+    return get_origin(hint) in (typing.Union, types.UnionType) and _pydantic.has_model(hint)
 
 
 def object_shape(hints: Mapping[str, Any], defaults: Mapping[str, Any], outer: tuple[Any, ...] = ()) -> Shape:
@@ -138,9 +148,9 @@ def object_shape(hints: Mapping[str, Any], defaults: Mapping[str, Any], outer: t
     for name, hint in hints.items():
         default = defaults.get(name, MISSING)
         if _pydantic.is_field(default):
-            hint, default = Annotated[hint, default], _as_our_field(default)
+            hint, default = Annotated[hint, default], _as_our_field([default])
         elif name not in defaults and (theirs := list(filter(_pydantic.is_field, getattr(hint, "__metadata__", ())))):
-            default = _as_our_field(theirs[-1])
+            default = _as_our_field(theirs)
             optional.add(name)
         shape = shape_of(hint, outer)
         for note in get_args(hint)[1:] if get_origin(hint) is Annotated and name not in defaults else ():
@@ -165,10 +175,13 @@ def object_shape(hints: Mapping[str, Any], defaults: Mapping[str, Any], outer: t
     return Shape({"type": "object", "properties": properties, "required": required}, read)
 
 
-def _as_our_field(field: Any) -> FieldInfo:
-    """Takes the default of a `pydantic.Field`. pydantic itself sees to the rest."""
-    has_value = not (field.is_required() or field.default_factory)
-    return FieldInfo(field.default if has_value else MISSING, field.default_factory, {})
+def _as_our_field(fields: list[Any]) -> FieldInfo:
+    """Takes the default of a `pydantic.Field`, which copies one that can change."""
+    for field in reversed(fields):
+        if not field.is_required():
+            make = functools.partial(field.get_default, call_default_factory=True)
+            return FieldInfo(MISSING if field.default_factory else field.default, make, {})
+    return FieldInfo(MISSING, None, {})
 
 
 def to_json(value: object) -> str:
@@ -216,6 +229,8 @@ def _annotated(shape: Shape, notes: abc.Sequence[Any]) -> Shape:
     for note in notes:
         if isinstance(note, str):
             schema["description"] = note
+        elif _pydantic.is_field(note):
+            schema |= {key: it for key in ("title", "description", "examples") if (it := getattr(note, key))}
         elif isinstance(note, FieldInfo):
             schema |= {key.replace("Length", "Items") if is_array else key: it for key, it in note.keywords.items()}
     return Shape(schema, shape.read)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from builder import index, project, published, shim  # noqa: E402
+from builder import index, project, published, shim
 
 
 def main() -> None:
@@ -32,7 +32,9 @@ def main() -> None:
     elif given.command == "project":
         given.output.write_bytes(project.build(Path(given.source), given.cache))
     else:
-        given.output.write_bytes(published.build(given.source, given.further, given.attempt, given.failure, given.cache))
+        given.output.write_bytes(
+            published.build(given.source, given.further, given.attempt, given.failure, given.cache)
+        )
 
 
 if __name__ == "__main__":

@@ -26,7 +26,11 @@ pub(crate) fn build_published(package: &str, with: &[String], retry: Option<(usi
     let home = prepare()?;
     let mut script = script(&home)?;
     script.arg("published").args(with.iter().map(|requirement| format!("--with={requirement}")));
-    script.args(retry.into_iter().flat_map(|(attempt, failure)| [format!("--attempt={attempt}"), format!("--failure={failure}")]));
+    script.args(
+        retry
+            .into_iter()
+            .flat_map(|(attempt, failure)| [format!("--attempt={attempt}"), format!("--failure={failure}")]),
+    );
     home.build(&mut script, OsStr::new(package), &home.folder, GET_PYTHON)
 }
 
@@ -52,8 +56,8 @@ fn prepare() -> Result<Home> {
             in_home("uv".as_ref(), &["venv", "-q", "--clear", "--seed", "--python", ">=3.11", "tools"])?;
         } else {
             let check = "import ensurepip, tomllib";
-            ensure!(succeeds("python3", &["-c", check]), "building Python needs {GET_PYTHON}; install one");
-            in_home("python3".as_ref(), &["-m", "venv", "tools"])?;
+            ensure!(succeeds("python3", &["-I", "-c", check]), "building Python needs {GET_PYTHON}; install one");
+            in_home("python3".as_ref(), &["-I", "-m", "venv", "tools"])?;
         }
         let pip = ["-m", "pip", "--disable-pip-version-check", "install", "-q"];
         in_home(&folder.join(INTERPRETER), &[&pip, tools].concat())

@@ -49,7 +49,11 @@ impl Home {
         })
     }
 
-    pub(super) fn prepare(language: &str, sdk: &Dir, install: impl FnOnce(&Path, &[&str]) -> Result<Vec<u8>>) -> Result<Self> {
+    pub(super) fn prepare(
+        language: &str,
+        sdk: &Dir,
+        install: impl FnOnce(&Path, &[&str]) -> Result<Vec<u8>>,
+    ) -> Result<Self> {
         let tools = sdk.get_file(TOOLS).and_then(|file| file.contents_utf8()).context("this build has no SDK")?;
         let cache = cache_dir().context("there is no folder for caches; set XDG_CACHE_HOME")?;
         let folder = cache.join("build").join(format!("{language}-{}", &Digest::of(tools.as_bytes()).hex()[..12]));

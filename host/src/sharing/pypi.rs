@@ -87,7 +87,10 @@ impl PypiPackage {
     }
 
     pub(super) fn pinned_to(&self, version: &str) -> Self {
-        Self { requirement: Requirement { versions: format!("=={version}"), ..self.requirement.clone() }, ..self.clone() }
+        Self {
+            requirement: Requirement { versions: format!("=={version}"), ..self.requirement.clone() },
+            ..self.clone()
+        }
     }
 
     pub(super) fn versions(&self) -> Result<Vec<String>> {

@@ -6,9 +6,12 @@ import enum
 import json
 import random
 import unittest
-from typing import Literal
+from typing import Annotated, Literal
 
-from toolcell import call, kv, testing
+import pydantic
+from mcp.types import ToolAnnotations
+from toolcell import call, kv, testing, tool
+from toolcell._items import TOOLS
 from toolcell._types import shape_of, to_json
 
 
@@ -43,6 +46,40 @@ class Sdk(unittest.TestCase):
         for _ in range(1000):
             hint, value = any_typed_value(dice, 4)
             self.assertEqual(shape_of(hint).read(json.loads(to_json(value))), value, hint)
+
+    def test_a_model_is_read_and_written_as_pydantic_would(self) -> None:
+        class Cat(pydantic.BaseModel):
+            name: str
+            lives: int = 9
+
+        class Dog(pydantic.BaseModel):
+            name: str = pydantic.Field(serialization_alias="Name")
+            friend: Cat | None = None
+
+        class Guard(Dog):
+            secret: str = "hidden"
+
+        @tool
+        def adopt(
+            pet: Cat | Dog,
+            photo: Annotated[bytes, pydantic.Field(description="A photo.")] = b"",
+            count: int = pydantic.Field(2, ge=1),
+        ) -> Dog:
+            return Guard(name=f"{type(pet).__name__} {photo!r} {count}")
+
+        item = TOOLS["adopt"]
+        result = item.signature.call({"pet": {"name": "a", "friend": None}, "photo": "aGk="})
+        self.assertEqual(item.write_output(result), {"Name": "Dog b'hi' 2", "friend": None})
+        schema = item.signature.input.schema
+        self.assertEqual((schema["required"], schema["properties"]["count"]["minimum"]), (["pet"], 1))
+        self.assertEqual(schema["properties"]["photo"]["description"], "A photo.")
+        self.assertEqual(item.output_schema["required"], ["Name"])
+        self.assertNotIn("$ref", json.dumps([schema, item.output_schema]))
+
+    def test_annotations_are_kept_in_either_spelling(self) -> None:
+        for given in ({"readOnlyHint": True}, {"read_only_hint": True}, ToolAnnotations(read_only_hint=True)):
+            tool("look", annotations=given)(lambda: None)
+            self.assertEqual(TOOLS["look"].extra["annotations"], {"readOnlyHint": True})
 
     def test_each_stand_in_starts_empty_and_keeps_what_it_is_told(self) -> None:
         for _ in range(2):

@@ -3,7 +3,7 @@
 mod building;
 mod keys;
 mod published;
-mod runtime;
+pub(super) mod runtime;
 
 use super::cli::projects::shell;
 use crate::harness::{Client, Reply, Site, repository, run};

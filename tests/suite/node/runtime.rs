@@ -8,7 +8,7 @@ use serde_json::json;
 use std::io::Write;
 use std::path::Path;
 
-pub(super) fn gzipped(text: &str) -> Response<bytes::Bytes> {
+pub(crate) fn gzipped(text: &str) -> Response<bytes::Bytes> {
     let mut packer = flate2::write::GzEncoder::new(Vec::new(), Default::default());
     packer.write_all(text.as_bytes()).unwrap();
     Response::builder().header("content-encoding", "gzip").body(packer.finish().unwrap().into()).unwrap()

@@ -1,6 +1,6 @@
 //! The cache of compiled code.
 
-use crate::harness::{Site, assert_has, guests};
+use crate::harness::{Site, assert_has, guests, until};
 use futures_util::future::join_all;
 use serde_json::json;
 use std::os::unix::fs::PermissionsExt;
@@ -80,4 +80,24 @@ async fn overwriting_an_entry_in_place_does_not_harm_a_running_server() {
         }
         assert_eq!(server.call("a_run", json!({})).await.text(), "1");
     }
+}
+
+#[tokio::test]
+async fn a_file_whose_digests_are_remembered_is_hashed_again_once_it_changes() {
+    let empty_archive = [&b"\0\x25\x0etoolcell:filesPK\x05\x06"[..], &[0; 18]].concat();
+    let site = site();
+    site.tool("a", [guests::returning(1), empty_archive.clone()].concat());
+    let is_remembered = async || {
+        serve(&site).await;
+        site.files("cache/toolcell").iter().any(|file| file.ends_with(".digests"))
+    };
+    until("the file to be old enough", is_remembered).await;
+    serve(&site).await;
+
+    // The file keeps its identity, its size and the time that a program can set.
+    let mut file = std::fs::File::options().write(true).open(site.path("tools/a.wasm")).unwrap();
+    let modified = file.metadata().unwrap().modified().unwrap();
+    std::io::Write::write_all(&mut file, &[guests::returning(2), empty_archive].concat()).unwrap();
+    file.set_modified(modified).unwrap();
+    assert_eq!(site.stdio().await.call("a_run", json!({})).await.text(), "2");
 }

@@ -127,6 +127,8 @@ def _run(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _tool_result(item: Item, value: Any) -> tuple[list[types.Content], str | None]:
+    if item.write_output:
+        value = item.write_output(value)
     if item.output_schema or isinstance(value, dict):
         structured = to_json({"result": value} if item.wraps_output else value)
         return [_content(value)] if item.wraps_output else [], _encodable(structured)

@@ -12,7 +12,10 @@ from .._items import PROMPTS, RESOURCES, TOOLS
 from .host import Toolcell
 
 #: An HTTP library imports these only for its first request, and each call would have to compile them.
-_AT_WORK = {"httpx": ["httpcore", "anyio._backends._asyncio", "anyio.streams.tls"], "httpx2": ["httpcore2", "anyio._backends._asyncio"]}
+_AT_WORK = {
+    "httpx": ["httpcore", "anyio._backends._asyncio", "anyio.streams.tls"],
+    "httpx2": ["httpcore2", "anyio._backends._asyncio"],
+}
 
 
 def start(entry: str, imported: list[str]) -> None:
@@ -32,11 +35,17 @@ def start(entry: str, imported: list[str]) -> None:
 
 def _explain(error: BaseException) -> str:
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [frame for frame in report.stack if "/.toolcell/runtime/" not in frame.filename and "importlib" not in frame.filename]
+    report.stack[:] = [
+        frame
+        for frame in report.stack
+        if "/.toolcell/runtime/" not in frame.filename and "importlib" not in frame.filename
+    ]
     text = "".join(report.format())
     if isinstance(error, ModuleNotFoundError):
         missing = (error.name or "").partition(".")[0]
         if missing in sys.stdlib_module_names:
             return f"{text}\nThe sandbox has no {missing}; use something else."
-        return f"{text}\nName its package under `dependencies`, in pyproject.toml or in the file's `# /// script` block."
+        return (
+            f"{text}\nName its package under `dependencies`, in pyproject.toml or in the file's `# /// script` block."
+        )
     return text

@@ -36,7 +36,16 @@ class CompileError(Exception):
 def zig(cache: Path) -> Path:
     def install(folder: Path) -> None:
         say(f"Fetching Zig {ZIG}, to compile native code")
-        pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "install", "--no-compile", "--only-binary=:all:"]
+        pip = [
+            sys.executable,
+            "-I",
+            "-m",
+            "pip",
+            "--disable-pip-version-check",
+            "install",
+            "--no-compile",
+            "--only-binary=:all:",
+        ]
         run([*pip, "--target", folder, f"ziglang=={ZIG}"], f"Zig cannot be fetched; install Zig {ZIG} yourself")
 
     installed = shutil.which("zig")
@@ -59,7 +68,9 @@ def python_headers(cache: Path) -> Words:
 
 def run_zig(arguments: Words, cache: Path) -> None:
     own_cache = str(cache / "zig-cache")
-    done = attempt([zig(cache), *arguments], env=os.environ | {"ZIG_GLOBAL_CACHE_DIR": own_cache, "ZIG_LOCAL_CACHE_DIR": own_cache})
+    done = attempt(
+        [zig(cache), *arguments], env=os.environ | {"ZIG_GLOBAL_CACHE_DIR": own_cache, "ZIG_LOCAL_CACHE_DIR": own_cache}
+    )
     if done.returncode:
         raise CompileError(done.stderr[-2000:].strip())
 

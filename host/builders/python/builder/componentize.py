@@ -22,6 +22,11 @@ class BuildError(Exception):
 def componentize(world: Words, module: str, folders: list[Path], cache: Path) -> bytes:
     """The guest sees the folders as /0, /1 and so on. It can write to them, so each must be a copy."""
     real_modules = {}
+    # componentize-py would obey such a file, and write where it says.
+    for file in [
+        file for folder in folders for file in folder.rglob("*") if file.name.lower() == "componentize-py.toml"
+    ]:
+        shutil.rmtree(file) if file.is_dir() else file.unlink()
     for file in (file for folder in folders for file in folder.rglob(f"*{MODULE_SUFFIX}")):
         if wasm.throws(real := file.read_bytes()):
             if why := rewrite_module("without-throwing-functions", file, file):
@@ -39,7 +44,9 @@ def componentize(world: Words, module: str, folders: list[Path], cache: Path) ->
         try:
             done = attempt(command, env=environment, timeout=PATIENCE)
         except subprocess.TimeoutExpired:
-            sys.exit(f"the code was still being imported after {PATIENCE} s; a module may loop or wait as it is imported")
+            sys.exit(
+                f"the code was still being imported after {PATIENCE} s; a module may loop or wait as it is imported"
+            )
         if done.returncode:
             raise BuildError((done.stdout + done.stderr).strip())
         return wasm.with_real_code(output.read_bytes(), real_modules)

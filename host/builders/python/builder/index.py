@@ -1,6 +1,7 @@
 """Asks the package index, through uv and pip. Both take only wheels, so neither runs any code of a package."""
 
 import functools
+import json
 import os
 import re
 import sys
@@ -12,6 +13,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from .cache import digest
 from .programs import Words, attempt, run, tool
 
 #: Packages are chosen as for Linux, which is what their authors have tested. Only their Python files are used.
@@ -39,7 +41,10 @@ class Release:
         return any((it.get("url") or it["path"]).endswith(f"{ending}.whl") for it in self.wheels)
 
     def hashes(self) -> list[str]:
-        return [it.get("hashes", {}).get("sha256") or repr(it) for it in self.wheels]
+        """A local wheel may come without one, and may be built again under the same name."""
+        return [
+            it.get("hashes", {}).get("sha256") or digest(Path(it["path"]) if "path" in it else it) for it in self.wheels
+        ]
 
     def date(self) -> datetime | None:
         return max((it["upload-time"] for it in self.wheels if "upload-time" in it), default=None)
@@ -63,15 +68,23 @@ def resolve(requirements: Iterable[str], options: Words | None = None, constrain
     raise conflicts[0]
 
 
-def all_files(releases: Iterable[Release], python: str) -> dict[str, Release]:
-    """The same releases, each with its wheels for every platform."""
+def all_files(releases: list[Release], python: str) -> dict[str, Release]:
+    """Those of the releases that the user's own index has, each with its wheels for every platform."""
     pins = [f"{it.name}=={it.version}" for it in releases]
-    return _lock(pins, [], python, ["--universal", "--no-deps", "--only-binary=:all:"]).releases if pins else {}
+    try:
+        return _lock(pins, [], python, ["--universal", "--no-deps", "--only-binary=:all:"]).releases if pins else {}
+    except Conflict:
+        singly = (all_files([it], python) for it in releases if len(releases) > 1)
+        return {name: release for found in singly for name, release in found.items()}
 
 
 def source_archive(release: Release, python: str) -> tuple[str, str]:
     """Its URL and its hash. The release has a wheel, from which uv reads all that it needs, so nothing is built."""
-    sdist = _lock([f"{release.name}=={release.version}"], [], python, [PLATFORM[0], "--no-deps"]).releases[release.name].sdist
+    sdist = (
+        _lock([f"{release.name}=={release.version}"], [], python, [PLATFORM[0], "--no-deps"])
+        .releases[release.name]
+        .sdist
+    )
     if not sdist or "sha256" not in sdist.get("hashes", {}):
         sys.exit(f"the index has no sources of {release.name} {release.version} with a hash; use one that has")
     return sdist["url"], sdist["hashes"]["sha256"]
@@ -81,6 +94,10 @@ def install(resolution: Resolution, into: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         # uv would hold these against the Python that runs the build. They have been met for the guest's already.
         lock = re.sub(r"(?m)^(requires-python|marker) = .*", "", resolution.lock)
+        # A local wheel's path is written from the working folder, and would be read from this one.
+        lock = re.sub(
+            r'\bpath = ("[^"]*")', lambda it: f"path = {json.dumps(os.path.abspath(json.loads(it[1])))}", lock
+        )
         Path(folder, "pylock.toml").write_text(lock, encoding="utf-8")
         # The guest can write to these files during the build, so they must not be links into uv's cache.
         options = ["--link-mode=copy", "--preview-features=pylock", "--target", into, "-r", Path(folder, "pylock.toml")]
@@ -108,7 +125,15 @@ def _lock(requirements: Iterable[str], constraints: Iterable[str], python: str, 
         listed, limits = Path(folder, "requirements.txt"), Path(folder, "constraints.txt")
         listed.write_text("\n".join(requirements), encoding="utf-8")
         limits.write_text("\n".join(constraints), encoding="utf-8")
-        command = [*_uv("compile", folder, python), "--no-header", "--format=pylock.toml", listed, "-c", limits, *options]
+        command = [
+            *_uv("compile", folder, python),
+            "--no-header",
+            "--format=pylock.toml",
+            listed,
+            "-c",
+            limits,
+            *options,
+        ]
         done = attempt(command, env=_environment())
     if done.returncode:
         raise Conflict(done.stderr.strip())
@@ -121,7 +146,17 @@ def _lock(requirements: Iterable[str], constraints: Iterable[str], python: str, 
 
 def _uv(command: str, folder: str, python: str) -> Words:
     """With an empty folder as its project, uv reads the user's settings and none that came with the code."""
-    return [tool("uv"), "pip", command, "--color=never", "--project", folder, "--python", sys.executable, f"--python-version={python}"]
+    return [
+        tool("uv"),
+        "pip",
+        command,
+        "--color=never",
+        "--project",
+        folder,
+        "--python",
+        sys.executable,
+        f"--python-version={python}",
+    ]
 
 
 def _pip() -> Words:
@@ -133,4 +168,8 @@ def _environment() -> dict[str, str]:
     """Gives both tools the index that the user has set for either, and the system's certificates."""
     named = (os.environ.get(name) for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"))
     index = next(filter(None, named), None) or attempt([*_pip(), "config", "get", "global.index-url"]).stdout.strip()
-    return {"UV_SYSTEM_CERTS": "1"} | dict(os.environ) | ({"UV_DEFAULT_INDEX": index, "PIP_INDEX_URL": index} if index else {})
+    return (
+        {"UV_SYSTEM_CERTS": "1"}
+        | dict(os.environ)
+        | ({"UV_DEFAULT_INDEX": index, "PIP_INDEX_URL": index} if index else {})
+    )

@@ -15,15 +15,11 @@ from .site_packages import Installed
 from .snapshot import SITE, Plan, outermost
 
 EARLY_VARIABLE = re.compile(r"^\w.*\b(?:getenv\(|environ[.\[])")
-#: uv would run the build script of a folder that is given as editable.
-RUNS_CODE = re.compile(r"\s*(-e|--editable|--no-binary)\b")
 
 
 def build(source: Path, cache: Path) -> bytes:
     project = read_project(source)
     files, imported = project_files.collect(project)
-    for line in filter(RUNS_CODE.match, project.dependencies):
-        sys.exit(f"`{line}` asks for a package to be built. {choice.ONLY_WHEELS}")
     tops = set(map(outermost, imported))
     named = [re.match(r"\s*([\w.-]*)", line)[1].lower() for line in project.dependencies]  # type: ignore[index]
     # The SDK is on no index, and a tool that was ported to it may still list the framework that it no longer imports.
@@ -37,24 +33,31 @@ def build(source: Path, cache: Path) -> bytes:
     return (_build_server if is_server else _build_tool)(project, dependencies, files, imported, cache)
 
 
-def _build_server(project: Project, dependencies: list[str], files: dict[str, bytes], imported: list[str], cache: Path) -> bytes:
+def _build_server(
+    project: Project, dependencies: list[str], files: dict[str, bytes], imported: list[str], cache: Path
+) -> bytes:
     """None of the project's own files is in the snapshot, so that serves again after an edit."""
-    if "mcp.server.fastmcp" in imported and not any(re.search("mcpserver", name, re.I) for name in imported):
+    if "mcp.server.fastmcp" in imported and not any(re.search("mcpserver", name, re.IGNORECASE) for name in imported):
         # Many projects set no upper bound, and version 2 no longer has this module.
         dependencies.append("mcp<2")
     made = snapshot.build(choice.choose(dependencies), imported, lambda *_: Plan("server", imported), cache)
     folder, module = _place_of_entry(project)
-    entry: dict[str, object] = {"command": project.entry.name, "path": [folder]}
+    path = list(dict.fromkeys(_from_root(project, it) for it in project.import_folders()))
+    entry: dict[str, object] = {"command": project.entry.name, "path": path}
     if project.function:
         entry["function"] = project.function
     elif "." in module:
-        entry |= {"module": module, "path": [folder, _from_root(project, project.entry.parent)]}
+        entry["module"] = module
     else:
         entry["script"] = f"{folder}/{project.entry.name}"
-    return made.component({"kind": "server"}, {".toolcell/entry": json.dumps(entry).encode()} | _metadata(project) | files)
+    return made.component(
+        {"kind": "server"}, {".toolcell/entry": json.dumps(entry).encode()} | _metadata(project) | files
+    )
 
 
-def _build_tool(project: Project, dependencies: list[str], files: dict[str, bytes], imported: list[str], cache: Path) -> bytes:
+def _build_tool(
+    project: Project, dependencies: list[str], files: dict[str, bytes], imported: list[str], cache: Path
+) -> bytes:
     folder, module = _place_of_entry(project)
     is_alone = package_root(project.entry) == project.entry.parent
     if is_alone and (module in {*sys.stdlib_module_names, "toolcell"} or "." in module):
@@ -65,7 +68,7 @@ def _build_tool(project: Project, dependencies: list[str], files: dict[str, byte
 
     def plan_for(_: Installed, app: Path) -> Plan:
         _write(_metadata(project) | files, app)
-        return Plan("guest", imported, entry=f"{folder}:{module}")
+        return Plan("guest", imported, entry=module, path=[_from_root(project, it) for it in project.import_folders()])
 
     inputs = (files, folder, module, project.package)
     return snapshot.build(choice.choose(dependencies), inputs, plan_for, cache, project.root).component({}, {})
@@ -79,7 +82,9 @@ def _build_without_sdk(project: Project, dependencies: list[str], files: dict[st
         site_packages.install(choice.choose(dependencies), cache, site)
         folder, module = _place_of_entry(project)
         try:
-            return componentize(["-d", project.entry.parent / "wit", "-w", "tool-server"], module, [sources / folder, site], cache)
+            return componentize(
+                ["-d", project.entry.parent / "wit", "-w", "tool-server"], module, [sources / folder, site], cache
+            )
         except BuildError as error:
             sys.exit(snapshot.CONTROL.sub("\ufffd", str(error)).replace('File "/0/', f'File "{project.root / folder}/'))
 
@@ -101,7 +106,7 @@ def _metadata(project: Project) -> dict[str, bytes]:
         return {}
     name, version = project.package
     folder = re.sub(r"\W+", "_", name.lower())
-    return {f"{SITE}/{folder}.dist-info/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n".encode()}
+    return {f"{folder}.dist-info/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n".encode()}
 
 
 def _write(files: dict[str, bytes], into: Path) -> None:

@@ -3,43 +3,70 @@
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from .imports import imported_by
 from .programs import attempt, say
-from .project_settings import Project, package_root
+from .project_settings import Project
 from .snapshot import outermost
 
 #: These may hold secrets or the author's own data, so they are taken only if `include` asks for them.
-PRIVATE = re.compile(r"\..*|toolcell\.(toml|lock)|id_(rsa|ed25519)|.*\.(env|pem|key|p12|pfx|db|sqlite3?)", re.I)
-NEVER = re.compile(r"__pycache__|node_modules|componentize-py\.toml|.*\.(pyc|so|wasm)", re.I)
+PRIVATE = re.compile(
+    r"\..*|toolcell\.(toml|lock)|id_(rsa|ed25519)|(client_secret.*|credentials|secrets?|token)\.(json|toml|ya?ml)"
+    r"|.*\.(env|pem|key|p12|pfx|db|sqlite3?)",
+    re.IGNORECASE,
+)
+NEVER = re.compile(r"__pycache__|node_modules|.*\.(pyc|so|wasm)", re.IGNORECASE)
 MOST_NAMED = 10
 
 
 def collect(project: Project) -> tuple[dict[str, bytes], list[str]]:
     """Gives each file by its path in the project, and the modules that the entry needs from elsewhere."""
     root, entry = project.root.resolve(), project.entry.parent.resolve() / project.entry.name
-    reached, imported = _reached_from(entry, [package_root(entry), entry.parent] if project.is_folder else [root])
-    files = set(reached)
+    found, imported = _reached_from(entry, [folder.resolve() for folder in project.import_folders()])
     if project.is_folder:
         tracked = _tracked(root)
-        files.update(file for file in _public_files(root) if file.suffix == ".py" or file in tracked)
-        declared = (path for pattern in project.include for path in root.glob(pattern))
-        found = (file for path in declared for file in (path.rglob("*") if path.is_dir() else [path]))
-        files.update(file for file in found if file.is_file() and not NEVER.fullmatch(file.name))
-    by_path = {file.relative_to(root).as_posix(): file.read_bytes() for file in sorted(files) if file.is_relative_to(root)}
-    if data := [path for path in by_path if not path.endswith(".py")]:
-        more = f", and {len(data) - MOST_NAMED} more" if len(data) > MOST_NAMED else ""
-        say(f"Taking the data files {', '.join(data[:MOST_NAMED])}{more}")
-    return by_path, imported
+        # A server may load a module by a computed name. Git knows best which ones belong to it.
+        takes_modules = not tracked and not any(outermost(name) == "toolcell" for name in imported)
+        found.update(file for file in _files_in(root) if file in tracked or (takes_modules and file.suffix == ".py"))
+    private = {file for file in found if PRIVATE.fullmatch(file.name) and file != entry}
+    files = (found - private) | _declared(project.include, root)
+    for file in sorted(files):
+        if file != entry and not file.resolve().is_relative_to(root):
+            sys.exit(f"{file} leads out of {root}, and only files inside are taken; put a copy there")
+    _say_which("Taking the data files", [file for file in files if file.suffix != ".py"], root)
+    left_out = [file for file in private - files if not file.name.startswith(".")]
+    _say_which("Leaving out what may be private, unless `include` under [tool.toolcell] names it:", left_out, root)
+    return {file.relative_to(root).as_posix(): file.read_bytes() for file in sorted(files)}, imported
+
+
+def _declared(patterns: list[str], root: Path) -> set[Path]:
+    files: set[Path] = set()
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        is_inside = Path(pattern).parts and not Path(pattern).anchor and ".." not in Path(pattern).parts
+        paths = list(root.glob(pattern)) if is_inside else []
+        if not paths:
+            sys.exit(f"{pattern!r} under `include` names nothing inside {root}; correct it")
+        files.update(file for path in paths for file in (_files_in(path) if path.is_dir() else [path]))
+    return files
+
+
+def _say_which(what: str, files: list[Path], root: Path) -> None:
+    names = [repr(file.relative_to(root).as_posix())[1:-1] for file in sorted(files)]
+    if names:
+        say(
+            f"{what} {', '.join(names[:MOST_NAMED])}"
+            + f", and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
+        )
 
 
 def _reached_from(entry: Path, folders: list[Path]) -> tuple[set[Path], list[str]]:
     """A package is taken whole, with its data."""
     files, imported, seen = {entry}, set(), {"toolcell"}
     if entry.parent != folders[0]:
-        files.update(_public_files(folders[0] / entry.relative_to(folders[0]).parts[0]))
+        files.update(_files_in(folders[0] / entry.relative_to(folders[0]).parts[0]))
     pending = [file for file in files if file.suffix == ".py"]
     while pending:
         for name in imported_by([pending.pop().read_bytes()]):
@@ -48,7 +75,7 @@ def _reached_from(entry: Path, folders: list[Path]) -> tuple[set[Path], list[str
             packages = [folder / top for folder in folders if any((folder / top).glob("*.py"))]
             if top not in seen and (modules or packages):
                 seen.add(top)
-                new = set(modules[:1] or _public_files(packages[0])) - files
+                new = set(modules[:1] or _files_in(packages[0])) - files
                 files.update(new)
                 pending.extend(file for file in new if file.suffix == ".py")
             elif top == "toolcell" or top not in seen:
@@ -56,15 +83,13 @@ def _reached_from(entry: Path, folders: list[Path]) -> tuple[set[Path], list[str
     return files, sorted(imported)
 
 
-def _public_files(root: Path) -> Iterator[Path]:
-    def is_public(path: Path) -> bool:
-        is_environment = (path / "pyvenv.cfg").exists()
-        is_link_to_data = path.is_symlink() and path.suffix != ".py"
-        return not (PRIVATE.fullmatch(path.name) or NEVER.fullmatch(path.name) or is_environment or is_link_to_data)
-
+def _files_in(root: Path) -> Iterator[Path]:
+    """It does not enter a hidden folder or a virtual environment."""
     for folder, inner, names in os.walk(root):
-        inner[:] = [name for name in inner if is_public(Path(folder, name))]
-        yield from (path for name in names if (path := Path(folder, name)).is_file() and is_public(path))
+        inner[:] = [
+            it for it in inner if not (it[0] == "." or NEVER.fullmatch(it) or Path(folder, it, "pyvenv.cfg").exists())
+        ]
+        yield from (path for name in names if (path := Path(folder, name)).is_file() and not NEVER.fullmatch(name))
 
 
 def _tracked(root: Path) -> set[Path]:

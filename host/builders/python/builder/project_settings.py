@@ -7,11 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from .choice import ONLY_WHEELS
 from .published import choose_command
 
 ENTRIES = ["server.py", "main.py", "app.py", "tool.py"]
+INDEX_OPTION = re.compile(r"--(pre|prefer-binary|no-index)|(-i|--index-url|--extra-index-url|--trusted-host)[ =]+\S+")
 SCRIPT_BLOCK = re.compile(r"^# /// script\s*?\n((?:#.*\n)*?)# ///\s*$", re.MULTILINE)
 
 
@@ -30,10 +33,17 @@ class Project:
     #: The patterns of the files that it asks for.
     include: list[str] = field(default_factory=list)
 
+    def import_folders(self) -> list[Path]:
+        """A project's own packages are found as they would be once it is installed, and also beside its entry."""
+        others = [self.entry.parent, self.root / "src", self.root] if self.is_folder else []
+        return [folder for folder in [package_root(self.entry), *others] if folder.is_dir()]
+
 
 def read_project(source: Path) -> Project:
     if not source.is_dir():
-        return Project(package_root(source), source, _script_dependencies(source))
+        block = _script_block(source)
+        include = block.get("tool", {}).get("toolcell", {}).get("include", [])
+        return Project(package_root(source), source, _dependencies_in(block, source), include=include)
     manifest, requirements = source / "pyproject.toml", source / "requirements.txt"
     settings = _parse(_read(manifest), manifest) if manifest.exists() else {}
     about, ours = settings.get("project", {}), settings.get("tool", {}).get("toolcell", {})
@@ -46,8 +56,12 @@ def read_project(source: Path) -> Project:
     entry = next((source / name for name in names if (source / name).is_file()), None)
     if entry is None:
         sys.exit(f"{source} has no {', '.join(names)}; name its first file as `entry` under [tool.toolcell]")
+    if entry.suffix != ".py" or not entry.parent.resolve().is_relative_to(source.resolve()):
+        sys.exit(f"{manifest}: its `entry` must be a .py file inside the project")
     listed = _read_requirements(requirements) if requirements.exists() else []
-    dependencies = [*about.get("dependencies", []), *listed, *_script_dependencies(entry)]
+    dependencies = [*_dependencies_in(about, manifest), *listed, *_dependencies_in(_script_block(entry), entry)]
+    if not dependencies and settings.get("tool", {}).get("poetry", {}).get("dependencies", {}).keys() - {"python"}:
+        sys.exit(f"{manifest}: [tool.poetry.dependencies] is not read; list them as `dependencies` under [project]")
     package = (about["name"], about.get("version", "0")) if "name" in about else None
     root = source if package_root(entry).resolve().is_relative_to(source.resolve()) else package_root(entry)
     return Project(root, entry, dependencies, root == source, package, function, ours.get("include", []))
@@ -62,7 +76,10 @@ def package_root(file: Path) -> Path:
 
 
 def _read(file: Path) -> str:
-    return file.read_text(encoding="utf-8-sig", errors="replace")
+    text = file.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        sys.exit(f"{file} is in UTF-16; save it as UTF-8")
+    return text
 
 
 def _parse(toml: str, where: Path) -> dict[str, Any]:
@@ -72,19 +89,44 @@ def _parse(toml: str, where: Path) -> dict[str, Any]:
         sys.exit(f"{where}: its settings are not valid TOML: {error}")
 
 
-def _script_dependencies(file: Path) -> list[str]:
-    block = "".join(SCRIPT_BLOCK.findall(_read(file)))
-    return list(_parse(re.sub(r"(?m)^# ?", "", block), file).get("dependencies", []))
+def _script_block(file: Path) -> dict[str, Any]:
+    return _parse(re.sub(r"(?m)^# ?", "", "".join(SCRIPT_BLOCK.findall(_read(file)))), file)
 
 
-def _read_requirements(file: Path) -> list[str]:
+def _dependencies_in(table: dict[str, Any], file: Path) -> list[str]:
+    listed = table.get("dependencies", [])
+    if not isinstance(listed, list):
+        sys.exit(f'{file}: `dependencies` must be a list, like ["httpx"]')
+    return [_checked(str(line).strip(), file) for line in listed]
+
+
+def _read_requirements(file: Path, outer: tuple[Path, ...] = ()) -> list[str]:
     """One on each line. Hashes are dropped, since they are those of the wheels for another platform."""
+    if not file.is_file() or file.resolve() in outer:
+        sys.exit(f"{file} is not there, or includes itself; correct the `-r` that names it")
     text = re.sub(r"\\\n|--hash=\S+|(?:^|\s)#.*", " ", _read(file))
     requirements = []
     for line in filter(None, map(str.strip, text.splitlines())):
-        if line.startswith("-r "):
-            requirements += _read_requirements(file.parent / line[3:].strip())
+        if inner := re.fullmatch(r"(?:-r|--requirement)[ =]*(.+)", line):
+            requirements += _read_requirements(file.parent / inner[1], (*outer, file.resolve()))
         # The project itself is taken from its source.
         elif not re.fullmatch(r"(-e\s*)?\./?", line):
-            requirements.append(line)
+            requirements.append(_checked(line, file))
     return requirements
+
+
+def _checked(line: str, file: Path) -> str:
+    """uv would run the build script of a folder that is given as editable, so only known forms are passed on."""
+    if found := re.fullmatch(r"(-f|--find-links)[ =]+(\S.*)", line):
+        return f"--find-links {found[2] if '://' in found[2] else (file.parent / found[2]).resolve().as_uri()}"
+    if INDEX_OPTION.fullmatch(line):
+        return line
+    if re.fullmatch(r"[^-\s][^@\r\n]*\.whl", line):
+        return line if "://" in line else (file.parent / line).resolve().as_uri()
+    try:
+        requirement = Requirement(line)
+    except InvalidRequirement:
+        requirement = None
+    if not requirement or not line.isprintable() or (requirement.url and ".whl" not in requirement.url):
+        sys.exit(f"{file}: {line!r} names neither a package on an index nor a wheel. {ONLY_WHEELS}")
+    return line

@@ -42,7 +42,9 @@ def build(source: str, further: list[str], attempt: int, failure: str, cache: Pa
         requirements += older[0]
 
     def plan_for(installed: Installed, app: Path) -> Plan:
-        paths = [path for path in installed.files[release.name] if path.endswith(".py") and (app / SITE / path).is_file()]
+        paths = [
+            path for path in installed.files[release.name] if path.endswith(".py") and (app / SITE / path).is_file()
+        ]
         paths = [path for path in paths if ".." not in path and outermost(path) not in ("test", "tests")]
         imports = imported_by((app / SITE / path).read_bytes() for path in paths)
         return Plan("server", imports, sorted(set(map(outermost, paths))), [f"{SITE}/{path}" for path in paths])
@@ -87,10 +89,16 @@ def _older_frameworks(requirements: list[str], release: Release, failure: str) -
         return []
     try:
         now = index.resolve(requirements).releases
-        then = index.resolve(requirements, [f"--exclude-newer-package={name}={date.isoformat()}" for name in FRAMEWORKS]).releases
+        then = index.resolve(
+            requirements, [f"--exclude-newer-package={name}={date.isoformat()}" for name in FRAMEWORKS]
+        ).releases
     except Conflict:
         return []
-    changed = {name: (Version(then[name].version), Version(now[name].version)) for name in FRAMEWORKS if name in then and name in now}
+    changed = {
+        name: (Version(then[name].version), Version(now[name].version))
+        for name in FRAMEWORKS
+        if name in then and name in now
+    }
     compatible = [f"{name}<{old.major + 1}" for name, (old, new) in changed.items() if old.major != new.major]
     exact = [f"{name}=={old}" for name, (old, new) in changed.items() if old != new and API_ERROR.search(failure)]
     return [pins for pins in (compatible, exact) if pins]

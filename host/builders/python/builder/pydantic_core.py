@@ -14,7 +14,9 @@ from .programs import attempt, run, say
 
 TARGET = "wasm32-wasip2"
 MODULE = "pydantic_core._pydantic_core"
-PYO3_CONFIG = "implementation=CPython\nversion=3.14\nshared=true\npointer_width=32\nsuppress_build_script_link_lines=true\n"
+PYO3_CONFIG = (
+    "implementation=CPython\nversion=3.14\nshared=true\npointer_width=32\nsuppress_build_script_link_lines=true\n"
+)
 SETTINGS = {
     "CARGO_PROFILE_RELEASE_LTO": "off",
     "CARGO_PROFILE_RELEASE_CODEGEN_UNITS": "4",
@@ -25,7 +27,7 @@ SETTINGS = {
 
 def build(release: Release, python: str, cache: Path) -> Path:
     def make(folder: Path) -> None:
-        _check_for_rust(release)
+        _check_for_rust(release, cache)
         say(f"Building pydantic-core {release.version} with Rust. This is done once, and takes about three minutes.")
         with tempfile.TemporaryDirectory() as temporary:
             work = Path(temporary)
@@ -34,7 +36,8 @@ def build(release: Release, python: str, cache: Path) -> Path:
             places = {"PYO3_CONFIG_FILE": str(work / "pyo3.txt"), "CARGO_TARGET_DIR": str(work / "target")}
             command = ["cargo", "rustc", "--locked", "--release", "--lib", "--crate-type=staticlib", "--target", TARGET]
             why = f"pydantic-core {release.version} cannot be built for Python 3.14; allow pydantic 2.12 or later"
-            run([*command, "--manifest-path", work / "Cargo.toml"], why, env=os.environ | SETTINGS | places)
+            # Cargo obeys the settings in its working folder and above, so that is not the folder of a stranger's project.
+            run([*command, "--manifest-path", work / "Cargo.toml"], why, cwd=cache, env=os.environ | SETTINGS | places)
             output = folder / (MODULE.replace(".", "/") + compiler.MODULE_SUFFIX)
             compiler.link(MODULE, list((work / "target" / TARGET / "release").glob("*.a")), cache, output)
 
@@ -42,9 +45,9 @@ def build(release: Release, python: str, cache: Path) -> Path:
     return made(cache / "native" / f"pydantic-core-{release.version}-{digest(sha256, Path(__file__))}", make)
 
 
-def _check_for_rust(release: Release) -> None:
+def _check_for_rust(release: Release, cache: Path) -> None:
     asked = ["rustc", "--print=target-libdir", "--target", TARGET]
-    if not (shutil.which("cargo") and Path(attempt(asked).stdout.strip() or "none").is_dir()):
+    if not (shutil.which("cargo") and Path(attempt(asked, cwd=cache).stdout.strip() or "none").is_dir()):
         sys.exit(
             f"pydantic-core {release.version} has no wheel that a cell can run, so it must be built. Install Rust and run "
             f"`rustup target add {TARGET}`, or allow a version that has such a wheel: "

@@ -94,7 +94,9 @@ def _prepare_sources(recipe: Recipe, cache: Path, root: Path) -> None:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text, encoding="utf-8")
     for name, values in recipe.configure.items():
-        (root / name).write_text(_configured((root / f"{name}.in").read_text(encoding="utf-8"), values), encoding="utf-8")
+        (root / name).write_text(
+            _configured((root / f"{name}.in").read_text(encoding="utf-8"), values), encoding="utf-8"
+        )
 
 
 def _configured(template: str, values: dict[str, str | int]) -> str:

@@ -11,11 +11,34 @@ from .programs import BUILDER
 MODULE = "_toolcell_shim"
 SOURCES = ["emscripten.c", "module.c", "patches.c", "threads.c"]
 #: The C library has these routines of the compiler's too, and does not export them.
-ROUTINES = """
-    __addtf3 __divtf3 __eqtf2 __extenddftf2 __extendsftf2 __fixtfdi __fixtfsi __fixunstfdi __fixunstfsi __floatditf
-    __floatsitf __floatunditf __floatunsitf __getf2 __gttf2 __letf2 __lttf2 __multf3 __multi3 __netf2 __subtf3
-    __trunctfdf2 __trunctfsf2 __udivti3 __umodti3 __unordtf2
-""".split()
+ROUTINES = [
+    "__addtf3",
+    "__divtf3",
+    "__eqtf2",
+    "__extenddftf2",
+    "__extendsftf2",
+    "__fixtfdi",
+    "__fixtfsi",
+    "__fixunstfdi",
+    "__fixunstfsi",
+    "__floatditf",
+    "__floatsitf",
+    "__floatunditf",
+    "__floatunsitf",
+    "__getf2",
+    "__gttf2",
+    "__letf2",
+    "__lttf2",
+    "__multf3",
+    "__multi3",
+    "__netf2",
+    "__subtf3",
+    "__trunctfdf2",
+    "__trunctfsf2",
+    "__udivti3",
+    "__umodti3",
+    "__unordtf2",
+]
 
 
 def build(cache: Path) -> Path:

@@ -20,8 +20,8 @@ from .index import Release, Resolution
 from .programs import rewrite_module, say
 
 NATIVE_MODULE = re.compile(r"([\w/]+)\.(?:[\w-]+\.)?so")
-#: No program reads these as it runs. componentize-py would obey a file of its own name, and write where that says.
-LEFT_OUT = re.compile(r".*\.(so(\.[.\w]*)?|a|c|cpp|h|pxd|pxi|pyc|pyi|pyx)|(.*/)?componentize-py\.toml|bin/.*|.+/tests/.*", re.I)
+#: No program reads these as it runs.
+LEFT_OUT = re.compile(r".*\.(so(\.[.\w]*)?|a|c|cpp|h|pxd|pxi|pyc|pyi|pyx)|bin/.*|.+/tests/.*", re.IGNORECASE)
 
 
 @dataclass
@@ -40,8 +40,7 @@ def install(resolution: Resolution, cache: Path, site: Path) -> Installed:
         installed.files[canonicalize_name(record.parent.name.partition("-")[0])] = [row[0] for row in rows if row]
     _remove_left_out(site)
     native = [it for it in resolution.releases.values() if not it.has_wheel("-none-any")]
-    from_index = [it for it in native if "url" in it.wheels[0]]
-    for name, release in index.all_files(from_index, resolution.python).items():
+    for name, release in index.all_files(native, resolution.python).items():
         try:
             with tempfile.TemporaryDirectory() as work:
                 if folder := _native_parts(release, resolution.python, cache, Path(work)):
@@ -86,9 +85,9 @@ def _converted(release: Release, work: Path, cache: Path) -> Path:
         shutil.copytree(unpacked, folder, dirs_exist_ok=True)
         _remove_left_out(folder)
         for module in sorted(unpacked.rglob("*.so")):
-            if found := NATIVE_MODULE.fullmatch(module.relative_to(unpacked).as_posix()):
-                if why := rewrite_module("from-emscripten", module, folder / f"{found[1]}{MODULE_SUFFIX}"):
-                    raise CompileError(f"{module.name}: {why}")
+            found = NATIVE_MODULE.fullmatch(module.relative_to(unpacked).as_posix())
+            if found and (why := rewrite_module("from-emscripten", module, folder / f"{found[1]}{MODULE_SUFFIX}")):
+                raise CompileError(f"{module.name}: {why}")
 
     unpacked = made(cache / "wheels" / f"{release.name}-{release.version}-{digest(release.hashes())}", fetch)
     return made(work / "converted", convert)

@@ -37,8 +37,9 @@ class Plan:
     own: list[str] = field(default_factory=list)
     #: The files to compile to bytecode.
     compile: list[str] = field(default_factory=list)
-    #: The first module of a tool.
+    #: The first module of a tool, and the folders that its modules are imported from.
     entry: str = ""
+    path: list[str] = field(default_factory=list)
     missing: dict[str, str] = field(default_factory=dict)
     package_of: dict[str, str] = field(default_factory=dict)
 
@@ -51,13 +52,20 @@ class Snapshot:
     unavailable: list[str]
 
     def component(self, manifest: dict[str, Any], files: dict[str, bytes]) -> bytes:
-        notes = [f"{name} has native code that cannot run in a cell, so it fails when it is used" for name in self.unavailable]
+        notes = [
+            f"{name} has native code that cannot run in a cell, so it fails when it is used"
+            for name in self.unavailable
+        ]
         own = {".toolcell/manifest.json": json.dumps(manifest | {"notes": notes}).encode()}
         return self.code + wasm.custom_section(SECTION, archive.with_files(self.files, own | files))
 
 
 def build(
-    resolution: Resolution, inputs: object, plan_for: Callable[[Installed, Path], Plan], cache: Path, shown: Path | None = None
+    resolution: Resolution,
+    inputs: object,
+    plan_for: Callable[[Installed, Path], Plan],
+    cache: Path,
+    shown: Path | None = None,
 ) -> Snapshot:
     """`plan_for` gets the guest's folder, and may add to it. `inputs` is all else that its result depends on."""
 
@@ -72,10 +80,14 @@ def build(
             code, report = _run(plan, app, boot, cache, shown)
             (folder / "code.wasm").write_bytes(code)
             (folder / "files.zip").write_bytes(archive.with_files(b"", _without_manifest(archive.read_tree(app))))
-            (folder / "unavailable.txt").write_text(" ".join(name for name in installed.files if name in report.split()))
+            (folder / "unavailable.txt").write_text(
+                " ".join(name for name in installed.files if name in report.split())
+            )
 
     releases = [(it.name, it.version, it.hashes()) for it in resolution.releases.values()]
-    own = [BUILDER / name for name in ("builder", "recipes", "runtime", "shim")] + [BUILDER / "sdk" / name for name in ("toolcell", "wit")]
+    own = [BUILDER / name for name in ("builder", "recipes", "runtime", "shim")] + [
+        BUILDER / "sdk" / name for name in ("toolcell", "wit")
+    ]
     folder = made(cache / "snapshots" / digest(releases, inputs, *own), make)
     keep_latest(folder.parent, KEPT_SNAPSHOTS)
     code, files, unavailable = ((folder / name).read_bytes() for name in ("code.wasm", "files.zip", "unavailable.txt"))

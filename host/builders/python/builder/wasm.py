@@ -44,7 +44,9 @@ def with_real_code(component: bytes, real_modules: dict[bytes, bytes]) -> bytes:
         place = next(place for place, (kind, _) in enumerate(sections) if kind in (GLOBALS, EXPORTS))
         return module[:HEADER_SIZE] + encode([*sections[:place], (TAGS, real[TAGS]), *sections[place:]])
 
-    sections = [(kind, restored(content) if kind == CORE_MODULE else content) for kind, content in sections_of(component)]
+    sections = [
+        (kind, restored(content) if kind == CORE_MODULE else content) for kind, content in sections_of(component)
+    ]
     assert not real_by_code, "componentize-py leaves the code of each module as it is"
     return component[:HEADER_SIZE] + encode(sections)
 

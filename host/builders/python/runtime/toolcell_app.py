@@ -9,6 +9,6 @@ import _toolcell_shim
 _toolcell_shim.rename_preopen("/0/app", "toolcell")
 sys.path.insert(0, "/toolcell/app/.toolcell/runtime")
 
-from toolcell_runtime import preparation  # noqa: E402
+from toolcell_runtime import preparation
 
 globals().update(preparation.prepare(os.path.dirname(__file__)))

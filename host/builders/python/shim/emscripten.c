@@ -3,7 +3,6 @@
 // Each function does what Emscripten's does, or traps. host/src/project/side_module/known_imports.txt lists them.
 
 #include <Python.h>
-
 #include <errno.h>
 #include <math.h>
 #include <stdarg.h>
@@ -31,7 +30,9 @@ EXPORTED uint32_t emscripten_clock(void) {
 }
 
 // The clock matters only to `pthread_cond_timedwait`, which no module may import.
-EXPORTED int emscripten_pthread_condattr_setclock(void *attributes, int clock) { return clock == 0 || clock == 1 ? 0 : EINVAL; }
+EXPORTED int emscripten_pthread_condattr_setclock(void *attributes, int clock) {
+  return clock == 0 || clock == 1 ? 0 : EINVAL;
+}
 
 // WASI's struct has one more member at its end.
 EXPORTED void *emscripten_localtime_r(const time_t *time, void *result) {
@@ -60,7 +61,8 @@ static int seek_borrowed(void *descriptor, off_t *offset, int from) {
 
 EXPORTED FILE *emscripten_fdopen(int descriptor, const char *mode) {
   cookie_io_functions_t functions = {read_borrowed, write_borrowed, seek_borrowed, NULL};
-  return descriptor & BORROWED ? fopencookie((void *)(descriptor ^ BORROWED), mode, functions) : fdopen(descriptor, mode);
+  return descriptor & BORROWED ? fopencookie((void *)(descriptor ^ BORROWED), mode, functions)
+                               : fdopen(descriptor, mode);
 }
 
 // Among variable arguments, Emscripten aligns a `long double` to 8 bytes and WASI to 16. So one is taken only where it

@@ -1,8 +1,8 @@
 // The module `_toolcell_shim`.
 
-#include "shim.h"
-
 #include <stdbool.h>
+
+#include "shim.h"
 
 #define AES_GCM_NONCE 12
 #define AES_GCM_TAG 16
@@ -20,7 +20,8 @@ static PyObject *crypt_with_aes_gcm(PyObject *module, PyObject *arguments) {
     return NULL;
   }
   if ((key_size != 16 && key_size != 32) || nonce_size != AES_GCM_NONCE) {
-    return PyErr_Format(PyExc_NotImplementedError, "a cell has AES-GCM only with a key of 128 or 256 bits and a nonce of 96");
+    return PyErr_Format(PyExc_NotImplementedError,
+                        "a cell has AES-GCM only with a key of 128 or 256 bits and a nonce of 96");
   }
   Py_ssize_t text_size = encrypts ? input_size : input_size - AES_GCM_TAG;
   if (text_size < 0) Py_RETURN_NONE;
@@ -34,7 +35,8 @@ static PyObject *crypt_with_aes_gcm(PyObject *module, PyObject *arguments) {
 }
 
 static PyMethodDef functions[] = {{"aes_gcm", crypt_with_aes_gcm, METH_VARARGS, NULL}, {NULL, NULL, 0, NULL}};
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_toolcell_shim", .m_size = -1, .m_methods = functions};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_toolcell_shim", .m_size = -1,
+                                 .m_methods = functions};
 
 PyMODINIT_FUNC PyInit__toolcell_shim(void) {
   limit_stack();

@@ -1,9 +1,9 @@
 // Changes parts of the interpreter and of the C library that Python code cannot reach.
 
-#include "shim.h"
-
 #include <malloc.h>
 #include <wasi/libc-find-relpath.h>
+
+#include "shim.h"
 
 static PyObject *call_self(PyObject *self, PyObject *arguments, PyObject *keywords) {
   return PyObject_Call(self, arguments, keywords);

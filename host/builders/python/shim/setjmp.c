@@ -16,7 +16,9 @@ void __wasm_setjmp(struct jump *jump, uint32_t label, void *invocation) {
   *jump = (struct jump){.invocation = invocation, .label = label, .self = jump};
 }
 
-uint32_t __wasm_setjmp_test(struct jump *jump, void *invocation) { return jump->invocation == invocation ? jump->label : 0; }
+uint32_t __wasm_setjmp_test(struct jump *jump, void *invocation) {
+  return jump->invocation == invocation ? jump->label : 0;
+}
 
 void __wasm_longjmp(struct jump *jump, int value) {
   enum { TAG_OF_LONGJMP = 1 };

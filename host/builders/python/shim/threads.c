@@ -81,9 +81,13 @@ static PyObject *enter_context(PyObject *module, PyObject *context) {
 static PyObject *exit_context(PyObject *module, PyObject *context) { return PyContext_Exit(context) ? NULL : Py_None; }
 
 PyMethodDef thread_functions[] = {
-    {"current_state", current_state, METH_NOARGS, NULL}, {"new_state", new_state, METH_NOARGS, NULL},
-    {"delete_state", delete_state, METH_O, NULL},        {"call_in_state", call_in_state, METH_VARARGS, NULL},
-    {"detach_frames", detach_frames, METH_NOARGS, NULL}, {"attach_frames", attach_frames, METH_O, NULL},
-    {"enter_context", enter_context, METH_O, NULL},      {"exit_context", exit_context, METH_O, NULL},
+    {"current_state", current_state, METH_NOARGS, NULL},
+    {"new_state", new_state, METH_NOARGS, NULL},
+    {"delete_state", delete_state, METH_O, NULL},
+    {"call_in_state", call_in_state, METH_VARARGS, NULL},
+    {"detach_frames", detach_frames, METH_NOARGS, NULL},
+    {"attach_frames", attach_frames, METH_O, NULL},
+    {"enter_context", enter_context, METH_O, NULL},
+    {"exit_context", exit_context, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };

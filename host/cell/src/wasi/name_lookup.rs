@@ -41,7 +41,9 @@ pub(super) fn link(linker: &mut Linker<CellState>) -> wasmtime::Result<()> {
     )?;
     instance.func_wrap(
         "[method]resolve-address-stream.subscribe",
-        |mut store: Store, (addresses,): (Resource<Addresses>,)| Ok((subscribe(&mut store.data_mut().table, addresses)?,)),
+        |mut store: Store, (addresses,): (Resource<Addresses>,)| {
+            Ok((subscribe(&mut store.data_mut().table, addresses)?,))
+        },
     )
 }
 

@@ -122,7 +122,7 @@ limits! {
     shutdown_timeout, "TOOLCELL_SHUTDOWN_TIMEOUT": Time => Time = Time::seconds(20);
 
     /// One .wasm file (default 128MiB)
-    max_component, "TOOLCELL_MAX_COMPONENT": Size => Size = Size::mib(128);
+    max_component, "TOOLCELL_MAX_COMPONENT": Size => Size = Size::mib(256);
     /// Time to compile one file (default 5m)
     compile_timeout, "TOOLCELL_COMPILE_TIMEOUT": Time => Time = Time::seconds(300);
     /// Memory to compile one file; enforced on Linux (default 4GiB)

@@ -15,6 +15,9 @@ const MAX_JSON: usize = 256 * 1024;
 pub struct About {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
+    /// What its author calls this version of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<Need>,
     /// The names of the templates whose resources it lists on request.
@@ -65,6 +68,7 @@ impl About {
         flaws.into_iter().filter_map(Result::err).for_each(note);
         Self {
             instructions: instructions.map(text::block),
+            version: said["version"].as_str().map(|version| text::line(version, MAX_TEXT)),
             needs: needs.into_iter().flatten().collect(),
             lists: Vec::deserialize(&said["lists"]).unwrap_or_default(),
         }

@@ -57,7 +57,11 @@ impl Builder {
     pub(crate) async fn build(&self, path: &Path, limits: &Limits) -> Result<Build> {
         let parts = {
             let _turn = self.readers.acquire().await?;
-            self.read_parts(open(path, limits)?, limits).await?
+            let (file, limit) = (open(path, limits)?, limits.max_component.0);
+            match self.cache.clone() {
+                Some(cache) => spawn_blocking(move || Parts::read_or_recall(file, limit, &cache)).await??,
+                None => self.read_parts(file, limits).await?,
+            }
         };
         self.build_from(path, parts, None, limits).await
     }
@@ -76,6 +80,7 @@ impl Builder {
 
     async fn build_from(&self, path: &Path, parts: Parts, bytes: Option<Bytes>, limits: &Limits) -> Result<Build> {
         let Parts { digest, code, own_files } = parts;
+        let own_files = own_files.map(|(files, _)| files);
         let code = match own_files {
             Some(_) => self.shared_code.get_or_insert_with(code.0.clone(), || NativeCode::new(code)),
             None => Arc::new(NativeCode::new(code)),

@@ -1,14 +1,15 @@
 //! Compiled code and descriptions, in a folder that only this user can write.
 //!
 //! An entry is `KEY.code` and `KEY.json`. The second holds its own checksum on its first line, and
-//! the first's checksum inside. `KEY.lists` has a server's lists. Files appear by rename, so processes need no lock.
+//! the first's checksum inside. `KEY.lists` has a server's lists, and `KEY.digests` those of a large file. Files
+//! appear by rename, so processes need no lock.
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use tempfile::NamedTempFile;
@@ -21,6 +22,7 @@ const VERSION: u32 = 5;
 const LISTS_LAST: Duration = Duration::from_secs(24 * 3600);
 /// A temporary file older than this was left by a process that died.
 const ABANDONED: Duration = Duration::from_secs(3600);
+const COPIED_AT_ONCE: u64 = 4 << 20;
 
 pub(super) struct Cache {
     pub(super) folder: PathBuf,
@@ -60,8 +62,7 @@ impl Cache {
         let manifest = self.manifest(file)?;
         let path = self.path(file, "code");
         let mut copy = tempfile::Builder::new().suffix(".code.tmp").tempfile_in(&self.folder).ok()?;
-        std::io::copy(&mut File::open(&path).ok()?, copy.as_file_mut()).ok()?;
-        if checksum(copy.reopen().ok()?).ok()? != manifest.code {
+        if copy_with_checksum(File::open(&path).ok()?, &mut copy).ok()? != manifest.code {
             tracing::warn!("the cache entry {} is damaged, and is built again", path.display());
             return None;
         }
@@ -69,7 +70,7 @@ impl Cache {
     }
 
     pub(super) fn store(&self, file: &Digest, description: &Description, code: &[u8]) -> Result<()> {
-        let manifest = Manifest { key: self.key(file), code: checksum(code)?, description: description.clone() };
+        let manifest = Manifest { key: self.key(file), code: crc_of(code)?.sum(), description: description.clone() };
         let manifest = with_checksum(&manifest)?;
         let room = self.limit.0.checked_sub(code.len() + manifest.len());
         self.shrink_to(
@@ -91,6 +92,15 @@ impl Cache {
     pub(super) fn store_lists(&self, key: &Digest, lists: &impl Serialize) -> Result<()> {
         self.write(&self.path(key, "lists"), with_checksum(lists)?.as_bytes())?;
         self.shrink_to(self.limit.0)
+    }
+
+    /// What a file has hashed to, under the key of its identity, its times and its own files.
+    pub(super) fn digests<T: DeserializeOwned>(&self, key: &Digest) -> Option<T> {
+        read_checked(&self.path(key, "digests"))
+    }
+
+    pub(super) fn store_digests(&self, key: &Digest, digests: &impl Serialize) -> Result<()> {
+        self.write(&self.path(key, "digests"), with_checksum(digests)?.as_bytes())
     }
 
     fn manifest(&self, file: &Digest) -> Option<Manifest> {
@@ -140,10 +150,30 @@ impl Cache {
     }
 }
 
-fn checksum(file: impl std::io::Read) -> std::io::Result<u32> {
-    let mut reader = flate2::CrcReader::new(file);
-    std::io::copy(&mut std::io::BufReader::with_capacity(256 * 1024, &mut reader), &mut std::io::sink())?;
-    Ok(reader.crc().sum())
+/// Gives the checksum of the copy. A second thread reads each piece back while the next is being copied.
+fn copy_with_checksum(source: File, copy: &mut NamedTempFile) -> std::io::Result<u32> {
+    let (lengths, copied) = std::sync::mpsc::channel();
+    let (written, mut sum) = (copy.reopen()?, flate2::Crc::new());
+    std::thread::scope(|scope| {
+        let read_back = move || {
+            copied.iter().try_for_each(|length| crc_of((&written).take(length)).map(|it| sum.combine(&it)))?;
+            Ok(sum.sum())
+        };
+        let reader = std::thread::Builder::new().spawn_scoped(scope, read_back)?;
+        while let length @ 1.. = std::io::copy(&mut (&source).take(COPIED_AT_ONCE), copy.as_file_mut())? {
+            let _ = lengths.send(length);
+        }
+        drop(lengths);
+        reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn crc_of(file: impl Read) -> std::io::Result<flate2::Crc> {
+    let mut writer = flate2::CrcWriter::new(std::io::sink());
+    std::io::copy(&mut std::io::BufReader::with_capacity(256 * 1024, file), &mut writer)?;
+    let mut crc = flate2::Crc::new();
+    crc.combine(writer.crc());
+    Ok(crc)
 }
 
 fn with_checksum(value: &impl Serialize) -> Result<String> {

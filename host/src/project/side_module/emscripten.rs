@@ -21,7 +21,8 @@ pub(crate) fn from_emscripten(module: &[u8]) -> Result<Vec<u8>> {
         Ok(match (id, payload) {
             (IMPORTS, Payload::ImportSection(imports)) => {
                 let imports = imports.clone().into_imports_with_offsets().collect::<Result<Vec<_>, _>>()?;
-                let ends = imports.iter().skip(1).map(|(start, _)| *start).chain(payload.as_section().map(|it| it.1.end));
+                let ends =
+                    imports.iter().skip(1).map(|(start, _)| *start).chain(payload.as_section().map(|it| it.1.end));
                 let kept = imports.iter().zip(ends).filter(|((_, import), _)| !matches!(import.ty, TypeRef::Tag(_)));
                 let renamed = kept.map(|((start, import), end)| names.import(import, &module[*start..end]));
                 Some(list(&renamed.collect::<Result<Vec<_>>>()?))

@@ -40,7 +40,9 @@ pub(super) fn without_handlers(module: &[u8]) -> Result<Vec<u8>> {
                 }
                 Operator::Throw { .. } | Operator::Rethrow { .. } => overwrites.push((whole, UNREACHABLE)),
                 Operator::End => overwrites.extend(blocks.pop().flatten().map(|handlers| (handlers..start, NOP))),
-                Operator::TryTable { .. } => anyhow::bail!("it handles exceptions in a way that toolcell cannot remove"),
+                Operator::TryTable { .. } => {
+                    anyhow::bail!("it handles exceptions in a way that toolcell cannot remove")
+                }
                 _ => {}
             }
         }

@@ -92,8 +92,9 @@ pub(crate) fn socket(udp: bool) -> Result<()> {
 }
 
 #[tool]
-pub(crate) fn look_up() -> Result<()> {
+pub(crate) fn look_up() -> Result<String> {
     let addresses = ip_name_lookup::resolve_addresses(&instance_network::instance_network(), "localhost")?;
     addresses.subscribe().block();
-    Ok(addresses.resolve_next_address().map(drop)?)
+    let found = std::iter::from_fn(|| addresses.resolve_next_address().transpose());
+    Ok(format!("{:?}", found.collect::<std::result::Result<Vec<_>, _>>()?))
 }

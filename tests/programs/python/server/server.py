@@ -7,9 +7,10 @@ import traceback
 
 os.environ["SET_BY_THE_SERVER"] = "before its imports"
 
-from checks import files, http_clients, native_packages, stand_ins, threads  # noqa: E402
-from mcp.server.mcpserver import Context, MCPServer  # noqa: E402
-from pydantic import BaseModel  # noqa: E402
+import dependencies  # noqa: F401
+from checks import files, http_clients, native_packages, stand_ins, threads
+from mcp.server.mcpserver import Context, MCPServer
+from pydantic import BaseModel
 
 server = MCPServer("checked")
 CHECKS = {

@@ -80,7 +80,15 @@ async fn raw_sockets_stay_closed_even_with_an_http_grant() {
     for (tool, arguments) in [("probe_socket", json!({ "udp": true })), ("probe_socket", json!({ "udp": false }))] {
         assert_has(server.call(tool, arguments).await.tool_error(), "denied");
     }
-    assert_has(server.call("probe_look_up", json!({})).await.tool_error(), "toolcell denied looking up a name");
+}
+
+#[tokio::test]
+async fn only_a_granted_name_is_looked_up() {
+    let site = granting(&["http://localhost:1"], "");
+    assert_has(Watched::start(&site).await.call("probe_look_up", json!({})).await.text(), "127, 0, 0, 1");
+    let site = granting(&["https://*.localhost", "http://127.0.0.1:1"], "");
+    let denied = Watched::start(&site).await.call("probe_look_up", json!({})).await.tool_error();
+    assert_has(denied, "toolcell denied looking up localhost");
 }
 
 #[tokio::test]

@@ -110,8 +110,8 @@ async fn a_failed_build_shows_the_authors_own_error_and_keeps_the_last_good_file
         ("broken.py", "\u{feff}import toolcell\r\n\r\nprint(absent)\r\n", ["broken.py\", line 3", "NameError"]),
         (
             "broken.py",
-            "# /// script\n# dependencies = ['orjson']\n# ///\ndef f():\n    import orjson\n",
-            ["orjson cannot work", "use json"],
+            "# /// script\n# dependencies = ['orjson']\n# ///\nimport orjson\norjson.loads('1')\n",
+            ["broken.py\", line 5", "`orjson.loads` needs native code of orjson"],
         ),
         ("broken.py", "import os\nKEY = os.environ['KEY']\n", ["broken.py:2", "read it in a function"]),
         ("broken.ts", "import { tool } from 'toolcell';\nlet = = 1;\n", ["broken.ts:2", "Unexpected"]),

@@ -13,7 +13,7 @@ from .threads import scheduler
 _Events = list[tuple[selectors.SelectorKey, int]]
 
 
-class _Selector(selectors._BaseSelectorImpl):  # type: ignore[misc, name-defined]
+class _Selector(selectors._BaseSelectorImpl):
     def __init__(self, loop: Any) -> None:
         super().__init__()
         self.loop = loop
@@ -22,20 +22,22 @@ class _Selector(selectors._BaseSelectorImpl):  # type: ignore[misc, name-defined
 
     def events(self) -> _Events:
         found = []
-        for key in self._fd_to_key.values():
+        for key in self._fd_to_key.values():  # type: ignore[attr-defined]
             is_readable = key.events & selectors.EVENT_READ and descriptors.is_readable(key.fd)
             if events := (selectors.EVENT_READ if is_readable else 0) | (key.events & selectors.EVENT_WRITE):
                 found.append((key, events))
         return found
 
     def select(self, timeout: float | None = None) -> _Events:
-        if not self.is_turning and (timeout != 0 or scheduler.has_others()):
+        if not self.is_turning and (timeout != 0 or scheduler.can_another_go_on()):
             scheduler.wait_for(_WaitForWork(self))
         return self.events()
 
 
 class _WaitForWork(scheduler.Wait):
     """It looks at the loop itself each time, as another thread may have given that work or have turned it."""
+
+    needs_others = True
 
     def __init__(self, selector: _Selector) -> None:
         super().__init__(self._has_work)

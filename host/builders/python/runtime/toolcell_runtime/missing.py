@@ -16,12 +16,28 @@ from . import import_hook
 from .layout import RUNTIME
 from .placeholder import Unavailable, missing_package_of, turn_into_placeholder
 
-_STANDARD = """
-    _bz2 _ctypes _curses _dbm _gdbm _lzma _multiprocessing _posixshmem _tkinter _zstd fcntl grp mmap pwd readline
-    resource syslog termios
-""".split()
+_STANDARD = [
+    "_bz2",
+    "_ctypes",
+    "_curses",
+    "_dbm",
+    "_gdbm",
+    "_lzma",
+    "_multiprocessing",
+    "_posixshmem",
+    "_tkinter",
+    "_zstd",
+    "fcntl",
+    "grp",
+    "mmap",
+    "pwd",
+    "readline",
+    "resource",
+    "syslog",
+    "termios",
+]
 #: Each of these modules of stand_ins/ has a function `fill`, which adds what can work to a placeholder.
-_STAND_INS = {"_ssl": "tls", "cryptography.hazmat.bindings._rust": "cryptography", "fcntl": "fcntl"}
+_STAND_INS = {"_ssl": "tls", "cryptography.hazmat.bindings._rust": "cryptography", "fcntl": "fcntl", "pwd": "pwd"}
 _CATCHES = {"BaseException", "Exception", "ImportError", "ModuleNotFoundError"}
 
 _missing = dict.fromkeys([*_STANDARD, "_ssl"], "python")
@@ -109,7 +125,9 @@ def _importers() -> Iterator[FrameType]:
     is_importing = False
     while frame:
         file = frame.f_code.co_filename
-        is_machinery = file.startswith("<frozen importlib") or file.endswith(("/importlib/__init__.py", "/ahead/observing.py"))
+        is_machinery = file.startswith("<frozen importlib") or file.endswith(
+            ("/importlib/__init__.py", "/ahead/observing.py")
+        )
         if is_importing and not is_machinery:
             yield frame
         frame, is_importing = frame.f_back, is_machinery
@@ -120,7 +138,9 @@ def _expects_import_error(frame: FrameType) -> bool:
     if frame.f_code.co_filename.startswith((RUNTIME, "<")) or not frame.f_code.co_exceptiontable:
         return False
     for node in ast.walk(ast.parse("".join(linecache.getlines(frame.f_code.co_filename)))):
-        if isinstance(node, ast.Try | ast.With) and node.body[0].lineno <= frame.f_lineno <= (node.body[-1].end_lineno or 0):
+        if isinstance(node, ast.Try | ast.With) and node.body[0].lineno <= frame.f_lineno <= (
+            node.body[-1].end_lineno or 0
+        ):
             if isinstance(node, ast.With) and _CATCHES & _names_in(*node.items):
                 return True
             for handler in getattr(node, "handlers", []):

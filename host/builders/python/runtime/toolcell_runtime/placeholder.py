@@ -9,7 +9,11 @@ class Unavailable(NotImplementedError):
     """Something was used that cannot work in a cell."""
 
     def __init__(self, what: str, package: str) -> None:
-        lacks = "a part of Python that a cell lacks" if package == "python" else f"native code of {package} that cannot run in a cell"
+        lacks = (
+            "a part of Python that a cell lacks"
+            if package == "python"
+            else f"native code of {package} that cannot run in a cell"
+        )
         super().__init__(f"`{what}` needs {lacks}")
         self.package = package
 

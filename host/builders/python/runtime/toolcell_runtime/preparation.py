@@ -8,10 +8,21 @@ from . import standard_library
 from .layout import APP, HOME, RUNTIME, SITE, STANDARD_LIBRARY
 
 #: The standard library imports these only when it needs them, and each instance would have to compile them.
-_LAZY = """
-    _strptime concurrent.futures.thread encodings.ascii encodings.idna encodings.latin_1 encodings.utf_8_sig
-    importlib.metadata importlib.readers importlib.resources runpy ssl tempfile zoneinfo
-""".split()
+_LAZY = [
+    "_strptime",
+    "concurrent.futures.thread",
+    "encodings.ascii",
+    "encodings.idna",
+    "encodings.latin_1",
+    "encodings.utf_8_sig",
+    "importlib.metadata",
+    "importlib.readers",
+    "importlib.resources",
+    "runpy",
+    "ssl",
+    "tempfile",
+    "zoneinfo",
+]
 
 
 def prepare(boot: str) -> dict[str, type]:
@@ -23,7 +34,7 @@ def prepare(boot: str) -> dict[str, type]:
     import json
     import traceback
 
-    from . import missing, standard_streams
+    from . import folder_caches, missing, standard_streams
 
     with open(f"{boot}/plan.json", encoding="utf-8") as file:
         plan = json.load(file)
@@ -36,6 +47,7 @@ def prepare(boot: str) -> dict[str, type]:
             report.write(error.code if isinstance(error, Refusal) else traceback.format_exc())  # type: ignore[arg-type]
             raise SystemExit(1) from None
         report.write(" ".join(missing.encountered))
+    folder_caches.keep({os.path.dirname(f"{APP}/{path}") for path in plan["compile"]})
     # Bytecode that a guest wrote could outlast an update.
     sys.dont_write_bytecode = True
     # A collection would write to every object, and each page that an instance writes has to be copied.
@@ -68,10 +80,19 @@ def _install_stand_ins() -> None:
 
     from . import event_loop, standard_streams
     from .network import client_errors
-    from .stand_ins import hashing, linear_algebra, system
+    from .stand_ins import hashing, linear_algebra, null_device, system
     from .threads import plain_calls
 
-    for part in (system, hashing, linear_algebra, plain_calls, standard_streams, event_loop, client_errors):
+    for part in (
+        system,
+        hashing,
+        linear_algebra,
+        null_device,
+        plain_calls,
+        standard_streams,
+        event_loop,
+        client_errors,
+    ):
         part.install()
     # componentize-py looks for these after this module has run, when their folders are no longer on the path.
     bindings = [module.name for module in pkgutil.walk_packages(wit_world.__path__, "wit_world.")]
@@ -86,9 +107,8 @@ def _import_program(plan: dict) -> dict[str, type]:  # type: ignore[type-arg]
     if plan["world"] == "guest":
         from toolcell._guest import exports, start
 
-        folder, _, module = plan["entry"].partition(":")
-        sys.path.insert(1, os.path.normpath(f"{APP}/{folder}"))
-        start.start(module, plan["imports"])
+        sys.path[1:1] = [os.path.normpath(f"{APP}/{folder}") for folder in plan["path"]]
+        start.start(plan["entry"], plan["imports"])
         return vars(exports)
 
     from . import server

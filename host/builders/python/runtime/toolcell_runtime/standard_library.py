@@ -7,13 +7,22 @@ from .layout import STANDARD_LIBRARY
 
 _SOURCE = "/python"
 #: These cannot work in a cell, or are large and serve only Python's own development.
-_LEFT_OUT = {"__pycache__", "config-3.14-wasm32-wasi", "ensurepip", "idlelib", "pydoc_data", "test", "turtledemo", "venv"}
+_LEFT_OUT = {
+    "__pycache__",
+    "config-3.14-wasm32-wasi",
+    "ensurepip",
+    "idlelib",
+    "pydoc_data",
+    "test",
+    "turtledemo",
+    "venv",
+}
 
 
 def move() -> None:
     _copy(_SOURCE, STANDARD_LIBRARY)
     sys.path[:] = [STANDARD_LIBRARY, *(folder for folder in sys.path if not folder.startswith(_SOURCE))]
-    sys.modules["encodings"].__path__[:] = [f"{STANDARD_LIBRARY}/encodings"]  # type: ignore[index]
+    sys.modules["encodings"].__path__[:] = [f"{STANDARD_LIBRARY}/encodings"]
 
 
 def _copy(source: str, target: str) -> None:

@@ -82,7 +82,7 @@ class _Output(io.RawIOBase):
         if whole and not self.is_muted:
             while unwritten:
                 unwritten = unwritten[os.write(self._descriptor, unwritten) :]
-            self.is_inside_line = whole[-1:] != b"\n"
+            self.is_inside_line = whole[-1] != ord("\n")
         return len(whole)
 
 
@@ -98,7 +98,7 @@ def install() -> None:
         "stderr": io.TextIOWrapper(_Output(2, "<stderr>"), "utf-8", "backslashreplace", write_through=True),
     }
     for name, stream in replacements.items():
-        stream.mode = stream.buffer.mode[0]  # type: ignore[attr-defined, misc]
+        stream.mode = stream.buffer.mode[0]  # type: ignore[attr-defined]
         vars(sys).update({name: stream, f"__{name}__": stream})
     import_hook.after_import("anyio._core._fileio", _spare_threads)
 
@@ -140,7 +140,7 @@ def _spare_threads(fileio: Any) -> None:
         if not _input.is_readable():
             loop = asyncio.get_running_loop()
             arrived = loop.create_future()
-            loop.add_reader(0, lambda: arrived.done() or arrived.set_result(None))
+            loop.add_reader(0, lambda: None if arrived.done() else arrived.set_result(None))
             try:
                 await arrived
             finally:

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use toolcell_core::services::http::{HttpFailure, NameLookup};
 use toolcell_core::{Origin, Remedy, text};
 
-/// The answer for a name that only the proxy can resolve. It counts as public, and is no host's (RFC 7526).
-const BEHIND_PROXY: IpAddr = IpAddr::V4(Ipv4Addr::new(192, 88, 99, 1));
+/// The answer for a name that only the proxy can resolve. Servers refuse every reserved range, so it is one that
+/// example.com has had. No request goes to it, as a request is made by name.
+const BEHIND_PROXY: IpAddr = IpAddr::V4(Ipv4Addr::new(93, 184, 216, 34));
 const MAX_ADDRESSES: usize = 32;
 /// A library looks a name up for each connection, and a server may check it once or twice before that.
 const LOOKUPS_PER_REQUEST: usize = 4;

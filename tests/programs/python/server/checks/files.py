@@ -1,3 +1,4 @@
+import getpass
 import importlib.metadata
 import importlib.resources
 import json
@@ -35,3 +36,9 @@ def temporary_files_work():
 
 def a_print_without_a_line_end_breaks_no_message():
     assert print("no line end", end="", flush=True) is None
+
+
+def the_null_device_and_the_user_are_there():
+    with open(os.devnull, "w") as sink:
+        assert sink.write("gone") == 4
+    assert getpass.getuser()

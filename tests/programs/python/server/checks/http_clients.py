@@ -3,8 +3,10 @@
 import asyncio
 import os
 import socket
+import threading
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -76,3 +78,17 @@ async def async_failures_have_them_too():
 def a_granted_name_resolves():
     found = socket.getaddrinfo(urlsplit(SITE).hostname, "https", socket.AF_INET, socket.SOCK_STREAM)
     assert [(family, place[1]) for family, *_, place in found] == [(socket.AF_INET, 443)]
+
+
+def jobs_that_share_a_limit_take_turns():
+    for limit in (threading.Lock(), threading.Semaphore(2)):
+
+        def fetch(number, limit=limit):
+            limit.acquire()
+            try:
+                return requests.post(SITE, str(number)).text
+            finally:
+                limit.release()
+
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(fetch, range(4))) == [f"POST  {number}" for number in range(4)]

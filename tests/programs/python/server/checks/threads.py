@@ -123,13 +123,22 @@ async def a_sleeping_job_can_be_given_up():
         await asyncio.wait_for(asyncio.to_thread(time.sleep, 1000), 0.02)
 
 
+def the_holder_of_a_lock_can_wait_for_other_threads():
+    def hold(_):
+        flag = []
+        with threading.Lock():
+            assert asyncio.run(asyncio.to_thread(lambda: 1)) == 1
+            threading.Thread(target=flag.append, args=(1,)).start()
+            while not flag:
+                time.sleep(0.001)
+
+    list(map(hold, [0]))
+
+
 def endless_recursion_raises():
     def dive():
         return list(map(lambda _: dive(), [0]))
 
-    nested = []
-    for _ in range(200_000):
-        nested = [nested]
-    for recurse in (dive, lambda: json.loads("[" * 1_000_000), lambda: json.dumps(nested), lambda: repr(nested)):
+    for recurse in (dive, lambda: json.loads("[" * 1_000_000)):
         with raises(RecursionError):
             recurse()

@@ -2,6 +2,7 @@
 
 import copy
 import importlib
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -37,8 +38,8 @@ def import_ahead(names: list[str], own: list[str]) -> None:
     with observing.observed():
         for name in names:
             _try_import(name)
-        for package, modules in _AT_WORK.items():
-            for name in modules.split() if package in sys.modules else []:
+        for top, modules in _AT_WORK.items():
+            for name in modules.split() if top in sys.modules else []:
                 _try_import(name)
     for top, module in list(sys.modules.items()):
         if "." not in top and _is_of_package(module):
@@ -104,7 +105,11 @@ def _is_valid(name: str) -> bool:
 
 def _is_shadowed(name: str) -> bool:
     """Whether the program has a module of that name, in a folder that it has put before the packages."""
-    earlier = [folder for folder in sys.path[: sys.path.index(SITE) if SITE in sys.path else None] if folder != STANDARD_LIBRARY]
+    earlier = [
+        folder
+        for folder in sys.path[: sys.path.index(SITE) if SITE in sys.path else None]
+        if folder != STANDARD_LIBRARY
+    ]
     spec = PathFinder.find_spec(name, earlier)
     return bool(spec and spec.origin)
 
@@ -114,6 +119,9 @@ def _drop(name: str) -> None:
     for package in _held.values():
         if name in package.needs:
             package.spoilt_by = package.spoilt_by or name
+    for logger_name, logger in logging.root.manager.loggerDict.items():
+        if logger_name.partition(".")[0] == name and isinstance(logger, logging.Logger):
+            logger.handlers.clear()
     # A native module cannot be initialised twice.
     modules = _held.pop(name).modules.items()
     sys.modules.update(it for it in modules if isinstance(getattr(it[1], "__loader__", None), ExtensionFileLoader))

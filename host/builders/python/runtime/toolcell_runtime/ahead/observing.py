@@ -1,8 +1,10 @@
 """Notes what the packages look at while they are imported."""
 
+import _random
 import builtins
 import datetime
 import importlib
+import logging
 import os
 import random
 import sys
@@ -15,10 +17,20 @@ from typing import Any
 
 from _toolcell_shim import replace_builtin, restore_builtin, set_on_type
 
+from .. import instance
 from ..layout import APP, HOME, SITE
 from .package import Package
 
-_UNREPEATABLE = [os.urandom, random.getrandbits, random.random, time.monotonic, time.monotonic_ns, time.perf_counter]
+_UNREPEATABLE = [
+    os.urandom,
+    random.getrandbits,
+    random.random,
+    time.clock_gettime,
+    time.clock_gettime_ns,
+    time.monotonic,
+    time.monotonic_ns,
+    time.perf_counter,
+]
 _UNREPEATABLE += [time.perf_counter_ns, time.process_time, time.time, time.time_ns]
 #: Each reads the clock if it gets no more than this many arguments.
 _DEFAULT_TO_NOW = {time.asctime: 0, time.ctime: 0, time.gmtime: 0, time.localtime: 0, time.strftime: 1}
@@ -76,8 +88,10 @@ class _Variables(dict[bytes, bytes]):
 
 def _prefixes_in_use(frames: list[FrameType]) -> tuple[str, ...]:
     """pydantic-settings copies all variables, and then uses those that its fields name. Other code may use any."""
-    source = next((it.f_locals["self"] for it in frames[:3] if it.f_code.co_name == "_load_env_vars"), None)
-    if not hasattr(source, "_extract_field_info") or not any(it.f_code.co_name == "parse_env_vars" for it in frames[:2]):
+    source: Any = next((it.f_locals["self"] for it in frames[:3] if it.f_code.co_name == "_load_env_vars"), None)
+    if not hasattr(source, "_extract_field_info") or not any(
+        it.f_code.co_name == "parse_env_vars" for it in frames[:2]
+    ):
         return ("",)
     fields = source.settings_cls.model_fields.items()
     return tuple(it[1].lower() for name, field in fields for it in source._extract_field_info(field, name))
@@ -87,6 +101,11 @@ def _look_at(path: Any = ".", *_: object, **__: object) -> None:
     if not isinstance(path, int) and not (name := os.fsdecode(path)).startswith(APP):
         for package in _packages_of(_frames_of_import()):
             package.paths.setdefault(name, False)
+
+
+def _note_seed(generator: random.Random, a: object = None, *_: object, **__: object) -> None:
+    """A generator with a seed from the system gets a new one in each instance. That is right until it is drawn from."""
+    (instance.generators.add if a is None else instance.generators.discard)(generator)
 
 
 def _note_working_folder() -> None:
@@ -102,7 +121,9 @@ def _calling_first(note: Callable[..., None], function: Callable[..., Any]) -> C
     return call
 
 
-def _note_import(name: str, _: object = None, __: object = None, ___: object = None, level: int = 0, **options: Any) -> None:
+def _note_import(
+    name: str, _: object = None, __: object = None, ___: object = None, level: int = 0, **options: Any
+) -> None:
     if not (level or options.get("level")):
         for package in _packages_of(_frames_of_import()[-1:]):
             package.needs.add(name.partition(".")[0])
@@ -137,15 +158,22 @@ def observed() -> Iterator[None]:
         builtins.__import__ = _calling_first(_note_import, builtins.__import__)
         for owner, name in [(datetime.datetime, "now"), (datetime.datetime, "utcnow"), (datetime.date, "today")]:
             watch_method(owner, name, lambda *_, **__: _spoil())
-        # This is where a generator takes a seed from the system, and where `randint` and its kin draw from the shared one.
-        watch_method(random.Random, "seed", lambda _, a=None, *__, **___: _spoil() if a is None else None)
-        watch_method(random.Random, "_randbelow", lambda generator, _: _spoil() if generator is random._inst else None)  # type: ignore[attr-defined]
+        watch_method(random.Random, "seed", _note_seed)
+        for name in ("getrandbits", "random"):
+            watch_method(_random.Random, name, lambda it, *_: _spoil() if it in instance.generators else None)
+        # A package that sets up the root logger has to do so in its turn, as only the first such call counts.
+        for name in ("addHandler", "setLevel"):
+            watch_method(logging.Logger, name, lambda logger, *_, **__: _spoil() if logger is logging.root else None)
+        stack.callback(logging.root.setLevel, logging.root.level)
+        stack.callback(logging.root.handlers.clear)
         environment: Any = os.environ
         environment._data = _Variables(environment._data)
         stack.callback(lambda: setattr(environment, "_data", dict(environment._data.items())))
         bootstrap: Any = importlib._bootstrap
         stack.callback(setattr, bootstrap, "_gcd_import", bootstrap._gcd_import)
-        bootstrap._gcd_import = _calling_first(lambda name, _=None, level=0: _note_import(name, level=level), bootstrap._gcd_import)
+        bootstrap._gcd_import = _calling_first(
+            lambda name, _=None, level=0: _note_import(name, level=level), bootstrap._gcd_import
+        )
         _is_observing = True
         try:
             yield

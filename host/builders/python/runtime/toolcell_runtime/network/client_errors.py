@@ -7,6 +7,7 @@ from typing import Any
 
 from ..import_hook import after_import
 from .exchange import NotConnected
+from .sockets import is_connecting_for_http
 
 
 @contextmanager
@@ -30,15 +31,15 @@ def _wrap(owner: Any, name: str, as_error: Any) -> None:
             return original(self, *args, **kwargs)
 
     async def call_async(self: Any, request: Any) -> Any:
-        with _raising(as_error):
+        with _raising(as_error), is_connecting_for_http.set(True):
             return await original(self, request)
 
     setattr(owner, name, functools.wraps(original)(call_async if "async" in name else call))
 
 
 def _patch_httpcore(httpcore: Any) -> None:
-    _wrap(httpcore.HTTP11Connection, "handle_request", httpcore.ConnectError)
-    _wrap(httpcore.AsyncHTTP11Connection, "handle_async_request", httpcore.ConnectError)
+    _wrap(httpcore.HTTPConnection, "handle_request", httpcore.ConnectError)
+    _wrap(httpcore.AsyncHTTPConnection, "handle_async_request", httpcore.ConnectError)
 
 
 def install() -> None:

@@ -89,7 +89,9 @@ class Connection:
         if not request:
             raise NotConnected(errno.EACCES, "a cell has no raw sockets, and this is no HTTP/1.1 request")
         if not request[2].startswith(("/", "*")):
-            raise NotConnected(errno.EACCES, "a cell cannot use a proxy of its own; set `proxy` under [outbound] in the config")
+            raise NotConnected(
+                errno.EACCES, "a cell cannot use a proxy of its own; set `proxy` under [outbound] in the config"
+            )
         headers = [(name, value.strip()) for name, _, value in (line.partition(":") for line in lines)]
         head = Head(request[1], self.is_tls, "", request[2], headers)
         if head.get("upgrade"):

@@ -17,7 +17,9 @@ readers: dict[int, Reader] = {}
 
 
 class _WaitForHost(Wait):
-    def __init__(self, is_ready: Callable[[], object], timeout: float | None, pollables: Callable[[], list[Pollable]]) -> None:
+    def __init__(
+        self, is_ready: Callable[[], object], timeout: float | None, pollables: Callable[[], list[Pollable]]
+    ) -> None:
         super().__init__(is_ready, timeout)
         self.pollables = pollables  # type: ignore[method-assign]
 

@@ -123,4 +123,6 @@ def _read(stream: streams.InputStream) -> Generator[Pollable | bytes, None, None
                 break
             if chunk:
                 yield chunk
-    raise TimeoutError(errno.ETIMEDOUT, why) if "timeout" in why.lower() else ConnectionResetError(errno.ECONNRESET, why)
+    raise (
+        TimeoutError(errno.ETIMEDOUT, why) if "timeout" in why.lower() else ConnectionResetError(errno.ECONNRESET, why)
+    )

@@ -20,7 +20,11 @@ def addresses_of(host: str | bytes | None) -> list[str]:
     except ValueError:
         name = name.encode("idna").decode().lower()
     try:
-        found = ["127.0.0.1"] if name == "localhost" else [str(it[4][0]) for it in _look_up(name, None, 0, _socket.SOCK_STREAM)]
+        found = (
+            ["127.0.0.1"]
+            if name == "localhost"
+            else [str(it[4][0]) for it in _look_up(name, None, 0, _socket.SOCK_STREAM)]
+        )
     except _socket.gaierror as error:
         raise _socket.gaierror(_socket.EAI_NONAME, f"Name or service not known: {name} ({error})") from None
     except OSError as error:
@@ -31,12 +35,14 @@ def addresses_of(host: str | bytes | None) -> list[str]:
 
 
 def getaddrinfo(host: Any, port: Any, family: int = 0, type: int = 0, proto: int = 0, flags: int = 0) -> list[Any]:
-    service = port.decode() if isinstance(port, bytes) else port or 0
-    number, found = int(_SERVICES.get(service, service)), []
+    service: Any = port.decode() if isinstance(port, bytes) else port or 0
+    number, found = _SERVICES.get(service) or int(service), []
     if flags & _socket.AI_NUMERICHOST:
         return _look_up(host, number, family, type, proto, flags)
     for address in addresses_of(host):
-        its_family, place = (_socket.AF_INET6, (address, number, 0, 0)) if ":" in address else (_socket.AF_INET, (address, number))
+        its_family, place = (
+            (_socket.AF_INET6, (address, number, 0, 0)) if ":" in address else (_socket.AF_INET, (address, number))
+        )
         for kind, protocol in ((_socket.SOCK_STREAM, _socket.IPPROTO_TCP), (_socket.SOCK_DGRAM, _socket.IPPROTO_UDP)):
             if family in (0, its_family) and type in (0, kind) and proto in (0, protocol):
                 found.append((its_family, kind, protocol, "", place))

@@ -3,17 +3,20 @@
 import _socket
 import errno
 import itertools
+import re
 import select
 import sys
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any, NoReturn
 
 from . import descriptors, names
 from .connection import Connection
 
 #: A connection is only made with the first request. Other code might take `connect` as proof that a port is open.
-_HTTP_LIBRARIES = {"aiohappyeyeballs", "aiohttp", "anyio", "http", "httpcore", "httpcore2", "httplib2", "tornado", "urllib3"}
-_GO_BETWEENS = {"asyncio", "socket", "ssl", "toolcell_runtime"}
+_HTTP_LIBRARY = re.compile(r"\b(aiohappyeyeballs|aiohttp|http\.client|httpcore2?|httplib2|tornado|urllib3)\b")
+#: httpcore sets this, as anyio connects for it in a task that has none of its frames.
+is_connecting_for_http = ContextVar("is_connecting_for_http", default=False)
 _RealSocket = _socket.socket
 #: No file gets a descriptor this high.
 _numbers = itertools.count(1 << 20)
@@ -43,7 +46,9 @@ class Socket:
         self._number = -1
         return self
 
-    def __init__(self, family: int = _socket.AF_INET, type: int = _socket.SOCK_STREAM, proto: int = 0, fileno: int | None = None) -> None:
+    def __init__(
+        self, family: int = _socket.AF_INET, type: int = _socket.SOCK_STREAM, proto: int = 0, fileno: int | None = None
+    ) -> None:
         self._family, self._type, self.proto = family, type & ~(_socket.SOCK_NONBLOCK | _socket.SOCK_CLOEXEC), proto
         self.timeout = _socket.getdefaulttimeout()
         self._options: dict[tuple[int, int], Any] = {(_socket.SOL_SOCKET, _socket.SO_TYPE): self._type}
@@ -159,9 +164,9 @@ class Socket:
 
 def _is_for_http() -> bool:
     frame: Any = sys._getframe()
-    while frame and (parts := frame.f_globals.get("__name__", "").split("."))[0] in _GO_BETWEENS:
+    while frame and not _HTTP_LIBRARY.search(frame.f_globals.get("__name__", "")):
         frame = frame.f_back
-    return not _HTTP_LIBRARIES.isdisjoint(parts)
+    return bool(frame) or is_connecting_for_http.get()
 
 
 def install() -> None:
@@ -176,5 +181,5 @@ def install() -> None:
         gethostname=lambda: "localhost",
         socket=Socket,
     )
-    select.select = descriptors.select  # type: ignore[assignment]
+    select.select = descriptors.select
     del select.poll

@@ -19,8 +19,9 @@ _PASS_NAN_ON = ("cholesky", "inv", "qr", "solve")
 def _checked(routine: Any) -> Callable[..., Any]:
     def call(*inputs: Any, **options: Any) -> Any:
         numpy, result = sys.modules["numpy"], routine(*inputs, **options)
-        outputs = result if isinstance(result, tuple) else (result,)
-        if numpy.geterr()["invalid"] == "call" and any(numpy.isnan(it).any() for it in outputs):
+        # A later output may hold NaN by design, as the residuals of `lstsq` do.
+        first = result[0] if isinstance(result, tuple) else result
+        if numpy.geterr()["invalid"] == "call" and numpy.isnan(first).any():
             passes_on = routine.__name__.startswith(_PASS_NAN_ON)
             if not passes_on or all(numpy.isfinite(it).all() for it in inputs):
                 numpy.geterrcall()("invalid value", _INVALID)

@@ -6,7 +6,10 @@ import subprocess
 import sys
 from typing import Any, NoReturn
 
-_USER = 1000
+from ..import_hook import after_import
+
+USER_ID, USER_NAME = 1000, "toolcell"
+_UMASK = 0o022
 _BORROWED = 1 << 24
 
 
@@ -23,8 +26,27 @@ def _duplicate(descriptor: int) -> int:
     return descriptor | _BORROWED
 
 
+def _set_umask(mask: int) -> int:
+    if mask & ~_UMASK:
+        raise OSError(errno.ENOSYS, "a cell cannot narrow the mode of new files with `umask`")
+    return _UMASK
+
+
+def _end_search_early(dotenv: Any) -> None:
+    """It looks for a `.env` in each folder up to the root. Nothing can be there, and the host would report a denial."""
+    walk = dotenv._walk_to_root
+    dotenv._walk_to_root = lambda start: (folder for folder in walk(start) if folder not in ("/", "/toolcell"))
+
+
 def install() -> None:
     names = vars(os)
-    names.update(dict.fromkeys(["getegid", "geteuid", "getgid", "getuid"], lambda: _USER))
-    names.update(dup=_duplicate, getppid=lambda: 1, system=lambda command: _start_process(None, command))
+    names.update(dict.fromkeys(["getegid", "geteuid", "getgid", "getuid"], lambda: USER_ID))
+    names.update(
+        dup=_duplicate,
+        getlogin=lambda: USER_NAME,
+        getppid=lambda: 1,
+        umask=_set_umask,
+        system=lambda command: _start_process(None, command),
+    )
     subprocess.Popen.__init__ = _start_process  # type: ignore[assignment, method-assign]
+    after_import("dotenv.main", _end_search_early)

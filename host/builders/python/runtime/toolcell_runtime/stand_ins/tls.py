@@ -52,7 +52,9 @@ def _refuse(what: str) -> NoReturn:
 def _setting(default: object) -> property:
     """`ssl.SSLContext` builds on these as properties."""
     key = object()
-    return property(lambda self: self._settings.get(key, default), lambda self, value: self._settings.update({key: value}))
+    return property(
+        lambda self: self._settings.get(key, default), lambda self, value: self._settings.update({key: value})
+    )
 
 
 class MemoryBIO:
@@ -115,10 +117,19 @@ class _SSLContext:
     def cert_store_stats(self) -> dict[str, int]:
         return {"x509": 0, "crl": 0, "x509_ca": 0}
 
-    def _wrap_socket(self, socket: Socket, server_side: bool, server_hostname: str | None = None, **_: object) -> "_Channel":
+    def _wrap_socket(
+        self, socket: Socket, server_side: bool, server_hostname: str | None = None, **_: object
+    ) -> "_Channel":
         return _Channel(self, server_side, server_hostname, _OnSocket(socket), _OnSocket(socket))
 
-    def _wrap_bio(self, incoming: MemoryBIO, outgoing: MemoryBIO, server_side: bool, server_hostname: str | None = None, **_: object) -> "_Channel":
+    def _wrap_bio(
+        self,
+        incoming: MemoryBIO,
+        outgoing: MemoryBIO,
+        server_side: bool,
+        server_hostname: str | None = None,
+        **_: object,
+    ) -> "_Channel":
         return _Channel(self, server_side, server_hostname, incoming, outgoing)
 
 
@@ -143,7 +154,9 @@ class _OnSocket:
 class _Channel:
     session, session_reused, server_side = None, False, False
 
-    def __init__(self, context: _SSLContext, is_server: bool, hostname: str | None, incoming: Any, outgoing: Any) -> None:
+    def __init__(
+        self, context: _SSLContext, is_server: bool, hostname: str | None, incoming: Any, outgoing: Any
+    ) -> None:
         if is_server or context._has_client_certificate:
             _refuse("present a certificate")
         self.context, self.server_hostname = context, hostname
@@ -197,8 +210,8 @@ class _Channel:
 def fill(module: ModuleType) -> None:
     names = vars(module)
     names.update((name, int(value, 0)) for name, _, value in (it.partition("=") for it in _CONSTANTS.split()))
-    names.update((f"HAS_{name}", True) for name in "ALPN ECDH SNI TLSv1_2 TLSv1_3".split())
-    names.update((f"HAS_{name}", False) for name in "NPN PHA PSK SSLv2 SSLv3 TLSv1 TLSv1_1".split())
+    names.update((f"HAS_{name}", True) for name in ["ALPN", "ECDH", "SNI", "TLSv1_2", "TLSv1_3"])
+    names.update((f"HAS_{name}", False) for name in ["NPN", "PHA", "PSK", "SSLv2", "SSLv3", "TLSv1", "TLSv1_1"])
     names.update((name, type(name, (SSLError,), {})) for name in _ERRORS)
     names.update(
         # urllib3 refuses to be imported with another library or an older version.

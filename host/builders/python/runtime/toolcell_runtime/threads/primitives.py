@@ -8,87 +8,11 @@ from types import MethodType
 from typing import Any
 
 from . import scheduler
+from .locks import Lock, RLock, Signal, WaitForThread, count_semaphores
 from .scheduler import Wait, wait_for
 
 #: The modules whose threads each run one job after another.
 _POOLS = ("anyio.", "concurrent.futures.")
-
-
-class _WaitForThread(Wait):
-    needs_other_thread = True
-
-
-class Lock:
-    __slots__ = ("__weakref__", "_is_locked")
-
-    def __init__(self) -> None:
-        self._is_locked = False
-
-    def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
-        if self._is_locked and not (blocking and wait_for(_WaitForThread(self._is_free, None if timeout < 0 else timeout))):
-            return False
-        self._is_locked = True
-        return True
-
-    def release(self) -> None:
-        if not self._is_locked:
-            raise RuntimeError("release unlocked lock")
-        self._is_locked = False
-
-    def locked(self) -> bool:
-        return self._is_locked
-
-    def _is_free(self) -> bool:
-        return not self._is_locked
-
-    def __enter__(self) -> bool:
-        self.acquire()
-        scheduler.current.locks_held += 1
-        return True
-
-    def __exit__(self, *_: object) -> None:
-        scheduler.current.locks_held -= 1
-        self.release()
-
-    def __reduce__(self) -> Any:
-        raise TypeError("cannot pickle '_thread.lock' object")
-
-
-class RLock(Lock):
-    __slots__ = ("_count", "_owner")
-
-    def __init__(self) -> None:
-        self._is_locked, self._count = False, 0
-        self._owner: scheduler.Thread | None = None
-
-    def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
-        if self._is_locked and self._owner is not scheduler.current and not Lock.acquire(self, blocking, timeout):
-            return False
-        self._is_locked, self._owner = True, scheduler.current
-        self._count += 1
-        return True
-
-    def release(self) -> None:
-        if self._owner is not scheduler.current:
-            raise RuntimeError("cannot release un-acquired lock")
-        self._count -= 1
-        if not self._count:
-            self._is_locked, self._owner = False, None
-
-    def _is_owned(self) -> bool:
-        return self._owner is scheduler.current
-
-    def _recursion_count(self) -> int:
-        return self._count if self._is_owned() else 0
-
-    def _release_save(self) -> int:
-        count, self._count = self._count, 1
-        self.release()
-        return count
-
-    def _acquire_restore(self, count: int) -> None:
-        self.acquire()
-        self._count = count
 
 
 class ThreadHandle:
@@ -100,7 +24,7 @@ class ThreadHandle:
 
     def join(self, timeout: float | None = None) -> None:
         if not self._is_done:
-            wait_for(_WaitForThread(self.is_done, timeout))
+            wait_for(WaitForThread(self.is_done, timeout))
 
     def _set_done(self) -> None:
         self._is_done = True
@@ -118,7 +42,7 @@ def _start_joinable_thread(function: Any, handle: ThreadHandle | None = None, da
         except SystemExit:
             pass
         except BaseException:
-            sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+            sys.excepthook(*sys.exc_info())
         started._set_done()
         _to_join_at_exit.discard(started)
 
@@ -172,3 +96,8 @@ def install() -> None:
     time.sleep = MethodType(_sleep, time)
     # The `SimpleQueue` of this module would wait without the scheduler. `queue` has one in Python too.
     sys.modules["_queue"] = None  # type: ignore[assignment]
+
+    import threading
+
+    threading._allocate_lock = Signal  # type: ignore[attr-defined]
+    count_semaphores(threading)

@@ -23,8 +23,8 @@ class Thread:
         self.state, self.ident = state, ident
         #: A pool's thread runs jobs that end, so it is waited for as long as that takes.
         self.is_pooled = is_pooled
-        #: How many `with` blocks of locks it is in.
-        self.locks_held = 0
+        #: The locks that it holds, and the semaphores of which it has taken the last.
+        self.locks: set[object] = set()
         #: When it began to keep a thread beneath it from going on.
         self.in_the_way_since: float | None = None
         self.frames: tuple[int, int] | None = None
@@ -33,8 +33,8 @@ class Thread:
 class Wait:
     """What a thread waits for."""
 
-    #: Whether only another thread can end it.
-    needs_other_thread = False
+    #: Whether another thread or task may be what ends it.
+    needs_others = False
 
     def __init__(self, is_ready: Callable[[], object], timeout: float | None = None) -> None:
         self.is_ready = is_ready
@@ -85,8 +85,11 @@ def wait_for(wait: Wait) -> bool:
             return False
 
 
-def has_others() -> bool:
-    return bool(_detached or _on_stack)
+def can_another_go_on() -> bool:
+    for wait in _detached:
+        if wait.is_due():
+            return True
+    return bool(_on_stack)
 
 
 def run_until_all_wait() -> None:
@@ -125,13 +128,17 @@ def _continue(wait: Wait) -> None:
 
 
 def _run_others(own: Wait) -> None:
-    # A thread on top of this one might wait for its lock, and then neither could go on.
-    is_alone = own.thread.locks_held and not own.needs_other_thread
-    beneath = [] if is_alone else list(_on_stack)
+    # A job or a task on top of this thread might wait for its lock, and then neither could go on.
+    is_guarding = own.thread.locks and not own.needs_others
+    beneath = [] if is_guarding else list(_on_stack)
+
+    def others() -> list[Wait]:
+        return [wait for wait in _detached if not (is_guarding and wait.thread.is_pooled)]
+
     has_run = False
     _on_stack.append(own)
     try:
-        for wait in [] if is_alone else list(_detached):
+        for wait in others():
             if wait in _detached and wait.is_due():
                 has_run = True
                 _continue(wait)
@@ -143,20 +150,22 @@ def _run_others(own: Wait) -> None:
         _on_stack.pop()
     if own.is_ready():
         return
-    is_in_the_way = any(not wait.can_be_turned() and wait.is_due() for wait in beneath)
-    patience = _patience_with(own) if is_in_the_way else None
+    held_up = [wait for wait in beneath if not wait.can_be_turned() and wait.is_due()]
+    patience = _patience_with(own, held_up)
     if not has_run and not own.is_due():
         # A thread beneath that is yet to become due has to be noticed, too.
-        beneath = [wait for wait in beneath if wait.can_be_turned() or not (is_in_the_way and wait.is_due())]
-        _block([own, *([] if is_alone else _detached), *beneath], patience)
+        _block([own, *others(), *(wait for wait in beneath if wait not in held_up)], patience)
 
 
-def _patience_with(own: Wait) -> float | None:
-    """The time until which `own` may keep a thread beneath it from going on."""
-    if own.thread is main or own.thread.is_pooled or any(own.pollables()):
+def _patience_with(own: Wait, held_up: list[Wait]) -> float | None:
+    """The time until which `own` may keep these threads beneath it from going on."""
+    # A job ends in time, unless it waits for what one of them is to do.
+    may_need_them = own.needs_others and any(wait.thread is main or wait.thread.locks for wait in held_up)
+    if not held_up or own.thread is main or any(own.pollables()) or (own.thread.is_pooled and not may_need_them):
         return None
     since = own.thread.in_the_way_since = own.thread.in_the_way_since or time.monotonic()
     if since + _PATIENCE <= time.monotonic():
+        own.thread.in_the_way_since = None
         raise RuntimeError(
             "this thread waits inside a call from C code, such as that of `map` or of a generator, where a cell cannot "
             "set it aside for the others; wait in a plain function"

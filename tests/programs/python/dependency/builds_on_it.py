@@ -1,0 +1,3 @@
+from reads_variable import MODE
+
+LABEL = f"mode {MODE}"

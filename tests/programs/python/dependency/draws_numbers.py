@@ -1,0 +1,3 @@
+import random
+
+TOKEN = random.choices(range(10), k=30)

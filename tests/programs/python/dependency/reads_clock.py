@@ -1,0 +1,3 @@
+from datetime import UTC, datetime
+
+STARTED = datetime.now(UTC)

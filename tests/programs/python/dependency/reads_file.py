@@ -1,0 +1,3 @@
+from pathlib import Path
+
+HAS_SETTINGS = Path("~/.shoprc").expanduser().exists()
