@@ -28,9 +28,9 @@ def componentize(world: Words, module: str, folders: list[Path], cache: Path) ->
     ]:
         shutil.rmtree(file) if file.is_dir() else file.unlink()
     for file in (file for folder in folders for file in folder.rglob(f"*{MODULE_SUFFIX}")):
+        _rewrite("with-arities", file)
         if wasm.throws(real := file.read_bytes()):
-            if why := rewrite_module("without-throwing-functions", file, file):
-                raise BuildError(why)
+            _rewrite("without-throwing-functions", file)
             real_modules[file.read_bytes()] = real
     with tempfile.TemporaryDirectory() as temporary:
         output, for_shim = Path(temporary, "component.wasm"), Path(temporary, "shim")
@@ -50,3 +50,8 @@ def componentize(world: Words, module: str, folders: list[Path], cache: Path) ->
         if done.returncode:
             raise BuildError((done.stdout + done.stderr).strip())
         return wasm.with_real_code(output.read_bytes(), real_modules)
+
+
+def _rewrite(change: str, module: Path) -> None:
+    if why := rewrite_module(change, module, module):
+        raise BuildError(f"{module.name}: {why}")

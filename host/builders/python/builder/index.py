@@ -130,8 +130,7 @@ def _lock(requirements: Iterable[str], constraints: Iterable[str], python: str, 
             "--no-header",
             "--format=pylock.toml",
             listed,
-            "-c",
-            limits,
+            *(["-c", limits] if limits.stat().st_size else []),
             *options,
         ]
         done = attempt(command, env=_environment())

@@ -58,14 +58,18 @@ def build(source: str, further: list[str], attempt: int, failure: str, cache: Pa
 def _entry(package: str, command: str, files: zipfile.ZipFile) -> dict[str, object]:
     scripts = configparser.ConfigParser(delimiters="=", interpolation=None, strict=False)
     scripts.optionxform = str  # type: ignore[assignment, method-assign]
-    for name in files.namelist():
-        found = re.fullmatch(rf"{SITE}/([^-/]+)-[^/]*\.dist-info/entry_points\.txt", name)
-        if found and canonicalize_name(found[1]) == package:
-            scripts.read_string(files.read(name).decode())
+    found = (
+        re.fullmatch(rf"{SITE}/([^-/]+)-[^/]*\.dist-info/(RECORD|entry_points\.txt)", name) for name in files.namelist()
+    )
+    metadata = {
+        it[2]: files.read(it[0]).decode(errors="replace") for it in found if it and canonicalize_name(it[1]) == package
+    }
+    scripts.read_string(metadata.get("entry_points.txt", ""))
     commands = dict(scripts["console_scripts"]) if scripts.has_section("console_scripts") else {}
-    module = package.replace("-", "_")
-    if not commands and f"{SITE}/{module}/__main__.py" in files.namelist():
-        return {"command": package, "module": module, "path": []}
+    # Some servers are started with `python -m`.
+    modules = re.findall(r"(?m)^(\w+)/__main__\.py,", metadata.get("RECORD", ""))
+    if not commands and len(modules) == 1:
+        return {"command": package, "module": modules[0], "path": []}
     command = command or choose_command(package, commands, f"add `#COMMAND` to pypi:{package}")
     if command not in commands:
         sys.exit(f"{package} has no command `{command}`; it has {', '.join(map(repr, commands)) or 'none'}")

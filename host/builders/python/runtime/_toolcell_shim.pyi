@@ -31,5 +31,8 @@ def set_on_type(builtin: type, name: str, value: object, /) -> None: ...
 def rename_preopen(path: str, name: str, /) -> None:
     """From now on, the folder that `path` lies in is found under `/name`."""
 
+def adapt_calls(library: str, members: list[object], /) -> None:
+    """Makes those methods and attributes callable that are of this native module, and have the wrong parameters."""
+
 def aes_gcm(encrypts: bool, key: bytes, nonce: bytes, data: bytes, associated: bytes, /) -> bytes | None:
     """Gives `None` for data that is not authentic."""

@@ -41,8 +41,9 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_toolcell_shi
 PyMODINIT_FUNC PyInit__toolcell_shim(void) {
   limit_stack();
   PyObject *module = PyModule_Create(&definition);
-  if (module && (PyModule_AddFunctions(module, thread_functions) || PyModule_AddFunctions(module, patch_functions))) {
-    Py_CLEAR(module);
+  PyMethodDef *parts[] = {adapter_functions, patch_functions, thread_functions};
+  for (size_t part = 0; module && part < Py_ARRAY_LENGTH(parts); part++) {
+    if (PyModule_AddFunctions(module, parts[part])) Py_CLEAR(module);
   }
   return module;
 }

@@ -4,6 +4,7 @@
 
 #include <Python.h>
 
+extern PyMethodDef adapter_functions[];
 extern PyMethodDef thread_functions[];
 extern PyMethodDef patch_functions[];
 

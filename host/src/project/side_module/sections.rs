@@ -4,8 +4,11 @@ use anyhow::Result;
 use wasmparser::{Parser, Payload};
 
 pub(super) const CUSTOM: u8 = 0;
+pub(super) const TYPES: u8 = 1;
 pub(super) const IMPORTS: u8 = 2;
+pub(super) const FUNCTIONS: u8 = 3;
 pub(super) const EXPORTS: u8 = 7;
+pub(super) const CODE: u8 = 10;
 pub(super) const TAGS: u8 = 13;
 
 /// `rewrite` gives the new content of a section, or `None` to leave the section out.

@@ -1,25 +1,21 @@
-"""The one place where the runtime takes part in an import."""
+"""Lets the runtime patch a module once its code has run, or step in if that has failed."""
 
 import sys
 from collections.abc import Callable
-from importlib.machinery import ExtensionFileLoader, ModuleSpec, SourceFileLoader
+from importlib.machinery import SourceFileLoader
 from types import ModuleType
 from typing import Any
-
-from .layout import APP, LINKED_APP
 
 _patches: dict[str, Callable[[Any], None]] = {}
 #: These get a module whose code has raised. One that says true has dealt with that.
 failure_handlers: list[Callable[[ModuleType, Exception], bool]] = []
 _run_source = SourceFileLoader.exec_module
-_create_native = ExtensionFileLoader.create_module
 
 
 def install() -> None:
     # Tracebacks and warnings skip the frames of the import system, which they know by this name.
     _exec_module.__code__ = _exec_module.__code__.replace(co_filename=_run_source.__code__.co_filename)
     SourceFileLoader.exec_module = _exec_module  # type: ignore[assignment, method-assign]
-    ExtensionFileLoader.create_module = _create_module  # type: ignore[assignment, method-assign]
 
 
 def after_import(name: str, patch: Callable[[Any], None]) -> None:
@@ -38,12 +34,3 @@ def _exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
     else:
         if patch := _patches.get(loader.name):
             patch(module)
-
-
-def _create_module(loader: ExtensionFileLoader, spec: ModuleSpec) -> ModuleType:
-    path = spec.origin or ""
-    spec.origin = LINKED_APP + path.removeprefix(APP)
-    try:
-        return _create_native(loader, spec)
-    finally:
-        spec.origin = path

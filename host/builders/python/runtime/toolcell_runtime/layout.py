@@ -7,5 +7,3 @@ STANDARD_LIBRARY = f"{APP}/.toolcell/python"
 RUNTIME = f"{APP}/.toolcell/runtime"
 #: This says how a server is started.
 ENTRY = f"{APP}/.toolcell/entry"
-#: The linker knows each native module by the path under which componentize-py gave it to the guest.
-LINKED_APP = "/0/app"

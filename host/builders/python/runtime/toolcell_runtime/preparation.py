@@ -69,11 +69,12 @@ def _install_stand_ins() -> None:
     import importlib
     import pkgutil
 
-    from . import import_hook, missing
+    from . import import_hook, missing, native_modules
     from .network import sockets
 
     import_hook.install()
     missing.install()
+    native_modules.install()
     sockets.install()
 
     import wit_world

@@ -1,5 +1,6 @@
 import io
 import tempfile
+import warnings
 from datetime import datetime, timedelta
 
 import jsonschema
@@ -35,6 +36,13 @@ def numpy_computes():
     assert str(numpy.longdouble("1.5") * 3) == "4.5"
     with raises(numpy.linalg.LinAlgError, "Singular"):
         numpy.linalg.inv([[1, 1], [1, 1]])
+
+
+def a_native_setter_with_too_few_parameters_works():
+    array = numpy.zeros(2, "int32")
+    with warnings.catch_warnings(action="ignore"):
+        array.dtype = "int16"
+    assert array.shape == (4,)
 
 
 def numpy_saves_and_loads_a_file():

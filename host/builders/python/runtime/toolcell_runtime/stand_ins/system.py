@@ -1,4 +1,4 @@
-"""The functions about users and processes that WASI lacks. A cell has one process, of an ordinary user."""
+"""The functions about users and processes that WASI lacks. A cell has one process."""
 
 import errno
 import os
@@ -8,7 +8,8 @@ from typing import Any, NoReturn
 
 from ..import_hook import after_import
 
-USER_ID, USER_NAME = 1000, "toolcell"
+#: WASI gives 0 as the owner of each file, and some code checks that its files are its own.
+USER_ID, USER_NAME = 0, "toolcell"
 _UMASK = 0o022
 _BORROWED = 1 << 24
 
