@@ -40,7 +40,7 @@ async fn a_server_on_fastmcp_is_pinned_and_uses_a_key_that_it_never_sees() {
          env = {{ JIRA_URL = '{origin}', JIRA_PERSONAL_TOKEN = {{ from-env = 'KEY', only-to = '{origin}' }} }}",
         intranet.section()
     ));
-    let script = "export TOOLCELL_CONFIG=toolcell.toml KEY=sesame-0123456789 RES_OPTIONS=attempts:0
+    let script = "export TOOLCELL_CONFIG=toolcell.toml KEY=sesame-0123456789
         toolcell lock tools --yes; toolcell add pypi:mcp-atlassian==0.23.1 --with fastmcp==3.4.18 --yes";
     run_script(&site, script).await.succeeded();
     let lock: Value = serde_json::from_str(&site.read("toolcell.lock")).unwrap();

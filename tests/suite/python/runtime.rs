@@ -74,6 +74,7 @@ async fn what_no_cell_can_do_fails_when_it_is_used() {
         ("import pandas; print('imported'); pandas.DataFrame()", "`pandas.DataFrame` needs native code of pandas"),
         ("import ctypes; ctypes.CDLL('libc')", "a part of Python that a cell lacks"),
         (rsa, "native code of cryptography"),
+        ("from concurrent.futures import ProcessPoolExecutor as Pool; Pool()", "cannot start a process"),
         ("import fcntl; fcntl.flock(1, fcntl.LOCK_EX)", "cannot lock"),
         ("import subprocess; subprocess.run(['git'])", "cannot start a process"),
         ("import socket; socket.create_connection(('localhost', 1))", "no raw sockets"),

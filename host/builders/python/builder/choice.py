@@ -1,12 +1,15 @@
 """Chooses the version of each package, so that the native ones among them can be made to run."""
 
 import sys
+from collections.abc import Iterable
 
 from . import index, recipes
 from .index import Conflict, Resolution
 
 #: These are of no use without their native code, and their makers publish that for Emscripten.
 FROM_EMSCRIPTEN = ["numpy", "pydantic-core", "rpds-py"]
+#: A server's pin on one of these may be one that no cell can meet, so `--with` overrules it.
+MAY_BE_OVERRULED = [*FROM_EMSCRIPTEN, "pydantic"]
 #: `zoneinfo` reads this package where the system has no time zones.
 ALWAYS = ["tzdata"]
 ONLY_WHEELS = (
@@ -15,10 +18,11 @@ ONLY_WHEELS = (
 )
 
 
-def choose(requirements: list[str]) -> Resolution:
+def choose(requirements: list[str], overrides: Iterable[str] = ()) -> Resolution:
+    """An override takes the place of whatever the packages themselves require of that package."""
     requirements = [*requirements, *ALWAYS]
     try:
-        chosen = index.resolve(requirements)
+        chosen = index.resolve(requirements, overrides=overrides)
     except Conflict as conflict:
         sys.exit(f"{conflict}\nThese requirements cannot be met; correct the one that is named above. {ONLY_WHEELS}")
     constraints: list[str] = []
@@ -32,7 +36,7 @@ def choose(requirements: list[str]) -> Resolution:
                 return False
             allowed.append(f"{name}!={chosen.releases[name].version}")
             try:
-                chosen = index.resolve(requirements, constraints=[*constraints, *allowed])
+                chosen = index.resolve(requirements, constraints=[*constraints, *allowed], overrides=overrides)
             except Conflict:
                 return False
         constraints.extend(allowed)
@@ -45,7 +49,7 @@ def choose(requirements: list[str]) -> Resolution:
         elif not narrow(name, versions := index.versions(name, index.FOR_EMSCRIPTEN)) and name != "pydantic-core":
             sys.exit(
                 f"{name} {release.version} has no wheel that a cell can run, and the requirements allow none of the "
-                f"versions that have one: {', '.join(versions)}"
+                f"versions that have one: {', '.join(versions)}. Allow one, or with `add` overrule the pin: --with {name}"
             )
     # A recipe has been tested with its own version, which may be in the cache already. It is tried on any other.
     for recipe in recipes.for_packages().values():

@@ -58,11 +58,12 @@ class Resolution:
     releases: dict[str, Release]
 
 
-def resolve(requirements: Iterable[str], options: Words | None = None, constraints: Iterable[str] = ()) -> Resolution:
+def resolve(requirements: Iterable[str], options: Words | None = None, **limits: Iterable[str]) -> Resolution:
+    """`limits` may have `constraints` and `overrides`."""
     conflicts = []
     for python in PYTHONS:
         try:
-            return _lock(requirements, constraints, python, [*PLATFORM, *(options or [])])
+            return _lock(requirements, limits, python, [*PLATFORM, *(options or [])])
         except Conflict as conflict:
             conflicts.append(conflict)
     raise conflicts[0]
@@ -72,7 +73,7 @@ def all_files(releases: list[Release], python: str) -> dict[str, Release]:
     """Those of the releases that the user's own index has, each with its wheels for every platform."""
     pins = [f"{it.name}=={it.version}" for it in releases]
     try:
-        return _lock(pins, [], python, ["--universal", "--no-deps", "--only-binary=:all:"]).releases if pins else {}
+        return _lock(pins, {}, python, ["--universal", "--no-deps", "--only-binary=:all:"]).releases if pins else {}
     except Conflict:
         singly = (all_files([it], python) for it in releases if len(releases) > 1)
         return {name: release for found in singly for name, release in found.items()}
@@ -81,7 +82,7 @@ def all_files(releases: list[Release], python: str) -> dict[str, Release]:
 def source_archive(release: Release, python: str) -> tuple[str, str]:
     """Its URL and its hash. The release has a wheel, from which uv reads all that it needs, so nothing is built."""
     sdist = (
-        _lock([f"{release.name}=={release.version}"], [], python, [PLATFORM[0], "--no-deps"])
+        _lock([f"{release.name}=={release.version}"], {}, python, [PLATFORM[0], "--no-deps"])
         .releases[release.name]
         .sdist
     )
@@ -120,20 +121,16 @@ def download_for_emscripten(release: Release, into: Path) -> Path:
     return next(into.glob("*.whl"))
 
 
-def _lock(requirements: Iterable[str], constraints: Iterable[str], python: str, options: Words) -> Resolution:
+def _lock(requirements: Iterable[str], limits: dict[str, Iterable[str]], python: str, options: Words) -> Resolution:
     with tempfile.TemporaryDirectory() as folder:
-        listed, limits = Path(folder, "requirements.txt"), Path(folder, "constraints.txt")
-        listed.write_text("\n".join(requirements), encoding="utf-8")
-        limits.write_text("\n".join(constraints), encoding="utf-8")
-        command = [
-            *_uv("compile", folder, python),
-            "--no-header",
-            "--format=pylock.toml",
-            listed,
-            *(["-c", limits] if limits.stat().st_size else []),
-            *options,
-        ]
+        command = [*_uv("compile", folder, python), "--no-header", "--format=pylock.toml", *options]
+        for kind, lines in {"requirements": requirements, **limits}.items():
+            if text := "\n".join(lines):
+                Path(folder, f"{kind}.txt").write_text(text, encoding="utf-8")
+                command += [*([] if kind == "requirements" else [f"--{kind}"]), Path(folder, f"{kind}.txt")]
         done = attempt(command, env=_environment())
+    if done.returncode and "No solution found" not in done.stderr:
+        sys.exit(f"{done.stderr.strip()}\nthe packages cannot be looked up, for the reason above")
     if done.returncode:
         raise Conflict(done.stderr.strip())
     releases = {}

@@ -27,7 +27,8 @@ def collect(project: Project) -> tuple[dict[str, bytes], list[str]]:
     root, entry = project.root.resolve(), project.entry.parent.resolve() / project.entry.name
     found, imported = _reached_from(entry, [folder.resolve() for folder in project.import_folders()])
     if project.is_folder:
-        tracked = _tracked(root)
+        # A new project has a copy of the SDK, for its tests and its editor.
+        tracked = {file for file in _tracked(root) if not file.is_relative_to(root / "toolcell")}
         # A server may load a module by a computed name. Git knows best which ones belong to it.
         takes_modules = not tracked and not any(outermost(name) == "toolcell" for name in imported)
         found.update(file for file in _files_in(root) if file in tracked or (takes_modules and file.suffix == ".py"))

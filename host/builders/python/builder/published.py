@@ -21,21 +21,24 @@ from .snapshot import SITE, Plan, outermost
 
 FRAMEWORKS = ["fastmcp", "mcp"]
 #: A server fails with one of these when its framework has changed. With any other, it more likely lacks a setting.
-API_ERROR = re.compile(r"\b(Attribute|Import|ModuleNotFound|Type)Error\b")
+API_ERROR = re.compile(r"\b(Attribute|Import|ModuleNotFound|Type)Error: (?![^|]*NoneType)")
 
 
 def build(source: str, further: list[str], attempt: int, failure: str, cache: Path) -> bytes:
     """After a `failure` to start, an `attempt` takes an older framework. It gives nothing if there is none to try."""
     text, _, command = source.partition("#")
     try:
-        wanted = Requirement(text)
+        wanted, *others = map(Requirement, [text, *further])
         # On its own, the resolver would fall back to an old release whose dependencies happen to have wheels.
         release = index.resolve([text], ["--no-deps"]).releases[canonicalize_name(wanted.name)]
     except (Conflict, InvalidRequirement) as error:
         sys.exit(f"{error}\nthere is no wheel of {text}; check its name and its version. {choice.ONLY_WHEELS}")
     requirements = [f"{release.name}[{','.join(sorted(wanted.extras))}]=={release.version}", *further]
+    # An override also drops the extras that others ask for, and FastMCP needs this one.
+    named = [it for it in others if canonicalize_name(it.name) in choice.MAY_BE_OVERRULED]
+    overrides = [f"{it.name}{'[email]' * (it.name == 'pydantic')}{it.specifier}" for it in named]
     if attempt:
-        older = _older_frameworks(requirements, release, failure)[attempt - 1 :]
+        older = _older_frameworks(requirements, overrides, release, failure)[attempt - 1 :]
         if not older:
             return b""
         say(f"It does not start, so it is tried with {' and '.join(older[0])}, as when it was released")
@@ -49,7 +52,14 @@ def build(source: str, further: list[str], attempt: int, failure: str, cache: Pa
         imports = imported_by((app / SITE / path).read_bytes() for path in paths)
         return Plan("server", imports, sorted(set(map(outermost, paths))), [f"{SITE}/{path}" for path in paths])
 
-    made = snapshot.build(choice.choose(requirements), release.name, plan_for, cache)
+    try:
+        made = snapshot.build(choice.choose(requirements, overrides), release.name, plan_for, cache)
+    except SystemExit as failed:
+        if not attempt:
+            raise
+        # The build before this one may only lack a setting.
+        say(str(failed))
+        return b""
     package = {"name": release.name, "version": release.version, "integrity": f"sha256:{release.hashes()[0]}"}
     entry = _entry(release.name, command, zipfile.ZipFile(io.BytesIO(made.files)))
     return made.component({"kind": "server", "package": package}, {".toolcell/entry": json.dumps(entry).encode()})
@@ -86,16 +96,15 @@ def choose_command(package: str, commands: dict[str, str], remedy: str) -> str:
     sys.exit(f"{package} has the commands {', '.join(map(repr, commands))}; to name the server, {remedy}")
 
 
-def _older_frameworks(requirements: list[str], release: Release, failure: str) -> list[list[str]]:
+def _older_frameworks(requirements: list[str], overrides: list[str], release: Release, failure: str) -> list[list[str]]:
     """First the newest version that is compatible with that of the release's date, and then that very version."""
     date = release.date()
     if date is None:
         return []
     try:
-        now = index.resolve(requirements).releases
-        then = index.resolve(
-            requirements, [f"--exclude-newer-package={name}={date.isoformat()}" for name in FRAMEWORKS]
-        ).releases
+        now = index.resolve(requirements, overrides=overrides).releases
+        until_then = [f"--exclude-newer-package={name}={date.isoformat()}" for name in FRAMEWORKS]
+        then = index.resolve(requirements, until_then, overrides=overrides).releases
     except Conflict:
         return []
     changed = {

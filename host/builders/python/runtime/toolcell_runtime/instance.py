@@ -7,8 +7,10 @@ import time
 from typing import Any
 from weakref import WeakSet
 
-#: These took their seeds from the system.
-generators: WeakSet[random.Random] = WeakSet([random._inst])
+from .import_hook import after_import
+
+#: These took their seeds from the system. Each has a function `seed`.
+generators: WeakSet[Any] = WeakSet([random._inst])
 
 
 @functools.cache
@@ -21,5 +23,20 @@ def begin() -> None:
     if "logging" in modules:
         modules["logging"]._startTime = time.time_ns()
     modules["tempfile"].tempdir = modules["tempfile"]._name_sequence = None
-    if "numpy.random" in modules:
-        modules["numpy.random"].seed()
+
+
+def install() -> None:
+    after_import("numpy.random", _watch_shared_generator)
+
+
+def _watch_shared_generator(module: Any) -> None:
+    """It is seeded anew, unless the program has given it a seed of its own."""
+    original = module.seed
+
+    @functools.wraps(original)
+    def seed(seed: object = None) -> None:
+        original(seed)
+        (generators.add if seed is None else generators.discard)(module)
+
+    module.seed = seed
+    generators.add(module)

@@ -38,6 +38,8 @@ _STANDARD = [
 ]
 #: Each of these modules of stand_ins/ has a function `fill`, which adds what can work to a placeholder.
 _STAND_INS = {"_ssl": "tls", "cryptography.hazmat.bindings._rust": "cryptography", "fcntl": "fcntl", "pwd": "pwd"}
+#: The standard library has nothing to fall back on for these, and would fail where a name of it is only imported.
+_NO_FALLBACK = {"_multiprocessing", "_posixshmem"}
 _CATCHES = {"BaseException", "Exception", "ImportError", "ModuleNotFoundError"}
 
 _missing = dict.fromkeys([*_STANDARD, "_ssl"], "python")
@@ -80,7 +82,7 @@ class _Finder:
             if stand_in.IS_PARTIAL:
                 turn_into_placeholder(module, package)
             stand_in.fill(module)
-        elif name not in _missing:
+        elif name not in _missing or name in _NO_FALLBACK:
             turn_into_placeholder(module, package)
         elif not _replace_if_unguarded(module, error := _NativeCodeMissing(name, package)):
             raise error
@@ -96,6 +98,8 @@ def _replace_if_unguarded(module: ModuleType, error: Exception) -> bool:
         # The package may have a fallback of its own. If not, this is asked again for the module that led here.
         return False
     if importers[0].f_code.co_filename.startswith(RUNTIME):
+        # This is an import ahead of time. What the program's own import gets is decided when that runs.
+        encountered.add(cause.package)
         return False
     if any(map(_expects_import_error, importers)):
         if isinstance(error, ImportError):

@@ -34,6 +34,7 @@ class _Placeholder(ABCMeta):
 
     __bool__ = __contains__ = __iter__ = __len__ = __index__ = __float__ = __neg__ = __call__
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __call__
+    __mod__ = __rmod__ = __floordiv__ = __rfloordiv__ = __and__ = __rand__ = __call__
     __lt__ = __le__ = __gt__ = __ge__ = __call__
 
 

@@ -79,7 +79,7 @@ def _install_stand_ins() -> None:
 
     import wit_world
 
-    from . import event_loop, standard_streams
+    from . import event_loop, instance, standard_streams
     from .network import client_errors
     from .stand_ins import hashing, linear_algebra, null_device, system
     from .threads import plain_calls

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import platform
 import subprocess
 import sys
 from typing import Any, NoReturn
@@ -27,6 +28,10 @@ def _duplicate(descriptor: int) -> int:
     return descriptor | _BORROWED
 
 
+def _make_pipe() -> NoReturn:
+    raise OSError(errno.ENOSYS, "a cell has no pipes, as it cannot start a process")
+
+
 def _set_umask(mask: int) -> int:
     if mask & ~_UMASK:
         raise OSError(errno.ENOSYS, "a cell cannot narrow the mode of new files with `umask`")
@@ -46,8 +51,11 @@ def install() -> None:
         dup=_duplicate,
         getlogin=lambda: USER_NAME,
         getppid=lambda: 1,
+        pipe=_make_pipe,
         umask=_set_umask,
         system=lambda command: _start_process(None, command),
     )
     subprocess.Popen.__init__ = _start_process  # type: ignore[assignment, method-assign]
     after_import("dotenv.main", _end_search_early)
+    # Packages are chosen as for Linux, and much code knows only three systems.
+    platform.system = lambda: "Linux"
