@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import compiler
+from . import compiler, wasm
 from .cache import digest, made
 from .programs import BUILDER
 
@@ -55,6 +55,8 @@ def build(cache: Path) -> Path:
             compiler.run_zig(["build-obj", sources / "aes_gcm.zig", *options], cache)
             exports = ["--export-dynamic", *(f"--export={name}" for name in ROUTINES)]
             compiler.link(MODULE, [*exports, "-Bsymbolic", *objects, of_zig], cache, folder / "shim.wasm")
+            with open(folder / "shim.wasm", "ab") as module:
+                module.write(wasm.custom_section("notices", (sources / "zig-license.txt").read_bytes()))
 
     try:
         return made(cache / "native" / f"shim-{digest(BUILDER / 'shim', Path(__file__))}", make) / "shim.wasm"

@@ -92,6 +92,7 @@ def _install_stand_ins() -> None:
         plain_calls,
         standard_streams,
         event_loop,
+        instance,
         client_errors,
     ):
         part.install()

@@ -1,7 +1,9 @@
 """`SITE` has TLS. It answers `/gzip` and `/redirect`, and any other request with its method, `x-mark` and body."""
 
 import asyncio
+import http.client
 import os
+import random
 import socket
 import threading
 import urllib.error
@@ -92,3 +94,12 @@ def jobs_that_share_a_limit_take_turns():
 
         with ThreadPoolExecutor(4) as pool:
             assert list(pool.map(fetch, range(4))) == [f"POST  {number}" for number in range(4)]
+
+
+def any_request_arrives_whole_however_it_is_cut_up():
+    dice, connection = random.Random(1), http.client.HTTPSConnection(urlsplit(SITE).netloc)
+    for _ in range(20):
+        pieces = ["".join(dice.choices("0a;\r\n", k=dice.randrange(1, 40))).encode() for _ in range(dice.randrange(5))]
+        connection.request("POST", "/", dice.choice([iter, b"".join])(pieces))
+        response = connection.getresponse()
+        assert b"".join(iter(lambda it=response: it.read(dice.randrange(1, 30)), b"")) == b"POST  " + b"".join(pieces)
