@@ -44,7 +44,9 @@ impl Piped {
     /// Passes over the notifications that come before the reply.
     pub(crate) fn reply_to(&mut self, request: &str) -> &[u8] {
         self.tell(request);
-        while memchr::memmem::find(self.read(), br#""method":"#).is_some() {}
+        // Some servers print a banner.
+        let is_reply = |line: &[u8]| line.starts_with(b"{") && memchr::memmem::find(line, br#""method":"#).is_none();
+        while !is_reply(self.read()) {}
         &self.line
     }
 

@@ -13,7 +13,9 @@ async fn a_server_on_mcp_is_imported_from_a_uvx_entry_with_the_framework_of_its_
         ["--python", "3.12", "--from", "mcp-server-sqlite@2025.4.25", "mcp-server-sqlite", "--db-path", "~/shop.db"];
     site.write("client.json", json!({ "mcpServers": { "db": { "command": "uvx", "args": args } } }).to_string());
     let script = "toolcell import client.json --config toolcell.toml 2>&1";
-    assert_has(run_script(&site, script).await.succeeded(), "tried with mcp<2");
+    let said = run_script(&site, script).await.succeeded();
+    assert_has(&said, "built with mcp<2");
+    assert_lacks(&said, "error");
     assert_has(site.read("toolcell.toml"), "--db-path");
 
     let server = site.stdio().await;

@@ -72,6 +72,7 @@ async fn what_no_cell_can_do_fails_when_it_is_used() {
     let rsa = "from cryptography.hazmat.primitives.asymmetric import rsa; rsa.generate_private_key(65537, 2048)";
     for (code, says) in [
         ("import pandas; print('imported'); pandas.DataFrame()", "`pandas.DataFrame` needs native code of pandas"),
+        ("import tiktoken; print('imported'); tiktoken.get_encoding('')", "`tiktoken.get_encoding` needs"),
         ("import ctypes; ctypes.CDLL('libc')", "a part of Python that a cell lacks"),
         (rsa, "native code of cryptography"),
         ("from concurrent.futures import ProcessPoolExecutor as Pool; Pool()", "cannot start a process"),

@@ -41,7 +41,7 @@ def build(source: str, further: list[str], attempt: int, failure: str, cache: Pa
         older = _older_frameworks(requirements, overrides, release, failure)[attempt - 1 :]
         if not older:
             return b""
-        say(f"It does not start, so it is tried with {' and '.join(older[0])}, as when it was released")
+        say(f"It does not start, so it is built with {' and '.join(older[0]) or 'the newest framework'}")
         requirements += older[0]
 
     def plan_for(installed: Installed, app: Path) -> Plan:
@@ -114,4 +114,5 @@ def _older_frameworks(requirements: list[str], overrides: list[str], release: Re
     }
     compatible = [f"{name}<{old.major + 1}" for name, (old, new) in changed.items() if old.major != new.major]
     exact = [f"{name}=={old}" for name, (old, new) in changed.items() if old != new and API_ERROR.search(failure)]
-    return [pins for pins in (compatible, exact) if pins]
+    # An old framework may in turn fail on a new pydantic. The build before it is then the better one to keep.
+    return [*([compatible] if compatible else []), *([exact, compatible] if exact else [])]

@@ -51,7 +51,8 @@ encountered: set[str] = set()
 
 class _NativeCodeMissing(ModuleNotFoundError):
     def __init__(self, module: str, package: str) -> None:
-        super().__init__(str(Unavailable(module, package)), name=module)
+        # If it had the name of an inner module, `from package import module` would hide it behind another error.
+        super().__init__(str(Unavailable(module, package)), name=None if "." in module else module)
         self.package = package
 
 
@@ -104,8 +105,7 @@ def _replace_if_unguarded(module: ModuleType, error: Exception) -> bool:
     if any(map(_expects_import_error, importers)):
         if isinstance(error, ImportError):
             return False
-        # With the name of the module itself, `from package import module` would hide it.
-        raise _NativeCodeMissing(f"{module.__name__}.*", cause.package) from error
+        raise _NativeCodeMissing(module.__name__, cause.package) from error
     encountered.add(cause.package)
     turn_into_placeholder(module, cause.package)
     return True

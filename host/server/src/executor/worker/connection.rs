@@ -45,6 +45,8 @@ struct WorkerState {
     last_used: Instant,
     /// It takes no new calls, and leaves when it has none.
     is_retired: bool,
+    /// Its pool is gone. The system may end it with the thread that started it, and that is no failure to report.
+    is_abandoned: bool,
     has_answered: bool,
     /// The next call must know this before the exit status, which `failure` may wait for.
     has_failed: bool,
@@ -88,6 +90,7 @@ impl Worker {
             kept: HashMap::default(),
             last_used: Instant::now(),
             is_retired: false,
+            is_abandoned: false,
             has_answered: false,
             has_failed: false,
             failure: None,
@@ -118,7 +121,8 @@ impl Worker {
             let _ = process.start_kill();
             let status = process.wait().await.map(|status| format!(" ({status})")).unwrap_or_default();
             let failure = failure.map(|why| if why == "died" { why + &status } else { why });
-            match &failure {
+            let is_abandoned = worker.state.lock().is_abandoned;
+            match failure.as_ref().filter(|_| !is_abandoned) {
                 Some(why) => tracing::error!("the worker {why}"),
                 None => tracing::debug!("a worker left"),
             }
@@ -138,6 +142,10 @@ impl Worker {
     pub(super) fn retire(&self) {
         self.state.lock().is_retired = true;
         self.ending.notify_one();
+    }
+
+    pub(super) fn abandon(&self) {
+        self.state.lock().is_abandoned = true;
     }
 
     /// A worker that is leaving gives `None`.

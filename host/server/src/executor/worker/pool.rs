@@ -59,6 +59,12 @@ pub(crate) enum Eviction {
     IdleOnly,
 }
 
+impl Drop for Workers {
+    fn drop(&mut self) {
+        self.seats.lock().values().for_each(|seat| seat.worker.lock().iter().for_each(|worker| worker.abandon()));
+    }
+}
+
 impl Workers {
     pub(crate) fn new(builder: Arc<Builder>, limits: &Limits) -> Self {
         Self {
