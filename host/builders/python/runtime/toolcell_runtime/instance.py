@@ -1,8 +1,9 @@
 """Renews what the standard library and numpy took from the clock or from the source of randomness during the build."""
 
 import functools
+import logging
 import random
-import sys
+import tempfile
 import time
 from typing import Any
 from weakref import WeakSet
@@ -13,16 +14,22 @@ from .import_hook import after_import
 generators: WeakSet[Any] = WeakSet([random._inst])
 
 
+_to_seed: list[Any] = []
+
+
+def end_build() -> None:
+    """All that can be done once is done here, since a tool gets a new instance for each call."""
+    # componentize-py seeds the shared one.
+    _to_seed.extend(set(generators) - {random._inst})
+    vars(tempfile).update(tempdir=None, _name_sequence=None)
+
+
 @functools.cache
 def begin() -> None:
     """Only the first call in an instance does anything."""
-    # componentize-py has seeded the shared one.
-    for generator in set(generators) - {random._inst}:
+    for generator in _to_seed:
         generator.seed()
-    modules: dict[str, Any] = sys.modules
-    if "logging" in modules:
-        modules["logging"]._startTime = time.time_ns()
-    modules["tempfile"].tempdir = modules["tempfile"]._name_sequence = None
+    logging._startTime = time.time_ns()  # type: ignore[attr-defined]
 
 
 def install() -> None:

@@ -34,7 +34,7 @@ def prepare(boot: str) -> dict[str, type]:
     import json
     import traceback
 
-    from . import folder_caches, missing, standard_streams
+    from . import folder_caches, instance, missing, standard_streams
 
     with open(f"{boot}/plan.json", encoding="utf-8") as file:
         plan = json.load(file)
@@ -48,6 +48,7 @@ def prepare(boot: str) -> dict[str, type]:
             raise SystemExit(1) from None
         report.write(" ".join(missing.encountered))
     folder_caches.keep({os.path.dirname(f"{APP}/{path}") for path in plan["compile"]})
+    instance.end_build()
     # Bytecode that a guest wrote could outlast an update.
     sys.dont_write_bytecode = True
     # A collection would write to every object, and each page that an instance writes has to be copied.

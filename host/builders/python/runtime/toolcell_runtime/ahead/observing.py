@@ -55,8 +55,9 @@ def _frames_of_import() -> list[FrameType]:
 
 
 def _packages_of(frames: list[FrameType]) -> list[Package]:
-    """A function of another package may keep what it has read, too."""
-    return [packages[frame.f_globals.get("__name__", "").partition(".")[0]] for frame in frames]
+    """A function of another package may keep what it has read, too. Those that read settings for a caller do not."""
+    tops = [frame.f_globals.get("__name__", "").partition(".")[0] for frame in frames]
+    return [packages[top] for top in tops if top == tops[-1] or top not in ("dotenv", "pydantic_settings")]
 
 
 def _spoil() -> None:

@@ -93,7 +93,7 @@ def can_another_go_on() -> bool:
 
 
 def run_until_all_wait() -> None:
-    while any(wait.is_due() for wait in _detached):
+    while _detached and any(wait.is_due() for wait in _detached):
         _run_others(Wait(lambda: True))
 
 
