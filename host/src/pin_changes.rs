@@ -50,6 +50,7 @@ fn facts(pin: &Pin) -> IndexSet<String> {
         )
         .chain(pin.signer.iter().map(|signer| format!("signed by {signer}")))
         .chain(about.instructions.iter().map(|words| format!("instructions\n{}", text::block(words))))
+        .chain(about.instances().map(String::from))
         .chain(about.needs.iter().map(|need| format!("needs {need}")))
         .chain(about.lists.iter().map(|name| format!("lists the resources of {} on request", text::name(name))))
         .chain(entries)

@@ -4,9 +4,9 @@ use super::show;
 use super::terminal::{BOLD, DIM, GOOD, WARN};
 use serde::Serialize;
 use std::fmt;
-use toolcell_core::{ComponentName, Digest, Isolation, Listing, drop_default_dialect, text, text_of};
+use toolcell_core::{ComponentName, Digest, Isolation, Listing, text, text_of};
 use toolcell_server::config::{self, Config};
-use toolcell_server::review::{Build, Kind, Package, confinement_lacking, refusable};
+use toolcell_server::review::{Build, Kind, Package, confinement_lacking, refusable, rewrite_for_clients};
 
 /// Some clients allow this much for the server's name and the tool's together.
 const MAX_NAME: usize = 60 - "toolcell".len();
@@ -43,9 +43,13 @@ impl<'a> Report<'a> {
     pub(super) fn of(build: &'a Build, config: &Config) -> Self {
         let (name, description) = (ComponentName::of_file(&build.path), &build.description);
         let settings = config.settings(&name);
-        let capabilities = capabilities(&description.imports, settings);
+        // Such a file runs as a server does. To its user it is what the Rust SDK's files are.
+        let kind = if build.is_of_sdk() { Kind::Toolcell } else { description.kind };
+        let through_dialect = ["wasi:keyvalue/", "toolcell:mcp/calls"].into_iter().filter(|_| build.is_of_sdk());
+        let imports: Vec<_> = description.imports.iter().map(String::as_str).chain(through_dialect).collect();
+        let capabilities = capabilities(&imports, settings);
         let missing = capabilities.iter().filter(|it| !it.granted).filter_map(|it| it.example);
-        let about = match description.kind {
+        let about = match kind {
             Kind::Command => Some(r#"description = "What it does, for the model""#),
             Kind::Server if settings.cell.args.is_empty() => Some(r#"args = ["--option", "value"]"#),
             _ => None,
@@ -65,7 +69,7 @@ impl<'a> Report<'a> {
                 .chain(no_wall)
                 .collect(),
             name: name.to_string(),
-            kind: description.kind,
+            kind,
             digest: &build.digest,
             package: build.package.as_ref(),
             isolation: settings.limits().isolation.to_string(),
@@ -77,7 +81,7 @@ impl<'a> Report<'a> {
     }
 }
 
-fn capabilities(imports: &[String], settings: &config::Settings) -> Vec<Capability> {
+fn capabilities(imports: &[&str], settings: &config::Settings) -> Vec<Capability> {
     let all: [(_, &[&str], _, _); 6] = [
         (
             "files",
@@ -111,7 +115,7 @@ fn capabilities(imports: &[String], settings: &config::Settings) -> Vec<Capabili
 fn refusals(prefix: &str, listing: &Listing) -> Vec<String> {
     let mut by_reasons = indexmap::IndexMap::<_, Vec<String>>::new();
     for mut tool in listing.tools.iter().cloned() {
-        drop_default_dialect(&mut tool);
+        rewrite_for_clients(&mut tool);
         let (name, schemas) = (text_of(&tool, "name"), ["inputSchema", "outputSchema"].map(|key| tool.get(key)));
         let mut found: std::collections::BTreeSet<_> = schemas.into_iter().flatten().flat_map(refusable).collect();
         found.extend(name.contains('.').then_some("a dot in its name"));
@@ -142,6 +146,9 @@ impl fmt::Display for Report<'_> {
         let from = from.or(version).unwrap_or_default();
         writeln!(f, "{BOLD}{}{BOLD:#} is {kind}{from}\n{}\n\n{}", self.name, self.digest, show::listing(self.listing))?;
         let about = &self.listing.about;
+        if let Some(instances) = about.instances() {
+            writeln!(f, "\nIt declares that it {instances}. {DIM}`keep` in the config overrules that.{DIM:#}")?;
+        }
         if let Some(instructions) = &about.instructions {
             writeln!(f, "\n{BOLD}Instructions for the model{BOLD:#}\n{}", show::indent(instructions, 2))?;
         }

@@ -20,7 +20,11 @@ pub(crate) async fn list(
     name: &ComponentName,
     inputs: Inputs,
 ) -> Result<Result<(), String>> {
-    let config = Config::load(inputs)?;
+    let mut config = Config::load(inputs.clone())?;
+    // Most tools of the SDKs list without their keys, which may not be where they are reviewed.
+    if build.is_of_sdk() && config.settings(name).set_aside.is_some() {
+        config = Config::load(Inputs { limits_only: true, ..inputs })?;
+    }
     let _progress = terminal::progress(format!("Asking {name} for its tools"), None);
-    Ok(reviewer.list_server(build, name, config).await.map_err(|why| text::line(&why, 4000)))
+    Ok(reviewer.list_server(build, name, config).await.map_err(|unlisted| text::line(&unlisted.why, 4000)))
 }

@@ -3,7 +3,7 @@
 from . import ask, call, calls, kv, needs, testing
 from ._content import Audio, Image, Message, ToolError
 from ._context import Context
-from ._items import Server, instructions, prompt, resource, tool
+from ._items import Server, instructions, keep, prompt, resource, tool
 from ._types import Field
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "call",
     "calls",
     "instructions",
+    "keep",
     "kv",
     "needs",
     "prompt",

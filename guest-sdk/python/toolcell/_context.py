@@ -1,5 +1,6 @@
 """The parameter through which tools that were written for FastMCP talk to the client."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -38,15 +39,14 @@ class Context:
         call.log("error", message)
 
     async def elicit(self, message: str, response_type: type[T]) -> ask.Answer[T]:
-        return ask.form(self._next_key(), message, response_type)
+        return await asyncio.to_thread(ask.form, self._next_key(), message, response_type)
 
     async def sample(self, messages: str, system_prompt: str | None = None, max_tokens: int = 512) -> Sampled:
-        return Sampled(ask.model(self._next_key(), messages, max_tokens, system_prompt))
+        return Sampled(await asyncio.to_thread(ask.model, self._next_key(), messages, max_tokens, system_prompt))
 
     async def list_roots(self) -> list[dict[str, Any]]:
-        return ask.roots(self._next_key())
+        return await asyncio.to_thread(ask.roots, self._next_key())
 
     def _next_key(self) -> str:
-        """Each round asks in the same order, so the count finds each answer again."""
         self._questions += 1
         return f"question-{self._questions}"

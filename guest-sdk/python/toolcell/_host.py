@@ -14,6 +14,15 @@ class CallError(Exception):
         self.kind = kind
 
 
+class InputRequired(BaseException):
+    """The stand-in has no answer. It is no `Exception`, so that a tool's own `except Exception` lets it pass."""
+
+    def __init__(self, key: str, method: str, params: dict[str, Any]) -> None:
+        super().__init__(f"the question {key!r} has no answer yet")
+        self.key = key
+        self.request = {"method": method, "params": params}
+
+
 @dataclass
 class Host:
     """The stand-in. It keeps what it is told, for a test to look at."""
@@ -59,8 +68,10 @@ class Host:
             raise CallError("not-found", f"the stand-in's `tools` has no {name!r}")
         return self.tools[name](arguments)
 
-    def answer(self, key: str) -> dict[str, Any] | None:
-        return self.answers.get(key)
+    def ask(self, key: str, method: str, params: dict[str, Any]) -> dict[str, Any]:
+        if key not in self.answers:
+            raise InputRequired(key, method, params)
+        return dict(self.answers[key])
 
     def can_ask(self, kind: str) -> bool:
         return True

@@ -1,5 +1,6 @@
 """The decorators. Each notes its function and returns it unchanged, so a test can still call it."""
 
+import functools
 import json
 import re
 import typing
@@ -23,10 +24,25 @@ class InvalidArguments(ValueError):
     """The client's text for a parameter is none of its type."""
 
 
+class DuplicateName(ValueError):
+    """Two functions are offered under one name."""
+
+
+@dataclass
+class Output:
+    schema: Schema | None = None
+    #: Whether the schema has the returned value under `result`, as that is no object.
+    is_wrapped: bool = False
+    #: Makes JSON of a result that has pydantic's models in it, with only what its type declares.
+    write: Callable[[Any], Any] = lambda value: value
+
+
 @dataclass
 class Item:
+    """Its schemas are made on first need, since a fresh instance defines all items and uses one."""
+
     name: str
-    signature: Signature
+    function: Callable[..., Any]
     description: str | None
     #: Further members of its entry in MCP's list.
     extra: dict[str, Any]
@@ -34,11 +50,27 @@ class Item:
     uri: str = ""
     mime_type: str | None = None
     lister: Callable[[], Iterable[str]] | None = None
-    output_schema: Schema | None = None
-    #: Whether the output schema has the returned value under `result`, as it is no object.
-    wraps_output: bool = False
-    #: Makes JSON of a result that has pydantic's models in it, with only what its type declares.
-    write_output: Callable[[Any], Any] | None = None
+
+    @functools.cached_property
+    def signature(self) -> Signature:
+        return Signature(self.function)
+
+    @functools.cached_property
+    def output(self) -> Output:
+        returns = self.signature.returns
+        if returns in (Any, str, None, type(None)) or _has_media(returns):
+            return Output()
+        # A model may have other members, or other names for them, on its way out.
+        adapted = _pydantic.adapt(returns, for_result=True) if _pydantic.has_model(returns) else None
+        schema, write = adapted or (shape_of(returns).schema, Output.write)
+        if schema.get("type") == "object":
+            return Output(schema, False, write)
+        return Output({"type": "object", "properties": {"result": schema}, "required": ["result"]}, True, write)
+
+    def check_variables(self) -> None:
+        variables = re.findall(r"\w+", " ".join(re.findall(r"\{(.*?)\}", self.uri)))
+        for missing in sorted(set(self.signature.input.schema["required"]) - set(variables)):
+            raise TypeError(f"the URI has no `{{{missing}}}`; add it, or give that parameter a default")
 
     def call_with_texts(self, texts: Iterable[tuple[str, str]]) -> Any:
         """The arguments of a prompt or a template all come as text, whatever their types."""
@@ -50,9 +82,9 @@ class Item:
             raise InvalidArguments(f"invalid arguments: {error}") from None
         return self.signature.call(arguments)
 
-    def suggestions(self, argument: str, typed: str) -> list[str]:
+    def suggestions(self, argument: str, typed: str) -> Iterable[str]:
         if argument in self.completers:
-            return list(self.completers[argument](typed))
+            return self.completers[argument](typed)
         choices = self.signature.input.schema["properties"].get(argument, {}).get("enum", [])
         return [str(choice) for choice in choices if str(choice).lower().startswith(typed.lower())]
 
@@ -66,6 +98,13 @@ ABOUT: dict[str, Any] = {"needs": []}
 def instructions(text: str) -> None:
     """Tells the model how to use this component's tools."""
     ABOUT["instructions"] = text
+
+
+def keep(is_kept: bool, /) -> None:
+    """Overrules the build's finding of whether the tool holds state, and so has an instance kept for each caller.
+
+    The build reads this from the source, so it must stand at the top of a module, with `True` or `False`.
+    """
 
 
 @overload
@@ -98,14 +137,6 @@ def tool(
         item = _add(TOOLS, function, name, description, title=title, annotations=_as_in_mcp(annotations))
         if page is not None:
             _attach(item, page, ui or {})
-        returns = item.signature.returns
-        if returns not in (Any, str, None, type(None)) and not _has_media(returns):
-            # A model may have other members, or other names for them, on its way out.
-            adapted = _pydantic.adapt(returns, for_result=True) if _pydantic.has_model(returns) else None
-            schema, item.write_output = adapted or (shape_of(returns).schema, None)
-            item.wraps_output = schema.get("type") != "object"
-            wrapped = {"type": "object", "properties": {"result": schema}, "required": ["result"]}
-            item.output_schema = wrapped if item.wraps_output else schema
         return function
 
     return register(name) if callable(name) else register
@@ -133,9 +164,6 @@ def resource(
         # FastMCP writes `{path*}` for a variable that may hold slashes.
         item.uri = re.sub(r"\{(\w+)\*\}", r"{+\1}", uri)
         item.mime_type, item.completers, item.lister = mime_type, complete or {}, list
-        variables = re.findall(r"\w+", " ".join(re.findall(r"\{(.*?)\}", uri)))
-        for missing in sorted(set(item.signature.input.schema["required"]) - set(variables)):
-            raise TypeError(f"the URI has no `{{{missing}}}`; add it, or give that parameter a default")
         return function
 
     return register
@@ -189,11 +217,10 @@ def _add(items: dict[str, Item], function: Any, name: Any, description: str | No
     name = name if isinstance(name, str) else function.__name__
     earlier = items.get(name)
     # A test may import a module twice, which defines the same function again.
-    if earlier and earlier.signature.function.__qualname__ != function.__qualname__:
-        raise ValueError(f"two functions are offered as {name!r}; give one another `name`")
-    signature = Signature(function)
+    if earlier and earlier.function.__qualname__ != function.__qualname__:
+        raise DuplicateName(f"two functions are offered as {name!r}; give one another `name`")
     extra = {key: value for key, value in extra.items() if value is not None}
-    items[name] = Item(name, signature, description or signature.description, extra)
+    items[name] = Item(name, function, description, extra)
     return items[name]
 
 

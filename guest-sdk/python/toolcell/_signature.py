@@ -3,7 +3,7 @@
 import inspect
 import re
 import typing
-from collections.abc import Callable
+from collections.abc import AsyncIterable, Callable
 from typing import Any
 
 from ._context import Context
@@ -12,6 +12,10 @@ from ._types import object_shape
 _ARGS_SECTION = re.compile(r"^(?:Args|Arguments|Parameters):\n((?:[ \t]+.*\n?)+)", re.MULTILINE)
 _ARGS_ENTRY = re.compile(r"^([ \t]+)(\w+)(?: \(.*?\))?:[ \t]*(.*(?:\n\1[ \t]+.*)*)", re.MULTILINE)
 _SPHINX_ENTRY = re.compile(r"^():param (?:\S+ )?(\w+):[ \t]*(.*(?:\n[ \t]+.*)*)\n?", re.MULTILINE)
+
+
+class Yielded(list[Any]):
+    """All that a generator has given."""
 
 
 class Signature:
@@ -37,10 +41,12 @@ class Signature:
         self.description = _SPHINX_ENTRY.sub("", _ARGS_SECTION.sub("", docstring)).strip() or None
 
     def call(self, arguments: dict[str, Any]) -> Any:
-        """`arguments` fit the schema."""
+        """`arguments` fit the schema. For an `async` function it gives something to await."""
         result = self.function(**self.input.read(arguments), **{name: Context() for name in self.contexts})
-        if inspect.iscoroutine(result):
-            import asyncio
+        if inspect.isasyncgen(result):
+            return _collect(result)
+        return Yielded(result) if inspect.isgenerator(result) else result
 
-            return asyncio.run(result)
-        return result
+
+async def _collect(generator: AsyncIterable[Any]) -> Yielded:
+    return Yielded([value async for value in generator])

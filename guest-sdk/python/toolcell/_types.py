@@ -87,6 +87,8 @@ _SIMPLE: dict[object, Shape] = {
     uuid.UUID: _text("uuid", uuid.UUID),
     pathlib.Path: Shape({"type": "string"}, pathlib.Path),
 }
+#: A function with one of these types yields its values.
+STREAMS = (abc.Iterable, abc.Iterator, abc.Generator, abc.AsyncIterable, abc.AsyncIterator, abc.AsyncGenerator)
 _JSON_TYPES = {type(None): "null", str: "string", bool: "boolean", int: "integer", float: "number"}
 
 
@@ -118,7 +120,7 @@ def shape_of(hint: Any, outer: tuple[Any, ...] = ()) -> Shape:
         schema: Schema = {"type": "array", "prefixItems": [part.schema for part in parts]}
         sizes = {"minItems": len(parts), "maxItems": len(parts)}
         return Shape(schema | sizes, lambda items: tuple(p.read(item) for p, item in zip(parts, items, strict=True)))
-    if origin in (list, tuple, set, frozenset, abc.Sequence, abc.Iterable):
+    if origin in (list, tuple, set, frozenset, abc.Sequence, *STREAMS):
         item, make = inner(0), origin if origin in (tuple, set, frozenset) else list
         return Shape({"type": "array", "items": item.schema}, lambda items: make(map(item.read, items)))
     if origin in (dict, abc.Mapping):
@@ -184,43 +186,49 @@ def _as_our_field(fields: list[Any]) -> FieldInfo:
     return FieldInfo(MISSING, None, {})
 
 
+class NotFinite(str):
+    """JSON has no number for these, so they are written as the words that JavaScript has for them."""
+
+
 def to_json(value: object) -> str:
-    return json.dumps(_plain(value), ensure_ascii=False)
+    return json.dumps(plain(value), ensure_ascii=False)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, FieldInfo):
         # A dataclass that was made without this field holds the `Field` itself.
-        return _plain(value.make_default())
+        return plain(value.make_default())
     if _pydantic.is_model(value):
-        return _plain(value.model_dump(mode="json", by_alias=True))
+        return plain(value.model_dump(mode="json", by_alias=True))
     if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
         # A `longdouble` is the one scalar that has no type of Python's to become.
-        return float(value) if type(converted := value.tolist()) is type(value) else _plain(converted)
+        return float(value) if type(converted := value.tolist()) is type(value) else plain(converted)
     if isinstance(value, enum.Enum):
-        return _plain(value.value)
+        return plain(value.value)
     if isinstance(value, float) and not math.isfinite(value):
-        return None
+        return NotFinite(json.dumps(value))
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, Mapping):
-        return {_plain(key): _plain(member) for key, member in value.items()}
+        return {plain(key): plain(member) for key, member in value.items()}
     if isinstance(value, bytes | bytearray):
         return base64.b64encode(value).decode()
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
+    if isinstance(value, abc.Awaitable | abc.AsyncIterable):
+        raise TypeError(f"the result holds {value!r}, which has not been awaited")
     if dataclasses.is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
-    return [_plain(item) for item in value] if isinstance(value, abc.Iterable) else str(value)
+        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    return [plain(item) for item in value] if isinstance(value, abc.Iterable) else str(value)
 
 
 def _with_default(shape: Shape, default: Any) -> Shape:
-    return shape if default is MISSING else Shape(shape.schema | {"default": _plain(default)}, shape.read)
+    return shape if default is MISSING else Shape(shape.schema | {"default": plain(default)}, shape.read)
 
 
 def _choices(values: abc.Sequence[Any]) -> Schema:
-    kinds = {_JSON_TYPES.get(type(value)) for value in _plain(values)}
-    return ({"type": kinds.pop()} if len(kinds) == 1 and None not in kinds else {}) | {"enum": _plain(values)}
+    kinds = {_JSON_TYPES.get(type(value)) for value in plain(values)}
+    return ({"type": kinds.pop()} if len(kinds) == 1 and None not in kinds else {}) | {"enum": plain(values)}
 
 
 def _annotated(shape: Shape, notes: abc.Sequence[Any]) -> Shape:
@@ -238,7 +246,7 @@ def _annotated(shape: Shape, notes: abc.Sequence[Any]) -> Shape:
 
 def _union(shapes: list[Shape]) -> Shape:
     def read(value: Any) -> Any:
-        *others, last = [shape for shape in shapes if _may_fit(value, shape.schema)] or shapes
+        *others, last = [shape for shape in shapes if may_fit(value, shape.schema)] or shapes
         for shape in others:
             try:
                 return shape.read(value)
@@ -249,16 +257,16 @@ def _union(shapes: list[Shape]) -> Shape:
     return Shape({"anyOf": [shape.schema for shape in shapes]}, read)
 
 
-def _may_fit(value: Any, schema: Schema) -> bool:
-    """Tells the cases of a union apart. The host has checked that one of them fits."""
-    kind = _JSON_TYPES.get(type(value), "array" if isinstance(value, list) else "object")
+def may_fit(value: Any, schema: Schema) -> bool:
+    """Tells the cases of a union apart. The host checks that one of them fits."""
+    kind = _JSON_TYPES.get(str if isinstance(value, str) else type(value), "array" if isinstance(value, list) else "object")
     wanted = schema.get("type", kind)
     if kind not in wanted and not (kind == "integer" and "number" in wanted):
         return False
     if kind == "object":
         members = schema.get("properties", {}).items()
         has_required = all(name in value for name in schema.get("required", ()))
-        return has_required and all(_may_fit(value[name], inner) for name, inner in members if name in value)
+        return has_required and all(may_fit(value[name], inner) for name, inner in members if name in value)
     return value in schema.get("enum", [value])
 
 

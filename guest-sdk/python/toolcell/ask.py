@@ -1,7 +1,6 @@
 """Questions for the user and the client.
 
-No instance waits for a person. A question ends the call, and the function runs again from its start once there is an
-answer. So ask before you change anything, and give each question a key of its own.
+Each function waits for its answer. The key names the question to the client, and to the stand-in in a test.
 """
 
 from dataclasses import dataclass
@@ -9,18 +8,10 @@ from typing import Any, Generic, Literal, TypeVar
 
 from . import _host
 from ._content import ToolError
+from ._host import InputRequired as InputRequired
 from ._types import shape_of
 
 T = TypeVar("T")
-
-
-class InputRequired(BaseException):
-    """Ends a round. It is no `Exception`, so that a tool's own `except Exception` lets it pass."""
-
-    def __init__(self, key: str, method: str, params: dict[str, Any]) -> None:
-        super().__init__(f"the question {key!r} has no answer yet")
-        self.key = key
-        self.request = {"method": method, "params": params}
 
 
 @dataclass
@@ -48,7 +39,7 @@ def form(key: str, message: str, of: type[T]) -> Answer[T]:
     required = ["value"] if is_single else shape.schema["required"]
     properties = {name: _as_form_field(schema) for name, schema in fields.items()}
     schema = {"type": "object", "properties": properties, "required": required}
-    answer = _ask(key, "elicitation/create", {"message": message, "requestedSchema": schema})
+    answer = _host.current.ask(key, "elicitation/create", {"message": message, "requestedSchema": schema})
     if answer["action"] != "accept":
         return Answer(answer["action"])
     content = answer.get("content") or {}
@@ -57,7 +48,7 @@ def form(key: str, message: str, of: type[T]) -> Answer[T]:
 
 def url(key: str, message: str, address: str) -> Answer[bool]:
     """Sends the user to a page. It needs the grant `open-urls`."""
-    return Answer(_ask(key, "elicitation/create", {"mode": "url", "message": message, "url": address})["action"], True)
+    return Answer(_host.current.ask(key, "elicitation/create", {"mode": "url", "message": message, "url": address})["action"], True)
 
 
 def model(key: str, prompt: str, max_tokens: int = 512, system_prompt: str | None = None) -> str:
@@ -69,19 +60,12 @@ def model(key: str, prompt: str, max_tokens: int = 512, system_prompt: str | Non
 
 def sample(key: str, params: dict[str, Any]) -> dict[str, Any]:
     """Sends `sampling/createMessage` with these params."""
-    return _ask(key, "sampling/createMessage", params)
+    return _host.current.ask(key, "sampling/createMessage", params)
 
 
 def roots(key: str) -> list[dict[str, Any]]:
     """The client's roots. It needs the grant `roots`."""
-    return list(_ask(key, "roots/list", {})["roots"])
-
-
-def _ask(key: str, method: str, params: dict[str, Any]) -> dict[str, Any]:
-    answer = _host.current.answer(key)
-    if answer is None:
-        raise InputRequired(key, method, params)
-    return answer
+    return list(_host.current.ask(key, "roots/list", {})["roots"])
 
 
 def _as_form_field(schema: dict[str, Any]) -> dict[str, Any]:

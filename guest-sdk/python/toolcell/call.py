@@ -38,5 +38,5 @@ def time_left() -> float:
 
 
 def is_new() -> bool:
-    """False if the operator has set `keep`, and this instance has served an earlier call."""
+    """False if this instance is a kept one, and has served an earlier call."""
     return _host.current.is_new()

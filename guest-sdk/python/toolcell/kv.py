@@ -24,7 +24,7 @@ class Bucket(MutableMapping[str, Any]):
         return json.loads(stored)
 
     def __setitem__(self, key: str, value: object) -> None:
-        self.set_bytes(key, to_json(value).encode())
+        self.set_bytes(key, to_json(value).encode(errors="backslashreplace"))
 
     def __delitem__(self, key: str) -> None:
         if self.get_bytes(key) is None:

@@ -32,7 +32,7 @@ export function timeLeft(): number {
   return current.host.timeLeft();
 }
 
-/** False if the operator has set `keep`, and this instance has served an earlier call. */
+/** False if this instance is a kept one, and has served an earlier call. */
 export function isNew(): boolean {
   return current.host.isNew();
 }

@@ -32,7 +32,8 @@ export interface Host {
   isNew(): boolean;
   listTools(): ToolEntry[];
   callTool(name: string, args: Json): Json;
-  answer(key: string): Json | undefined;
+  ask(key: string, method: string, params: Json): Promise<Json>;
+  askSync(key: string, method: string, params: Json): Json;
   canAsk(kind: string): boolean;
   get(bucket: string, key: string): Uint8Array | undefined;
   put(bucket: string, key: string, value: Uint8Array | undefined): void;
@@ -69,7 +70,12 @@ export class StandIn implements Host {
     return this.requestMeta;
   }
 
-  answer(key: string): Json | undefined {
+  async ask(key: string): Promise<Json> {
+    return this.askSync(key);
+  }
+
+  askSync(key: string): Json {
+    if (!this.answers[key]) throw new Error(`the question "${key}" has no answer yet`);
     return this.answers[key];
   }
 

@@ -4,7 +4,7 @@ export * as ask from "./ask.ts";
 export * as call from "./call.ts";
 export * as calls from "./calls.ts";
 export { audio, type Block, image, type Message, type Result } from "./content.ts";
-export { instructions, prompt, resource, tool } from "./items.ts";
+export { instructions, keep, prompt, resource, tool } from "./items.ts";
 export * as kv from "./kv.ts";
 export * as needs from "./needs.ts";
 export * as testing from "./testing.ts";

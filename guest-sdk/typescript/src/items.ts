@@ -2,7 +2,7 @@
 
 import type { Message, Result } from "./content.ts";
 import type { Json } from "./host.ts";
-import { type Infer, jsonSchemaOf, type Schema } from "./schema.ts";
+import { type Given, type Infer, type Schema } from "./schema.ts";
 
 type Awaitable<T> = T | Promise<T>;
 type NoArguments = Record<never, never>;
@@ -27,8 +27,7 @@ interface Completed {
 export interface Item extends About, Completed {
   handler: (args: never) => unknown;
   input?: Schema;
-  inputSchema: Json;
-  outputSchema?: Json;
+  output?: Schema;
   annotations?: Json;
   meta?: Json;
   uri?: string;
@@ -36,6 +35,9 @@ export interface Item extends About, Completed {
   /** Gives the URIs that match a template at the time of a request. */
   list?: () => Awaitable<Iterable<string>>;
 }
+
+/** The tool's code uses the SDK wrongly, and no setting could mend that. */
+export class Mistake extends TypeError {}
 
 export const TOOLS = new Map<string, Item>();
 export const RESOURCES = new Map<string, Item>();
@@ -47,18 +49,23 @@ export function instructions(text: string): void {
   ABOUT.instructions = text;
 }
 
-/** Offers a tool. It returns a text, data, or a whole result. With `output`, its data must fit that schema. */
+/**
+ * Overrules the build's finding of whether the tool holds state, and so has an instance kept for each caller.
+ * The build reads this from the source, so it must stand at the top of a module, with `true` or `false`.
+ */
+export function keep(_isKept: boolean): void {}
+
+/** Offers a tool. It returns a text, data, or a whole result. With `output`, the client gets what that parses it to. */
 export function tool<
   const I extends Schema = NoArguments,
   const O extends Schema | undefined = undefined,
-  R extends Awaitable<O extends Schema ? Infer<O> | Result : unknown> = never,
+  R extends Awaitable<O extends Schema ? Given<O> | Infer<O> | Result : unknown> = never,
 >(
   name: string,
   options: About & { input?: I; output?: O; annotations?: Json } & WithPage,
   handler: (args: Infer<I>) => R,
 ): (args: Infer<I>) => R {
-  const outputSchema = options.output && jsonSchemaOf(options.output, "output");
-  add(TOOLS, name, { ...options, handler, outputSchema, meta: attach(name, options) });
+  add(TOOLS, name, { ...options, handler, meta: attach(name, options) });
   return handler;
 }
 
@@ -89,10 +96,10 @@ function attach(name: string, { page, ui = {} }: WithPage): Json | undefined {
   return { ui: { resourceUri: uri } };
 }
 
-function add(items: Map<string, Item>, name: string, item: Omit<Item, "inputSchema">): void {
-  if (items.has(name)) throw new Error(`two handlers are offered as "${name}"; rename one`);
+function add(items: Map<string, Item>, name: string, item: Item): void {
+  if (items.has(name)) throw new Mistake(`two handlers are offered as "${name}"; rename one`);
   for (const key of ["inputSchema", "argsSchema"]) {
-    if (key in item) throw new TypeError(`"${name}" has \`${key}\`; call it \`input\``);
+    if (key in item) throw new Mistake(`"${name}" has \`${key}\`; call it \`input\``);
   }
-  items.set(name, { ...item, inputSchema: jsonSchemaOf(item.input ?? {}, "input") });
+  items.set(name, item);
 }

@@ -1,7 +1,7 @@
-// Makes a component of a Node server: the runtime, and after it the server's bytecode and files.
+// Makes a component of JavaScript or TypeScript: the runtime, and after it the program's bytecode and files.
 //
-// Usage: build.ts SOURCE OUTPUT RUNTIME, where SOURCE is npm:NAME[@VERSION][#COMMAND] or a project's folder.
-// No code of the server or of its dependencies runs here.
+// Usage: build.ts SOURCE OUTPUT RUNTIME, where SOURCE is npm:NAME[@VERSION][#COMMAND], server:FOLDER or tool:PATH.
+// No code of the program or of its dependencies runs here.
 
 import { mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -11,27 +11,35 @@ import { bundle } from "./bundle.ts";
 import { Engine } from "./engine.ts";
 import { installPackage, installProject } from "./install.ts";
 import { BYTECODE, ENTRY, MANIFEST, SECTION } from "./layout.ts";
-import { guestPath } from "./place.ts";
 import { fail } from "./programs.ts";
+import type { Project } from "./project.ts";
+import { openTool } from "./tool.ts";
 import { customSection, mainModule, sectionsOf } from "./wasm.ts";
 
 const [source, output, runtimeFile] = process.argv.slice(2);
-const root = realpathSync(mkdtempSync(join(tmpdir(), "toolcell-build-")));
-process.on("exit", () => rmSync(root, { recursive: true }));
+const [, kind, named] = source.match(/^(\w+):(.*)$/s) ?? [];
 
-const installed = source.startsWith("npm:") ? installPackage(root, source.slice(4)) : installProject(root, source);
-const { script, notes } = await bundle(root, installed);
-const entry = guestPath(root, installed.entry);
+function open(): Project {
+  if (kind === "tool") return openTool(named);
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "toolcell-build-")));
+  process.on("exit", () => rmSync(root, { recursive: true }));
+  return kind === "npm" ? installPackage(root, named) : installProject(root, named);
+}
+
+const project = open();
+const bundled = await bundle(project);
+const { files, own = {}, manifest } = await project.pack(bundled);
 const runtime = readFileSync(runtimeFile);
 
 function compile(): Buffer {
   try {
-    return new Engine(mainModule(sectionsOf(runtime)).body).step("toolcell_compile", entry, script);
+    return new Engine(mainModule(sectionsOf(runtime)).body).step("toolcell_compile", project.script, bundled.script);
   } catch (error) {
-    return fail(`the server's code cannot be compiled: ${(error as Error).message.slice(0, 2000)}`);
+    return fail(`the code cannot be compiled: ${(error as Error).message.slice(0, 2000)}`);
   }
 }
 
-const manifest = { kind: "server", package: installed.package, notes };
-const own = { [MANIFEST]: Buffer.from(JSON.stringify(manifest)), [ENTRY]: Buffer.from(entry), [BYTECODE]: compile() };
-writeFileSync(output, Buffer.concat([runtime, customSection(SECTION, archive(root, installed.isCarried, own))]));
+own[MANIFEST] = Buffer.from(JSON.stringify({ kind: "server", ...manifest, notes: bundled.notes }));
+own[ENTRY] = Buffer.from(project.script);
+own[BYTECODE] = compile();
+writeFileSync(output, Buffer.concat([runtime, customSection(SECTION, archive(files, own))]));

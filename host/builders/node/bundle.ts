@@ -2,11 +2,11 @@
 
 import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { basename, dirname, extname, isAbsolute, join, relative, sep } from "node:path";
-import { build, type OnLoadResult, type OnResolveArgs, type OnResolveResult, type PluginBuild } from "esbuild";
-import type { Installed } from "./install.ts";
+import { basename, dirname, extname, join, relative } from "node:path";
+import { build, type OnLoadResult, type OnResolveArgs, type OnResolveResult, type OutputFile, type PluginBuild } from "esbuild";
 import { guestPath, isModule, NEEDS_PLACE, packageOf, pathFrom, placed } from "./place.ts";
 import { fail } from "./programs.ts";
+import type { Bundled, Project } from "./project.ts";
 import { CONNECTING, REPLACEMENT } from "./undici.ts";
 
 /** These packages search the disk for an add-on that an install script has built. */
@@ -35,49 +35,48 @@ const IMPOSSIBLE: [what: string, ...signs: RegExp[]][] = [
 class Bundler {
   /** For each thing that no cell can do, the packages that may try it. */
   readonly seen = new Map<string, Set<string>>();
+  readonly sources = new Map<string, string>();
   readonly #root: string;
   readonly #entry: string;
   readonly #ownPackage: string;
-  readonly #installed: Installed;
+  readonly #project: Project;
   /** The files that an import names, unlike those that only match a pattern. */
   readonly #named = new Set<string>();
   #listsFolders = false;
   #computesPaths = false;
 
-  constructor(root: string, installed: Installed) {
-    [this.#root, this.#entry, this.#installed] = [root, realpathSync(installed.entry), installed];
-    this.#ownPackage = packageOf(root, this.#entry);
+  constructor(project: Project) {
+    [this.#root, this.#entry, this.#project] = [project.root, realpathSync(project.entry), project];
+    this.#ownPackage = packageOf(project.root, this.#entry);
   }
 
   #note(what: string, file: string): void {
-    const name = guestPath(this.#root, file).match(/.*node_modules\/((@[^/]+\/)?[^/]+)/)?.[1] ?? "the server";
+    const name = guestPath(this.#root, file).match(/.*node_modules\/((@[^/]+\/)?[^/]+)/)?.[1] ?? "its own code";
     if (name !== "undici") this.seen.set(what, (this.seen.get(what) ?? new Set<string>()).add(name));
   }
 
-  /** A package must not get a file of this machine into its component by importing it. */
-  #isInside(file: string): boolean {
-    const path = relative(this.#root, realpathSync(file));
-    return !isAbsolute(path) && path.split(sep)[0] !== "..";
-  }
-
-  async resolve(
-    bundler: PluginBuild,
-    { path, pluginData, ...rest }: OnResolveArgs,
-  ): Promise<OnResolveResult | undefined> {
-    if (pluginData) return undefined;
-    const { importer, kind, resolveDir } = rest;
+  async resolve(bundler: PluginBuild, request: OnResolveArgs): Promise<OnResolveResult | undefined> {
+    const { path, importer, kind, resolveDir } = request;
+    if (request.pluginData) return undefined;
+    const find = (folder: string): Promise<OnResolveResult> =>
+      bundler.resolve(path, { importer, kind, resolveDir: folder, pluginData: true });
+    const ofProject = await this.#project.resolve?.(request, find);
+    if (ofProject) {
+      this.#named.add(ofProject.path ?? "");
+      return ofProject;
+    }
     const standIn = (code: string): OnResolveResult => ({ namespace: "stand-in", path: code });
     if (isBuiltin(path)) return standIn(`module.exports = __builtin("node:${path.replace("node:", "")}")`);
     if (path === "thread-stream") return standIn(THREAD_STREAM);
     const isFinder = ADD_ON_FINDERS.includes(path);
-    const found = isFinder ? undefined : await bundler.resolve(path, { importer, kind, resolveDir, pluginData: true });
-    if (isFinder || path.endsWith(".node") || found?.path.endsWith(".node")) {
+    const found = isFinder ? undefined : await find(resolveDir);
+    if (isFinder || path.endsWith(".node") || found?.path?.endsWith(".node")) {
       this.#note("loads a native add-on", importer);
       const addOn = `__toolcell.nativeAddOn(${JSON.stringify(`of ${guestPath(this.#root, importer)}`)})`;
       return standIn(`module.exports = ${isFinder ? "() => " : ""}${addOn}`);
     }
     // esbuild must find the file itself, or it loses sight of the package's type and of tsconfig.json.
-    if (found?.namespace === "file" && this.#isInside(found.path)) {
+    if (found?.path && found.namespace === "file" && this.#project.mayImport(found.path, importer)) {
       this.#named.add(found.path);
       return undefined;
     }
@@ -89,7 +88,8 @@ class Bundler {
   }
 
   async load(file: string): Promise<OnLoadResult> {
-    if (!this.#isInside(file)) return { errors: [{ text: "it imports a file from outside its packages" }] };
+    const isAllowed = this.#named.has(file) || this.#project.mayImport(file);
+    if (!isAllowed) return { errors: [{ text: "it imports a file from outside its packages" }] };
     if (CONNECTING.test(file)) return { contents: REPLACEMENT };
     const extension = extname(file);
     const contents = readFileSync(file, "utf8");
@@ -97,13 +97,13 @@ class Bundler {
       contents: `module.exports = {}; throw new Error(${JSON.stringify(`Cannot import ${basename(file)}, ${why}`)})`,
     });
     if (extension === ".json") {
-      const isCarried = this.#installed.isCarried(pathFrom(this.#root, file));
-      if (!isCarried && !this.#named.has(file))
+      if (!this.#project.isListed(pathFrom(this.#root, file)) && !this.#named.has(file))
         return refused('as git does not track it, and package.json does not name it under "files"');
       return { contents: `module.exports = JSON.parse(${JSON.stringify(contents.replace(/^\uFEFF/, ""))})` };
     }
     const isScript = /^\.([cm]?[jt]s|[jt]sx)$/.test(extension) || contents.startsWith("#!") || file === this.#entry;
     if (!isScript) return refused("which is no script");
+    this.sources.set(file, contents);
     const isOwn = packageOf(this.#root, file) === this.#ownPackage;
     if (isOwn || relative(this.#root, file).includes("mcp")) {
       this.#listsFolders ||= contents.includes("readdir");
@@ -115,7 +115,7 @@ class Bundler {
     const code = contents.replace(IMPORT_PATTERN, (_, inTemplate, inString) =>
       existsSync(join(dirname(file), dirname(`${inTemplate ?? inString}x`))) ? "" : "__toolcell.nothing + ",
     );
-    const isEntry = file === this.#entry;
+    const isEntry = file === this.#entry && !this.#project.launcher;
     if (!NEEDS_PLACE.test(code)) return { contents: code, loader };
     return placed(this.#root, file, isEntry, code, loader).then(
       (contents) => ({ contents, loader }),
@@ -147,7 +147,7 @@ class Bundler {
 }
 
 /** `table` is code that runs before the server. */
-async function joined(root: string, entry: string, bundler: Bundler, table: string): Promise<string> {
+async function joined({ root, entry, launcher }: Project, bundler: Bundler, table: string): Promise<OutputFile[]> {
   const setup = (hooks: PluginBuild): void => {
     hooks.onResolve({ filter: /^toolcell:table$/ }, () => ({ namespace: "table", path: "table" }));
     hooks.onLoad({ filter: /./, namespace: "table" }, () => ({ contents: table, resolveDir: root }));
@@ -156,9 +156,9 @@ async function joined(root: string, entry: string, bundler: Bundler, table: stri
     hooks.onLoad({ filter: /./, namespace: "file" }, ({ path }) => bundler.load(path));
   };
   // A package may say that importing it has no effect, although its command is all effect. So its exports are used.
-  const contents = `import "toolcell:table"; import * as all from ${JSON.stringify(entry)}; __toolcell.main.exports = all`;
+  const start = launcher ?? `import * as all from ${JSON.stringify(entry)}; __toolcell.main.exports = all`;
   const bundled = await build({
-    stdin: { contents, resolveDir: root },
+    stdin: { contents: `import "toolcell:table"; ${start}`, resolveDir: root },
     absWorkingDir: root,
     bundle: true,
     write: false,
@@ -169,26 +169,27 @@ async function joined(root: string, entry: string, bundler: Bundler, table: stri
     conditions: ["module-sync"],
     // Errors take their names from their classes, which the bundler may rename.
     keepNames: true,
-    minifyWhitespace: true,
-    lineLimit: 400,
+    // A tool's author gets the lines of their own files in a stack.
+    ...(launcher ? { sourcemap: "external", sourcesContent: false } : { minifyWhitespace: true, lineLimit: 400 }),
+    outfile: "bundle.js",
     legalComments: "none",
     logLevel: table ? "silent" : "error",
     plugins: [{ name: "toolcell", setup }],
   });
-  return bundled.outputFiles[0].text;
+  return bundled.outputFiles;
 }
 
-/** The script's value is a function, which takes the runtime's `require` and runs the server. */
-export async function bundle(root: string, installed: Installed): Promise<{ script: string; notes: string[] }> {
-  const bundler = new Bundler(root, installed);
-  const attempt = (table: string): Promise<string> => joined(root, installed.entry, bundler, table);
-  const plain = await attempt("").catch(() => fail("the server cannot be bundled, for the reason above"));
+export async function bundle(project: Project): Promise<Bundled> {
+  const bundler = new Bundler(project);
+  const attempt = (table: string): Promise<OutputFile[]> => joined(project, bundler, table);
+  const plain = await attempt("").catch(() => fail("the code cannot be bundled, for the reason above"));
   // A script that is never loaded may be broken. The runtime then loads the others from their files.
-  const code = bundler.discoversScripts ? await attempt(bundler.scriptTable()).catch(() => plain) : plain;
+  const files = bundler.discoversScripts ? await attempt(bundler.scriptTable()).catch(() => plain) : plain;
+  const [code, sourceMap] = [".js", ".map"].map((ending) => files.find(({ path }) => path.endsWith(ending))?.text);
   const notes = [...bundler.seen].map(
     ([what, names]) => `there is code that ${what} in ${[...names].sort().join(", ")}; that fails if it is used`,
   );
   // A script, unlike a module, lets CommonJS files stay out of strict mode.
   const script = `(async function (__builtin) { const require = __builtin; ${code}\n})`;
-  return { script, notes: notes.sort() };
+  return { script, sourceMap, notes: notes.sort(), sources: bundler.sources };
 }

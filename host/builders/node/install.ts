@@ -1,17 +1,12 @@
 // Puts a server and its dependencies into an empty folder, and finds the script that starts it.
 
-import { spawnSync } from "node:child_process";
-import { cpSync, existsSync, lstatSync, readFileSync, statSync } from "node:fs";
-import { basename, join, matchesGlob } from "node:path";
-import { pathFrom } from "./place.ts";
-import { fail, npm } from "./programs.ts";
-
-export interface Installed {
-  entry: string;
-  package?: { name: string; version: string; integrity: string };
-  /** Whether the file at this path, from the folder and with forward slashes, goes into the component. */
-  isCarried(path: string): boolean;
-}
+import { cpSync, existsSync, lstatSync, realpathSync, statSync } from "node:fs";
+import { basename, isAbsolute, join, relative, sep } from "node:path";
+import { filesIn } from "./archive.ts";
+import { DataFiles } from "./data-files.ts";
+import { guestPath, pathFrom } from "./place.ts";
+import { fail, npm, readJson } from "./programs.ts";
+import type { Project } from "./project.ts";
 
 interface Manifest {
   name?: string;
@@ -33,15 +28,18 @@ const USUAL_ENTRIES = [
   "index.js",
   "server.js",
 ];
-/** What a project's folder may hold that is not meant to be handed on. */
-const PRIVATE = /^(\..*|node_modules|toolcell\.(toml|lock)|id_(rsa|ed25519)|.*\.(env|pem|key|p12|pfx|db|sqlite3?))$/i;
 
-function readJson<T>(file: string): T {
-  try {
-    return JSON.parse(new TextDecoder().decode(readFileSync(file)));
-  } catch (error) {
-    return fail(`${basename(file)} cannot be read: ${error}`);
-  }
+function isInside(root: string, file: string): boolean {
+  const path = relative(root, realpathSync(file));
+  return !isAbsolute(path) && path.split(sep)[0] !== "..";
+}
+
+function installedAt(root: string, entry: string): Pick<Project, "root" | "entry" | "script" | "mayImport"> {
+  return { root, entry, script: guestPath(root, entry), mayImport: (file) => isInside(root, file) };
+}
+
+function packagesIn(root: string): Map<string, string> {
+  return existsSync(join(root, "node_modules")) ? filesIn(root, join(root, "node_modules")) : new Map();
 }
 
 /** A dependency can name a file or a folder of this machine, which must not get into the component. */
@@ -68,7 +66,7 @@ function commandOf(manifest: Manifest, wanted?: string): string | undefined {
   return fail(`${name} has the commands ${names}; name the server's after the package, as in npm:${name}#COMMAND`);
 }
 
-export function installPackage(root: string, source: string): Installed {
+export function installPackage(root: string, source: string): Project {
   const [spec, command] = source.split("#");
   const name = spec.replace(/(?<=.)@.*/, "");
   const { version, integrity = "" } = install(root, spec, spec)[`node_modules/${name}`];
@@ -76,22 +74,18 @@ export function installPackage(root: string, source: string): Installed {
   const script = commandOf(readJson(join(folder, "package.json")), command);
   const entry = join(folder, script ?? fail(`${name} has no command to start, so it is a library and no server`));
   if (!existsSync(entry)) fail(`${name} lacks its command's file, which an install script may make; none is run`);
-  return { entry, package: { name, version, integrity }, isCarried: (path) => path.startsWith("node_modules/") };
+  return {
+    ...installedAt(root, entry),
+    isListed: (path) => path.startsWith("node_modules/"),
+    pack: async () => ({ files: packagesIn(root), manifest: { package: { name, version, integrity } } }),
+  };
 }
 
-/** It is `undefined` outside a repository. The setting would let a repository have git start a program. */
-function trackedFiles(folder: string): Set<string> | undefined {
-  const listed = spawnSync("git", ["-c", "core.fsmonitor=false", "ls-files", "-z"], {
-    cwd: folder,
-    maxBuffer: 1 << 28,
-  });
-  return listed.status === 0 && listed.stdout.length > 0 ? new Set(String(listed.stdout).split("\0")) : undefined;
-}
-
-export function installProject(root: string, folder: string): Installed {
+export function installProject(root: string, folder: string): Project {
   const manifest = readJson<Manifest>(join(folder, "package.json"));
+  // npm would obey a hidden file such as `.npmrc`.
   const isTaken = (path: string): boolean =>
-    path === folder || !(PRIVATE.test(basename(path)) || path.endsWith(".wasm") || lstatSync(path).isSymbolicLink());
+    path === folder || !(/^(\..*|node_modules|.*\.wasm)$/.test(basename(path)) || lstatSync(path).isSymbolicLink());
   cpSync(folder, root, { recursive: true, filter: isTaken });
   install(root, "the project");
 
@@ -102,13 +96,16 @@ export function installProject(root: string, folder: string): Installed {
   const entry = candidates.map((it) => join(root, it)).find((it) => statSync(it, { throwIfNoEntry: false })?.isFile());
   if (!entry) fail(`${folder} has none of ${candidates.join(", ")}; name the server's script as "bin" in package.json`);
 
-  const tracked = trackedFiles(folder);
-  const patterns = (manifest.files ?? []).map((it) => it.replace(/^\.?\/|\/$/g, "")).flatMap((it) => [it, `${it}/**`]);
-  const isDeclared = (path: string): boolean => patterns.some((pattern) => matchesGlob(path, pattern));
-  const which = `${tracked ? "git tracks or " : ""}package.json names under "files"`;
-  console.error(`Building ${pathFrom(root, entry)}, with the data files that ${which}`);
+  console.error(`Building ${pathFrom(root, entry)}`);
+  const original = realpathSync(folder);
+  const data = new DataFiles(original, manifest.files ?? [], true);
   return {
-    entry,
-    isCarried: (path) => /^(node_modules\/|package\.json$)/.test(path) || !!tracked?.has(path) || isDeclared(path),
+    ...installedAt(root, entry),
+    isListed: (path) => /^(node_modules\/|package\.json$)/.test(path) || data.isListed(path),
+    async pack({ sources }) {
+      const own = [...sources].filter(([file]) => isInside(root, file) && !file.includes(`${sep}node_modules${sep}`));
+      const taken = data.choose(new Map(own.map(([file, text]) => [join(original, relative(root, file)), text])));
+      return { files: new Map([...taken, ...packagesIn(root), ["package.json", join(root, "package.json")]]) };
+    },
   };
 }

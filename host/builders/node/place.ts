@@ -1,7 +1,7 @@
 // Tells a file where it lies, which it would no longer know inside a bundle.
 
 import { existsSync, readFileSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 import { transform } from "esbuild";
 import { OWN_FOLDER } from "./layout.ts";
 
@@ -11,9 +11,10 @@ export type Loader = "js" | "ts" | "tsx";
 export const NEEDS_PLACE =
   /__dirname|__filename|import\.meta|module\.(parent|filename)|\brequire\b(?!\(\s*("[^"\n]*"|'[^'\n]*')\s*\))/;
 
-/** With forward slashes, on Windows too. */
+/** With forward slashes, on Windows too. A tool's file from outside its folder gets a place inside. */
 export function pathFrom(root: string, file: string): string {
-  return relative(root, file).replaceAll(sep, "/");
+  const path = relative(root, file).replaceAll(sep, "/");
+  return path.startsWith("../") ? (path.match(/(?<=\/)node_modules\/.*/)?.[0] ?? path.replaceAll("../", "_/")) : path;
 }
 
 export function guestPath(root: string, file: string): string {
@@ -23,12 +24,13 @@ export function guestPath(root: string, file: string): string {
 /** The folder of the nearest package.json. */
 export function packageOf(root: string, file: string): string {
   const folder = dirname(file);
-  return folder === root || existsSync(join(folder, "package.json")) ? folder : packageOf(root, folder);
+  return folder === root || folder === file || existsSync(join(folder, "package.json")) ? folder : packageOf(root, folder);
 }
 
 export function isModule(root: string, file: string): boolean {
   if (/\.[cm]js$/.test(file)) return file.endsWith(".mjs");
-  return /"type"\s*:\s*"module"/.test(readFileSync(join(packageOf(root, file), "package.json"), "utf8"));
+  const manifest = join(packageOf(root, file), "package.json");
+  return existsSync(manifest) && /"type"\s*:\s*"module"/.test(readFileSync(manifest, "utf8"));
 }
 
 /** esbuild marks the names that the file does not declare itself, and each mark is then filled in. */
@@ -51,8 +53,9 @@ export async function placed(
   const define = { "import.meta": "__toolcell_meta", ...((loader !== "js" || !isModule(root, file)) && commonJs) };
   const tsconfig = join(root, "tsconfig.json");
   const tsconfigRaw = loader !== "js" && existsSync(tsconfig) ? readFileSync(tsconfig, "utf8") : undefined;
-  const options = { loader, define, tsconfigRaw, sourcefile: path, keepNames: loader !== "js" };
-  return (await transform(contents, options)).code
+  const options = { loader, define, tsconfigRaw, sourcefile: basename(file), keepNames: loader !== "js" };
+  const sourcemap = !file.includes("node_modules") && "inline";
+  return (await transform(contents, { ...options, sourcemap })).code
     .replace(/\b__toolcell_require(?=\(\s*(\/\*.*?\*\/\s*)?"[^"\n]*"\s*\))/g, "require")
     .replace(/\b__toolcell_require\.main\b/g, () => (isEntry ? "module" : "__toolcell.main"))
     .replace(/\b__toolcell_require\b/g, () => `__toolcell.requireFrom(${quoted})`)

@@ -1,10 +1,20 @@
 // Runs the programs that a build needs, and ends the build when one fails.
 
 import { type SpawnSyncOptions, spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { basename } from "node:path";
 
 export function fail(why: string): never {
   console.error(why);
   process.exit(1);
+}
+
+export function readJson<T>(file: string): T {
+  try {
+    return JSON.parse(new TextDecoder().decode(readFileSync(file)));
+  } catch (error) {
+    return fail(`${basename(file)} cannot be read: ${error}`);
+  }
 }
 
 /** Gives the program's stdout. Its stderr goes to the user, and `why` follows that if it fails. */

@@ -40,6 +40,14 @@ pub(crate) struct Manifest {
     pub(crate) kind: Option<Kind>,
     pub(crate) package: Option<Package>,
     pub(crate) notes: Vec<String>,
+    /// A file has this if it was made with the SDK for Python or TypeScript.
+    pub(crate) sdk: Option<SdkGuest>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+pub(crate) struct SdkGuest {
+    /// Whether its modules hold anything that can change.
+    pub(crate) keep: bool,
 }
 
 /// The published package that a file was made of.
@@ -92,6 +100,13 @@ pub(crate) fn find_section(file: impl Read + Seek) -> io::Result<Option<Range<u6
         start = content + size;
     }
     Ok(None)
+}
+
+/// For a file that is in memory, and is yet to be loaded.
+pub(crate) fn manifest_of(file: &[u8]) -> Option<Manifest> {
+    let start = find_section(io::Cursor::new(file)).ok()??.end;
+    let mut archive = ZipArchive::new(io::Cursor::new(file.get(start as usize..)?)).ok()?;
+    serde_json::from_reader(archive.by_name(MANIFEST).ok()?.take(MAX_MANIFEST)).ok()
 }
 
 impl OwnFiles {

@@ -3,7 +3,7 @@
 pub use crate::catalog::lock::{Lock, Pin};
 pub use crate::catalog::{Found, scan, scan_existing, shown};
 pub use crate::own_files::Package;
-pub use crate::schema::refusable;
+pub use crate::schema::{refusable, rewrite_for_clients};
 pub use toolcell_cell::child::confinement::lacking as confinement_lacking;
 pub use toolcell_cell::{Description, Kind};
 
@@ -50,6 +50,11 @@ impl Build {
         }
     }
 
+    /// Whether it was made with the SDK for Python or TypeScript.
+    pub fn is_of_sdk(&self) -> bool {
+        self.description.listing.about.keep.is_some()
+    }
+
     /// What a lock file records of it.
     pub fn pin(&self, source: Option<String>, signer: Option<Signer>) -> Pin {
         let Description { imports, listing, .. } = self.description.clone();
@@ -82,14 +87,12 @@ impl Reviewer {
     }
 
     /// Runs a server with all that `config` grants to `name`, and puts its lists into the description.
-    ///
-    /// The error says why it has listed nothing, in its own words if it had any.
     pub fn list_server<'a>(
         &'a self,
         build: &'a mut Build,
         name: &'a ComponentName,
         config: Config,
-    ) -> BoxFuture<'a, Result<(), String>> {
+    ) -> BoxFuture<'a, Result<(), Unlisted>> {
         Box::pin(async move {
             let settings = config.settings(name).clone();
             settings.set_aside.clone().map_or(Ok(()), Err)?;
@@ -99,9 +102,33 @@ impl Reviewer {
             let services = SharedServices::new(tokio::sync::watch::channel(Arc::new(config)).1);
             let lister = ServerLister::new(executors, ServerStarter { services, slow_lane: None });
             let lists = server_lists::fresh(&self.0, &lister, &Arc::new(component)).await?;
+            let checked = lists.check();
+            // A guest that has failed for want of a grant may still have said which ones it needs.
             build.description.listing = lists.listing;
+            checked.map_err(|why| Unlisted { why, printed: lists.printed, is_mistake: lists.is_mistake })?;
             build.description.notes.extend(lists.notes);
             Ok(())
         })
+    }
+}
+
+/// Whether these are the bytes of a file that was made with the SDK for Python or TypeScript.
+pub fn is_of_sdk(file: &[u8]) -> bool {
+    crate::own_files::manifest_of(file).is_some_and(|manifest| manifest.sdk.is_some())
+}
+
+/// Why a server has listed nothing.
+pub struct Unlisted {
+    /// This has its own words, if it had any.
+    pub why: String,
+    /// The end of what it wrote to stderr.
+    pub printed: String,
+    /// Whether its code has a mistake that no setting could mend. Only an SDK's guest can tell that.
+    pub is_mistake: bool,
+}
+
+impl From<String> for Unlisted {
+    fn from(why: String) -> Self {
+        Self { why, printed: String::new(), is_mistake: false }
     }
 }

@@ -88,8 +88,8 @@ impl Options {
             let unreadable = Unreadable::default();
             let input = unreadable.in_lines(our_input);
             let result = unreadable.or(async { work(&greet(input, our_output, either_era()).await?).await }).await;
-            // The client is gone now, and a server on stdio may have something to save when its input ends.
-            let _ = tokio::time::timeout(3 * FAREWELL, serving).await;
+            // The client is gone now, but a tool may have work to finish, and a server something to save.
+            let _ = serving.await;
             result
         })
     }

@@ -2,6 +2,7 @@
 
 use crate::project::{self, Source};
 use crate::terminal::{self, BAD, BOLD};
+use crate::wiring;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -53,6 +54,9 @@ pub(super) fn run(args: &Args) -> Result<()> {
 
 fn build(source: &Source, output: &Path) -> Result<()> {
     let component = project::build(source)?;
+    if toolcell_server::review::is_of_sdk(&component) {
+        wiring::run_alone(project::try_out(&component, output))?;
+    }
     let cannot_write = || format!("cannot write {}", output.display());
     output.parent().map(std::fs::create_dir_all).transpose().with_context(cannot_write)?;
     replace_file(output, &component).with_context(cannot_write)?;

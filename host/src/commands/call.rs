@@ -37,16 +37,17 @@ pub(super) fn run(Args { words, options }: Args) -> Result<()> {
         [tool, json] => (tool, parse_arguments(json)?),
         _ => bail!(UsageError("give a server, a tool, and its arguments as one JSON object in quotes".into())),
     };
-    let called =
-        options.with_client(target.first().map(String::as_str), async |client| call(client, tool, arguments).await);
-    let mut result = match called.map_err(anyhow::Error::downcast::<ErrorData>) {
-        Ok(result) => result,
-        Err(Ok(error)) if options.json => {
-            return terminal::print_json(&json!({ "error": error })).and(Err(Reported.into()));
-        }
+    // The result is shown at once, although a local tool may have work to finish after it.
+    let work = async |client: &Client| show(call(client, tool, arguments).await?, &options);
+    match options.with_client(target.first().map(String::as_str), work).map_err(anyhow::Error::downcast::<ErrorData>) {
+        Ok(()) => Ok(()),
+        Err(Ok(error)) if options.json => terminal::print_json(&json!({ "error": error })).and(Err(Reported.into())),
         Err(Ok(error)) => bail!("{} (code {})", error.message, error.code.0),
-        Err(Err(error)) => return Err(error),
-    };
+        Err(Err(error)) => Err(error),
+    }
+}
+
+fn show(mut result: Value, options: &Options) -> Result<()> {
     let is_error = result["isError"] == true;
     if options.json {
         terminal::print_json(&result)?;

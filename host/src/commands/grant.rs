@@ -3,7 +3,7 @@
 use crate::args::{Settings, ToolsFolder};
 use crate::error::UsageError;
 use crate::grants::Grants;
-use crate::terminal;
+use crate::{server_review, terminal};
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 use toolcell_core::{ComponentName, Need, Wanted};
@@ -36,14 +36,20 @@ pub(super) async fn run(args: Args) -> Result<()> {
     };
     let name = ComponentName::from_key(&args.name);
     let existing = Some(path.clone()).filter(|path| path.exists());
-    let config = Config::load(Inputs { file: existing, limits_only: true, ..args.settings.inputs(&[]) })?;
+    let without_grants = Inputs { file: existing, limits_only: true, ..args.settings.inputs(&[]) };
+    let config = Config::load(without_grants.clone())?;
     let tools = args.tools.path(&args.settings.file, &name);
     let file = scan(std::slice::from_ref(&tools))?.files.remove(&name);
     let file =
         file.with_context(|| format!("there is no `{name}` in {}; name its folder with --dir", shown(&tools)))?;
     let progress = terminal::progress(format!("Compiling {}", shown(&file)), None);
-    let build = Reviewer::new(&config.limits)?.build(&file, config.settings(&name)).await?;
+    let reviewer = Reviewer::new(&config.limits)?;
+    let mut build = reviewer.build(&file, config.settings(&name)).await?;
     drop(progress);
+    if build.is_of_sdk() {
+        // One that fails without a grant has still said what it needs.
+        let _ = server_review::list(&reviewer, &mut build, &name, without_grants).await?;
+    }
 
     let mut grants = Grants::read(&path, &name)?;
     let mut accepted = Vec::new();

@@ -2,16 +2,18 @@
 
 mod cargo;
 mod embedded;
-pub(crate) mod node_server;
+pub(crate) mod node;
 mod program;
 pub(crate) mod python;
 mod script_builder;
 pub(crate) mod side_module;
 mod source;
 mod template;
+mod trial;
 
 pub(crate) use source::{Language, Source};
 pub(crate) use template::{create, update_sdk};
+pub(crate) use trial::try_out;
 
 use anyhow::Result;
 
@@ -20,9 +22,6 @@ pub(crate) fn build(source: &Source) -> Result<Vec<u8>> {
     match source.language {
         Language::Rust => cargo::build(&source.path),
         Language::Python => python::build(&source.path),
-        Language::Ts if node_server::is_in(&source.path) => {
-            node_server::build(std::path::absolute(&source.path)?.as_os_str())
-        }
-        Language::Ts => script_builder::typescript(&source.path),
+        Language::Ts => node::build(&source.path),
     }
 }

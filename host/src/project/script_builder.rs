@@ -3,7 +3,7 @@
 use super::embedded::unpack;
 use super::program::{run, succeeds};
 use anyhow::{Context, Result, ensure};
-use include_dir::{Dir, include_dir};
+use include_dir::Dir;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -11,16 +11,9 @@ use std::process::Command;
 use toolcell_core::Digest;
 use toolcell_server::config::cache_dir;
 
-static TYPESCRIPT: Dir = include_dir!("$CARGO_MANIFEST_DIR/builders/typescript");
-
 const TOOLS: &str = "build-tools.txt";
 const NODE_OPTIONS: [&str; 2] = ["--experimental-strip-types", "--no-warnings"];
 pub(super) const GET_NODE: &str = "Node 22.6 or later, with npm";
-
-pub(super) fn typescript(source: &Path) -> Result<Vec<u8>> {
-    let home = Home::for_node("typescript", &TYPESCRIPT)?;
-    home.build(node().arg(home.folder.join("build.ts")), &as_argument(source), &home.folder.join("packages"), GET_NODE)
-}
 
 /// Node, set to run TypeScript.
 pub(super) fn node() -> Command {

@@ -122,7 +122,7 @@ impl PypiPackage {
         let _progress = terminal::progress(format!("Compiling {name}"), None);
         let (reviewer, ungranted) = (Reviewer::new(&config.limits)?, Config::load(Inputs::default())?);
         let mut build = reviewer.build_bytes(Path::new(name.as_str()), component, config.settings(&name)).await?;
-        Ok(reviewer.list_server(&mut build, &name, ungranted).await.map_err(|why| text::line(&why, 8000)))
+        Ok(reviewer.list_server(&mut build, &name, ungranted).await.map_err(|unlisted| text::line(&unlisted.why, 8000)))
     }
 }
 

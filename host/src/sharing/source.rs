@@ -5,7 +5,7 @@ use super::npm::NpmPackage;
 use super::pypi::PypiPackage;
 use super::registry::{Pulled, Registry};
 use super::signature::{self, Evidence};
-use crate::project::node_server;
+use crate::project::node;
 use crate::terminal;
 use anyhow::{Context, Result, bail};
 use oci_client::{Reference, RegistryOperation};
@@ -122,7 +122,7 @@ impl Source {
             Self::Url(url) => download::send(download::client(&config.outbound)?.get(url.clone()), limit).await?,
             Self::Npm(package) => {
                 terminal::say(format_args!("Making a component of {package}"));
-                limit.check(node_server::build(package.to_string().as_ref())?)?
+                limit.check(node::build_published(package.to_string().trim_start_matches("npm:"))?)?
             }
             Self::Pypi(package) => {
                 terminal::say(format_args!("Making a component of {package}"));

@@ -1,95 +1,95 @@
-"""toolcell, through the component's imports."""
+"""toolcell, through requests on the standard streams."""
 
-import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import base64
+import time
 from typing import Any
 
-from componentize_py_types import Err
-from wit_world.imports import atomics, call, caller, calls, changes, instance, store
-
+from .._content import ToolError
 from .._host import CallError, Host
-from .._types import to_json
+from .._types import plain
+from . import calls, channel, serving
+from .channel import Refusal
 
 
 class Toolcell(Host):
     def progress(self, done: float, total: float | None, message: str | None) -> None:
-        call.progress(float(done), None if total is None else float(total), message)
+        _notify("progress", progress=float(done), total=None if total is None else float(total), message=message)
 
     def log(self, level: str, data: object) -> None:
-        call.log(call.Level[level.upper()], to_json(data))
+        _notify("message", level=level, data=plain(data))
 
     def resource_updated(self, uri: str) -> None:
-        changes.resource_updated(uri)
+        _notify("resources/updated", uri=uri)
 
     def meta(self) -> dict[str, Any]:
-        return dict(json.loads(call.meta()))
+        return dict(_request("meta"))
 
     def caller(self) -> str | None:
-        return caller.name()
+        return calls.current().params.get("caller")
 
     def time_left(self) -> float:
-        return caller.time_left()
+        return max(calls.current().deadline - time.monotonic(), 0)
 
     def is_new(self) -> bool:
-        return instance.is_new()
+        return calls.current().is_first
 
     def list_tools(self) -> list[dict[str, Any]]:
-        return list(_parsed(calls.list_tools))
+        return list(_use_tools("list-tools"))
 
     def call_tool(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        # Half of a surrogate pair would trap on its way out, unless it is written as an escape.
-        escaped = to_json(arguments).encode(errors="backslashreplace").decode()
-        return dict(_parsed(lambda: calls.call_tool(name, escaped)))
+        return dict(_use_tools("call-tool", name=name, arguments=plain(arguments)))
 
-    def answer(self, key: str) -> dict[str, Any] | None:
-        answer = call.answer(key)
-        return None if answer is None else dict(json.loads(answer))
+    def ask(self, key: str, method: str, params: dict[str, Any]) -> dict[str, Any]:
+        call = calls.current()
+        question = {"call": call.id, "key": key, "method": method, "params": plain(params)}
+        try:
+            answered = channel.request("ask", question, serving.wait_for_answer)
+        except Refusal as refusal:
+            raise ToolError(f"the question {key!r} has no answer: {refusal}") from None
+        call.set_time_left(answered["timeLeft"])
+        return dict(answered["answer"])
 
     def can_ask(self, kind: str) -> bool:
-        return call.can_ask(kind)
+        return bool(_request("can-ask", kind=kind))
 
     def get(self, bucket: str, key: str) -> bytes | None:
-        with _open(bucket) as opened:
-            return opened.get(key)
+        value = _use_store("get", bucket=bucket, key=key)["value"]
+        return None if value is None else base64.b64decode(value)
 
     def put(self, bucket: str, key: str, value: bytes | None) -> None:
-        with _open(bucket) as opened:
-            if value is None:
-                opened.delete(key)
-            else:
-                opened.set(key, value)
+        _use_store("put", bucket=bucket, key=key, value=None if value is None else base64.b64encode(value).decode())
 
     def keys(self, bucket: str) -> list[str]:
-        with _open(bucket) as opened:
-            pages = [opened.list_keys(None)]
-            while pages[-1].cursor is not None:
-                pages.append(opened.list_keys(pages[-1].cursor))
-            return [key for page in pages for key in page.keys]
+        page = _use_store("keys", bucket=bucket)
+        keys = list(page["keys"])
+        while page["hasMore"]:
+            page = _use_store("keys", bucket=bucket, skip=len(keys))
+            keys += page["keys"]
+        return keys
 
     def increment(self, bucket: str, key: str, delta: int) -> int:
         if delta < 0:
             raise ValueError("a counter can only grow")
-        with _open(bucket) as opened:
-            return atomics.increment(opened, key, delta)
+        return int(_use_store("increment", bucket=bucket, key=key, delta=delta)["number"])
 
 
-def _parsed(request: Callable[[], str]) -> Any:
+def _notify(method: str, **params: object) -> None:
+    channel.notify(method, progressToken=calls.current().id, **params)
+
+
+def _request(method: str, **params: object) -> Any:
+    return channel.request(method, params | {"call": calls.current().id})
+
+
+def _use_tools(method: str, **params: object) -> Any:
     try:
-        return json.loads(request())
-    except Err as error:
-        raise CallError(error.value.kind, error.value.message) from None
+        return _request(method, **params)
+    except Refusal as refusal:
+        raise CallError(refusal.kind, str(refusal)) from None
 
 
-@contextmanager
-def _open(name: str) -> Iterator[store.Bucket]:
+def _use_store(method: str, **params: object) -> Any:
     try:
-        with store.open(name) as bucket:
-            yield bucket
-    except Err as error:
-        cause = error.value
-    else:
-        return
-    if isinstance(cause, store.Error_Other):
-        raise OSError(cause.value)
-    raise PermissionError("the key-value store is not granted")
+        return _request(method, **params)
+    except Refusal as refusal:
+        raise (PermissionError if refusal.kind == "denied" else OSError)(str(refusal)) from None

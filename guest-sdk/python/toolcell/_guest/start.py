@@ -1,51 +1,63 @@
-"""Imports a tool while its component is built."""
+"""Runs a tool's own modules, and then serves its calls."""
 
 import importlib
+import os
 import sys
 import traceback
-from contextlib import suppress
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
+from types import CodeType
 
-from toolcell_runtime.preparation import Refusal
+from toolcell_runtime.layout import APP, HOME
+from toolcell_runtime.placeholder import Unavailable
 
-from .. import _host
-from .._items import PROMPTS, RESOURCES, TOOLS
+from .. import _host, needs
+from .._items import ABOUT, DuplicateName
+from . import serving
 from .host import Toolcell
+from .methods import Failure
 
-#: An HTTP library imports these only for its first request, and each call would have to compile them.
-_AT_WORK = {
-    "httpx": ["httpcore", "anyio._backends._asyncio", "anyio.streams.tls"],
-    "httpx2": ["httpcore2", "anyio._backends._asyncio"],
-}
+#: No variable and no grant could make one of these go away.
+_MISTAKES = (SyntaxError, NameError, ImportError, Unavailable, DuplicateName)
+
+_host.current = Toolcell()
 
 
-def start(entry: str, imported: list[str]) -> None:
-    """`imported` is what the tool's own files import anywhere, inside a function too."""
+def serve(module: str, code: CodeType | None) -> None:
+    """`code` is that of a module outside any package. With it the start need not look through any folder."""
+    if os.environ["PWD"] == HOME:
+        # A tool is run from its project's folder, and what it writes there goes into its home all the same.
+        os.chdir(APP)
+        os.environ["PWD"] = APP
+    serving.serve(lambda: _start(module, code))
+
+
+def _start(name: str, code: CodeType | None) -> Failure | None:
     try:
-        importlib.import_module(entry)
-    except BaseException as error:
-        raise Refusal(_explain(error)) from None
-    if not (TOOLS or RESOURCES or PROMPTS):
-        raise Refusal("Nothing is offered; put @tool from toolcell on a function.")
-    for name in [*imported, *(name for library in _AT_WORK if library in imported for name in _AT_WORK[library])]:
-        # An import that fails may be meant to. If not, the call that makes it says why.
-        with suppress(Exception):
+        if code:
+            spec = ModuleSpec(name, SourceFileLoader(name, code.co_filename), origin=code.co_filename)
+            spec.has_location = True
+            module = sys.modules[name] = module_from_spec(spec)
+            exec(code, vars(module))
+        else:
             importlib.import_module(name)
-    _host.current = Toolcell()
+    except BaseException as error:
+        return _explain(error)
+    return None
 
 
-def _explain(error: BaseException) -> str:
+def _explain(error: BaseException) -> Failure:
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [
-        frame
-        for frame in report.stack
-        if "/.toolcell/runtime/" not in frame.filename and "importlib" not in frame.filename
-    ]
-    text = "".join(report.format())
-    if isinstance(error, ModuleNotFoundError):
+    is_of_environment = report.stack[-1].filename == "<frozen os>" and isinstance(error, KeyError)
+    report.stack[:] = [it for it in report.stack if "/.toolcell/runtime/" not in it.filename and it.filename[0] != "<"]
+    print("".join(report.format()), end="", file=sys.__stderr__)
+    text = f"{type(error).__name__}: {error}"
+    if is_of_environment:
+        text = f"it reads the variable {error.args[0]}, which is not granted"
+        if not any(need.get("name") == error.args[0] for need in ABOUT["needs"]):
+            needs.variable(error.args[0], "Its code reads this at its start")
+    elif isinstance(error, ModuleNotFoundError):
         missing = (error.name or "").partition(".")[0]
-        if missing in sys.stdlib_module_names:
-            return f"{text}\nThe sandbox has no {missing}; use something else."
-        return (
-            f"{text}\nName its package under `dependencies`, in pyproject.toml or in the file's `# /// script` block."
-        )
-    return text
+        declare = "name its package under `dependencies`, in pyproject.toml or in the file's `# /// script` block"
+        text += f"; {'a cell does not have it' if missing in sys.stdlib_module_names else declare}"
+    return Failure(text, isinstance(error, _MISTAKES))

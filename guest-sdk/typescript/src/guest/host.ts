@@ -1,58 +1,60 @@
-// toolcell, through the component's imports.
+// toolcell, through requests on the standard streams.
 
-import * as call from "toolcell:mcp/call@1.1.0";
-import * as caller from "toolcell:mcp/caller@1.1.0";
-import * as calls from "toolcell:mcp/calls@1.1.0";
-import { resourceUpdated } from "toolcell:mcp/changes@1.1.0";
-import { isNew } from "toolcell:mcp/instance@1.1.0";
-import { increment } from "wasi:keyvalue/atomics@0.2.0-draft";
-import { type Bucket, open } from "wasi:keyvalue/store@0.2.0-draft";
-import { CallError, type Host } from "../host.ts";
+import { CallError, type Host, type Json, type ToolEntry } from "../host.ts";
+import { type Call, currentCall, deadlineIn } from "./calls.ts";
+import { notify, Refusal, request, requestSync } from "./channel.ts";
 
-/** Each is opened once, since its handle lives as long as the instance. */
-const buckets = new Map<string, Bucket>();
+function tell(method: string, params: Json): void {
+  notify(method, { progressToken: currentCall().id, ...params });
+}
 
-function inBucket<T>(name: string, work: (bucket: Bucket) => T): T {
+function fromHost<T = Json>(method: string, params: Json = {}): T {
+  return requestSync(method, { ...params, call: currentCall().id }) as T;
+}
+
+function useTools<T>(method: string, params?: Json): T {
   try {
-    const bucket = buckets.get(name) ?? open(name);
-    buckets.set(name, bucket);
-    return work(bucket);
+    return fromHost(method, params);
   } catch (error) {
-    const cause = (error as { payload?: { val?: string } }).payload;
-    throw cause ? new Error(cause.val ?? "the key-value store is not granted") : error;
+    throw error instanceof Refusal ? new CallError(error.kind, error.message) : error;
   }
 }
 
-function parsed<T>(request: () => string): T {
-  try {
-    return JSON.parse(request());
-  } catch (error) {
-    const cause = (error as { payload?: { kind: string; message: string } }).payload;
-    throw cause ? new CallError(cause.kind, cause.message) : error;
-  }
+/** The time that a person takes is not the call's. */
+function answerOf(call: Call, { answer, timeLeft }: Json): Json {
+  call.deadline = deadlineIn(timeLeft);
+  return answer as Json;
 }
 
 export const toolcell: Host = {
-  progress: (done, total, message) => call.progress(done, total, message),
-  log: (level, data) => call.log(level, JSON.stringify(data ?? null)),
-  resourceUpdated: (uri) => resourceUpdated(uri),
-  meta: () => JSON.parse(call.meta()),
-  caller: () => caller.name(),
-  timeLeft: () => caller.timeLeft(),
-  isNew: () => isNew(),
-  listTools: () => parsed(() => calls.listTools()),
-  callTool: (name, args) => parsed(() => calls.callTool(name, JSON.stringify(args))),
-  answer: (key) => JSON.parse(call.answer(key) ?? "null") ?? undefined,
-  canAsk: (kind) => call.canAsk(kind),
-  get: (name, key) => inBucket(name, (bucket) => bucket.get(key)),
-  put: (name, key, value) => inBucket(name, (bucket) => (value ? bucket.set(key, value) : bucket.delete(key))),
-  increment: (name, key, delta) => Number(inBucket(name, (bucket) => increment(bucket, key, BigInt(delta)))),
-  keys: (name) =>
-    inBucket(name, (bucket) => {
-      const pages = [bucket.listKeys(undefined)];
-      for (let next = pages[0].cursor; next !== undefined; next = pages[pages.length - 1].cursor) {
-        pages.push(bucket.listKeys(next));
-      }
-      return pages.flatMap((page) => page.keys);
-    }),
+  progress: (progress, total, message) => tell("progress", { progress, total, message }),
+  log: (level, data) => tell("message", { level, data: data ?? null }),
+  resourceUpdated: (uri) => tell("resources/updated", { uri }),
+  meta: () => fromHost("meta"),
+  caller: () => currentCall().caller,
+  timeLeft: () => Math.max(currentCall().deadline - performance.now(), 0) / 1000,
+  isNew: () => currentCall().isFirst,
+  listTools: () => useTools<ToolEntry[]>("list-tools"),
+  callTool: (name, args) => useTools("call-tool", { name, arguments: args }),
+  askSync: (key, method, params) => answerOf(currentCall(), fromHost("ask", { key, method, params })),
+  async ask(key, method, params) {
+    const call = currentCall();
+    return answerOf(call, await request("ask", { call: call.id, key, method, params }));
+  },
+  canAsk: (kind) => fromHost<boolean>("can-ask", { kind }),
+  get(bucket, key) {
+    const { value } = fromHost("get", { bucket, key });
+    return value === null ? undefined : new Uint8Array(Buffer.from(value as string, "base64"));
+  },
+  put: (bucket, key, value) => fromHost("put", { bucket, key, value: value && Buffer.from(value).toString("base64") }),
+  increment: (bucket, key, delta) => fromHost("increment", { bucket, key, delta }).number as number,
+  keys(bucket) {
+    const keys: string[] = [];
+    for (let hasMore = true; hasMore; ) {
+      const page = fromHost<{ keys: string[]; hasMore: boolean }>("keys", { bucket, skip: keys.length });
+      keys.push(...page.keys);
+      hasMore = page.hasMore;
+    }
+    return keys;
+  },
 };

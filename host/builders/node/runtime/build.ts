@@ -2,7 +2,7 @@
 //
 // Usage: build.ts OUTPUT WORK_FOLDER [clippy]
 
-import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { build } from "esbuild";
@@ -49,6 +49,7 @@ function writeCrate(): void {
   copy(join(skeleton, "Cargo.toml_"), join(crate, "Cargo.toml"));
   copy(sources["rquickjs-sys"], join(crate, "engine"));
   copy(join(HERE, "rust"), join(crate, "src"));
+  copy(realpathSync(join(HERE, "posix.wit")), join(crate, "posix.wit"));
   copy(join(HERE, "crate.lock"), join(crate, "Cargo.lock"));
   patch(crate, LIBRARY_PATCHES);
   patch(join(crate, "engine"), ENGINE_PATCHES);

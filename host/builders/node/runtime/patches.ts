@@ -114,6 +114,27 @@ writeable = "0.6"
 rquickjs-sys = { path = "engine" }
 `;
 
+const [FS, MODES] = ["src/builtin/fs.rs", "crate::modules::modes"];
+
+/** The library keeps each mode in a table of its own, and leaves the file as it is. */
+const MODE_PATCHES: Patch[] = [
+  [FS, /fn set_mode_override_for_(path|fd)\([^{]*\{/g, "$& return;"],
+  [FS, 'obj.set("mode", mode)', `obj.set("mode", mode as u32 & !0o777 | ${MODES}::of_last_status())`],
+  [FS, "opts.open(&fs_path)", `${MODES}::creating_with(mode as u32, || $&)`],
+  [FS, /if recursive \{\s+std::fs::create_dir_all\(p\)[^;]*/, `${MODES}::creating_with(mode, || $&)`],
+  [FS, "std::fs::create_dir(&dir_path)", `${MODES}::creating_with(0o700, || $&)`],
+  [FS, "std::fs::copy(&fs_src, &fs_dest)", `${MODES}::copy(&fs_src, &fs_dest)`],
+  [FS, /chmod is not supported on WASI; verify.*\s+match std::fs::metadata\(&fs_path\)/, `$&.and_then(|_| ${MODES}::set(mode))`],
+  [
+    FS,
+    /Some\(_\) => \{\s+\/\/ fchmod is not supported[\s\S]*?None\s+\}/,
+    `Some(file) => file.metadata().and_then(|_| ${MODES}::set(mode)).err().map(|it| super::make_fs_error(&ctx, &it, "fchmod", None)),`,
+  ],
+  ...["fs", "fs_promises"].map(
+    (name): Patch => [`src/builtin/${name}.js`, /fs_mkdir\(pathString, recursive, mode/g, "$& & ~process.umask()"],
+  ),
+];
+
 export const LIBRARY_PATCHES: Patch[] = [
   // The manifest's end names forks and a crate that is not published. Nothing that is built here needs them.
   ["Cargo.toml", /golem-websocket = \{ version[\s\S]*/, MANIFEST_END],
@@ -150,10 +171,13 @@ export const LIBRARY_PATCHES: Patch[] = [
   [
     "src/builtin/fs_promises.js",
     "export async function appendFile(path, data, options) {",
-    `$& if (options && !(path instanceof FileHandle)) {
+    `$& if (!(path instanceof FileHandle)) {
       return writeFile(path, data, { flag: 'a', ...(typeof options === 'string' ? { encoding: options } : options) });
     }`,
   ],
+  ...MODE_PATCHES,
+  // `src/pending-work.ts` must know whether a request is on its way.
+  ["src/builtin/node_http.js", /await (this\._nativeRe[qs]\.[^;]*);/g, "await __wasm_rquickjs_in_flight($1);"],
   // These would use a global `require`, which Node does not have.
   ...["events", "fs", "fs_promises", "internal/fs/utils"].map(
     (name): Patch => [`src/builtin/${name}.js`, /(globalThis\.|(?<![\w.]))require\('node:/g, `(${ANY_REQUIRE})('node:`],

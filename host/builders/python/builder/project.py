@@ -1,4 +1,7 @@
-"""Makes a component of a Python file or folder: a server on `mcp` or `fastmcp`, or a tool for toolcell's SDK."""
+"""Makes a component of a Python file or folder: a server on `mcp` or `fastmcp`, or a tool for toolcell's SDK.
+
+None of the project's own files is in the snapshot, so that serves again after an edit.
+"""
 
 import json
 import re
@@ -8,19 +11,18 @@ from pathlib import Path
 
 from . import choice, project_files, site_packages, snapshot
 from .componentize import BuildError, componentize
+from .examine import examine
 from .programs import say
+from .project_files import Reached
 from .project_settings import Project, package_root, read_project
 from .published import FRAMEWORKS
-from .site_packages import Installed
 from .snapshot import SITE, Plan, outermost
-
-EARLY_VARIABLE = re.compile(r"^\w.*\b(?:getenv\(|environ[.\[])")
 
 
 def build(source: Path, cache: Path) -> bytes:
     project = read_project(source)
-    files, imported = project_files.collect(project)
-    tops = set(map(outermost, imported))
+    files, reached = project_files.collect(project)
+    tops = set(map(outermost, reached.imported))
     named = [re.match(r"\s*([\w.-]*)", line)[1].lower() for line in project.dependencies]  # type: ignore[index]
     # The SDK is on no index, and a tool that was ported to it may still list the framework that it no longer imports.
     unused = {"toolcell", *([] if tops.intersection(FRAMEWORKS) else FRAMEWORKS)}
@@ -29,21 +31,20 @@ def build(source: Path, cache: Path) -> bytes:
     say(f"Building {project.entry.name}")
     if "wit_world" in tops and (project.entry.parent / "wit").is_dir():
         return _build_without_sdk(project, dependencies, files, cache)
-    is_server = "toolcell" not in tops and tops.intersection(FRAMEWORKS)
-    return (_build_server if is_server else _build_tool)(project, dependencies, files, imported, cache)
+    if "toolcell" not in tops and tops.intersection(FRAMEWORKS):
+        return _build_server(project, dependencies, files, reached.imported, cache)
+    return _build_tool(project, dependencies, files, reached, cache)
 
 
 def _build_server(
     project: Project, dependencies: list[str], files: dict[str, bytes], imported: list[str], cache: Path
 ) -> bytes:
-    """None of the project's own files is in the snapshot, so that serves again after an edit."""
     if "mcp.server.fastmcp" in imported and not any(re.search("mcpserver", name, re.IGNORECASE) for name in imported):
         # Many projects set no upper bound, and version 2 no longer has this module.
         dependencies.append("mcp<2")
-    made = snapshot.build(choice.choose(dependencies), imported, lambda *_: Plan("server", imported), cache)
+    made = snapshot.build(choice.choose(dependencies), imported, lambda *_: Plan(imported), cache)
     folder, module = _place_of_entry(project)
-    path = list(dict.fromkeys(_from_root(project, it) for it in project.import_folders()))
-    entry: dict[str, object] = {"command": project.entry.name, "path": path}
+    entry: dict[str, object] = {"command": project.entry.name, "path": _import_path(project)}
     if project.function:
         entry["function"] = project.function
     elif "." in module:
@@ -56,22 +57,23 @@ def _build_server(
 
 
 def _build_tool(
-    project: Project, dependencies: list[str], files: dict[str, bytes], imported: list[str], cache: Path
+    project: Project, dependencies: list[str], files: dict[str, bytes], reached: Reached, cache: Path
 ) -> bytes:
     folder, module = _place_of_entry(project)
+    first = Path(folder, project.entry.name).as_posix()
     is_alone = package_root(project.entry) == project.entry.parent
     if is_alone and (module in {*sys.stdlib_module_names, "toolcell"} or "." in module):
-        # Under its own name, a file like `time.py` would never be imported.
+        # Under its own name, a file like `time.py` would take the place of another module.
         module = "toolcell_entry"
-        files[Path(folder, f"{module}.py").as_posix()] = files.pop(Path(folder, project.entry.name).as_posix())
-    _warn_of_early_variables(files)
-
-    def plan_for(_: Installed, app: Path) -> Plan:
-        _write(_metadata(project) | files, app)
-        return Plan("guest", imported, entry=module, path=[_from_root(project, it) for it in project.import_folders()])
-
-    inputs = (files, folder, module, project.package)
-    return snapshot.build(choice.choose(dependencies), inputs, plan_for, cache, project.root).component({}, {})
+    imported = [name for name in reached.imported if outermost(name) != "toolcell"]
+    plan = Plan(imported, with_sdk=True)
+    made = snapshot.build(choice.choose(dependencies), plan, lambda *_: plan, cache)
+    found = examine(made, files, reached)
+    say(found.declaration())
+    entry = json.dumps({"command": project.entry.name, "path": _import_path(project), "tool": module}).encode()
+    start = {".toolcell/entry": entry + b"\n" + (found.bytecode[first] if is_alone else b"")}
+    manifest = {"kind": "server", "sdk": {"keep": found.keep}}
+    return made.component(manifest, start | _metadata(project) | files | found.cached_bytecode())
 
 
 def _build_without_sdk(project: Project, dependencies: list[str], files: dict[str, bytes], cache: Path) -> bytes:
@@ -96,6 +98,10 @@ def _place_of_entry(project: Project) -> tuple[str, str]:
     return _from_root(project, folder), ".".join(inside.parts)
 
 
+def _import_path(project: Project) -> list[str]:
+    return list(dict.fromkeys(_from_root(project, it) for it in project.import_folders()))
+
+
 def _from_root(project: Project, folder: Path) -> str:
     return folder.resolve().relative_to(project.root.resolve()).as_posix()
 
@@ -113,10 +119,3 @@ def _write(files: dict[str, bytes], into: Path) -> None:
     for path, content in files.items():
         (into / path).parent.mkdir(parents=True, exist_ok=True)
         (into / path).write_bytes(content)
-
-
-def _warn_of_early_variables(files: dict[str, bytes]) -> None:
-    for path, content in files.items():
-        for number, line in enumerate(content.decode(errors="replace").splitlines() if path.endswith(".py") else [], 1):
-            if EARLY_VARIABLE.match(line):
-                say(f"warning: {path}:{number} runs in the build, with no variables; read it in a function")

@@ -50,7 +50,7 @@ def build(source: str, further: list[str], attempt: int, failure: str, cache: Pa
         ]
         paths = [path for path in paths if ".." not in path and outermost(path) not in ("test", "tests")]
         imports = imported_by((app / SITE / path).read_bytes() for path in paths)
-        return Plan("server", imports, sorted(set(map(outermost, paths))), [f"{SITE}/{path}" for path in paths])
+        return Plan(imports, sorted(set(map(outermost, paths))), [f"{SITE}/{path}" for path in paths])
 
     try:
         made = snapshot.build(choice.choose(requirements, overrides), release.name, plan_for, cache)

@@ -9,7 +9,7 @@ from .cache import digest, made
 from .programs import BUILDER
 
 MODULE = "_toolcell_shim"
-SOURCES = ["adapters.c", "emscripten.c", "module.c", "patches.c", "threads.c"]
+SOURCES = ["adapters.c", "emscripten.c", "module.c", "patches.c", "sqlite.c", "threads.c"]
 #: The C library has these routines of the compiler's too, and does not export them.
 ROUTINES = [
     "__addtf3",

@@ -21,7 +21,7 @@ SECTION = "toolcell:files"
 SITE = "site-packages"
 #: Each takes about 100 MB.
 KEPT_SNAPSHOTS = 8
-BINDING_NAMES = ["toolcell:mcp/types@1.1.0=mcp_types", "wasi:http/types@0.2.0=http_types"]
+WORLD = ["-d", BUILDER / "wit", "-w", "server", "--import-interface-name=wasi:http/types@0.2.0=http_types"]
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -29,17 +29,13 @@ CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 class Plan:
     """What the guest is to do during the build. runtime/toolcell_runtime/preparation.py reads it."""
 
-    #: A world of the SDK's WIT: `server`, or `guest` for a tool.
-    world: str
     #: The modules to import ahead of time.
     imports: list[str]
     #: The outermost modules that are the program's own, and no dependency's.
     own: list[str] = field(default_factory=list)
     #: The files to compile to bytecode.
     compile: list[str] = field(default_factory=list)
-    #: The first module of a tool, and the folders that its modules are imported from.
-    entry: str = ""
-    path: list[str] = field(default_factory=list)
+    with_sdk: bool = False
     missing: dict[str, str] = field(default_factory=dict)
     package_of: dict[str, str] = field(default_factory=dict)
 
@@ -65,7 +61,6 @@ def build(
     inputs: object,
     plan_for: Callable[[Installed, Path], Plan],
     cache: Path,
-    shown: Path | None = None,
 ) -> Snapshot:
     """`plan_for` gets the guest's folder, and may add to it. `inputs` is all else that its result depends on."""
 
@@ -77,7 +72,7 @@ def build(
             plan.missing = installed.missing
             plan.package_of = {outermost(path): name for name, paths in installed.files.items() for path in paths}
             say("Importing the packages")
-            code, report = _run(plan, app, boot, cache, shown)
+            code, report = _run(plan, app, boot, cache)
             (folder / "code.wasm").write_bytes(code)
             (folder / "files.zip").write_bytes(archive.with_files(b"", _without_manifest(archive.read_tree(app))))
             (folder / "unavailable.txt").write_text(
@@ -85,9 +80,7 @@ def build(
             )
 
     releases = [(it.name, it.version, it.hashes()) for it in resolution.releases.values()]
-    own = [BUILDER / name for name in ("builder", "recipes", "runtime", "shim")] + [
-        BUILDER / "sdk" / name for name in ("toolcell", "wit")
-    ]
+    own = [BUILDER / name for name in ("builder", "recipes", "runtime", "sdk", "shim", "wit")]
     folder = made(cache / "snapshots" / digest(releases, inputs, *own), make)
     keep_latest(folder.parent, KEPT_SNAPSHOTS)
     code, files, unavailable = ((folder / name).read_bytes() for name in ("code.wasm", "files.zip", "unavailable.txt"))
@@ -104,23 +97,20 @@ def _without_manifest(files: dict[str, bytes]) -> dict[str, bytes]:
     return {name: content for name, content in files.items() if not re.fullmatch(r"\.toolcell/[^/]*", name)}
 
 
-def _run(plan: Plan, app: Path, boot: Path, cache: Path, shown: Path | None) -> tuple[bytes, str]:
+def _run(plan: Plan, app: Path, boot: Path, cache: Path) -> tuple[bytes, str]:
     runtime, ignored = app / ".toolcell" / "runtime", shutil.ignore_patterns("__pycache__", "*.pyi")
     shutil.copytree(BUILDER / "runtime", runtime, ignore=ignored)
-    if plan.world == "guest":
-        shutil.copytree(BUILDER / "sdk" / "toolcell", runtime / "toolcell", ignore=ignored)
+    if plan.with_sdk:
+        shutil.copytree(BUILDER / "sdk", runtime / "toolcell", ignore=ignored)
     for folder in (boot, app.parent / "home"):
         folder.mkdir()
     (runtime / "toolcell_app.py").rename(boot / "toolcell_app.py")
     (boot / "plan.json").write_text(json.dumps(asdict(plan)), encoding="utf-8")
-    names = BINDING_NAMES if plan.world == "guest" else BINDING_NAMES[1:]
-    world = ["-d", BUILDER / "sdk" / "wit", "-w", plan.world, *(f"--import-interface-name={name}" for name in names)]
 
     def report() -> str:
         return archive.read_tree(boot).get("report.txt", b"").decode(errors="replace")
 
     try:
-        return componentize(world, "toolcell_app", [app.parent, boot], cache), report()
+        return componentize(WORLD, "toolcell_app", [app.parent, boot], cache), report()
     except BuildError as error:
-        why = CONTROL.sub("\ufffd", report() or str(error))[-20_000:]
-        sys.exit(re.sub(rf'File "/toolcell/app/(?!{SITE}|\.toolcell)', lambda _: f'File "{shown or ""}/', why).strip())
+        sys.exit(CONTROL.sub("\ufffd", report() or str(error))[-20_000:].strip())

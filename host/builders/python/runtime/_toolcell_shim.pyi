@@ -31,6 +31,15 @@ def set_on_type(builtin: type, name: str, value: object, /) -> None: ...
 def rename_preopen(path: str, name: str, /) -> None:
     """From now on, the folder that `path` lies in is found under `/name`."""
 
+def add_mode(status: _T, /) -> _T:
+    """Puts the permission bits into the `os.stat_result` that has just been made."""
+
+def lock_databases(connection: object, /) -> None:
+    """From now on, SQLite locks the files that it opens. It takes any open connection."""
+
+def is_wal_in_the_way() -> bool:
+    """Whether SQLite's latest error has come from a database in WAL mode. It says so once."""
+
 def adapt_calls(library: str, members: list[object], /) -> None:
     """Makes those methods and attributes callable that are of this native module, and have the wrong parameters."""
 

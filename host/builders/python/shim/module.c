@@ -41,7 +41,7 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_toolcell_shi
 PyMODINIT_FUNC PyInit__toolcell_shim(void) {
   limit_stack();
   PyObject *module = PyModule_Create(&definition);
-  PyMethodDef *parts[] = {adapter_functions, patch_functions, thread_functions};
+  PyMethodDef *parts[] = {adapter_functions, patch_functions, sqlite_functions, thread_functions};
   for (size_t part = 0; module && part < Py_ARRAY_LENGTH(parts); part++) {
     if (PyModule_AddFunctions(module, parts[part])) Py_CLEAR(module);
   }

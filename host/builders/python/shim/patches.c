@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <wasi/libc-find-relpath.h>
 
+#include "posix.h"
 #include "shim.h"
 
 static PyObject *call_self(PyObject *self, PyObject *arguments, PyObject *keywords) {
@@ -57,7 +58,17 @@ static PyObject *rename_preopen(PyObject *module, PyObject *arguments) {
   Py_RETURN_NONE;
 }
 
+static PyObject *add_mode(PyObject *module, PyObject *status) {
+  PyObject *kind = PyStructSequence_GetItem(status, 0);
+  PyObject *mode = PyLong_FromLong(PyLong_AsLong(kind) | chosen_mode());
+  if (!mode) return NULL;
+  PyStructSequence_SetItem(status, 0, mode);
+  Py_DECREF(kind);
+  return Py_NewRef(status);
+}
+
 PyMethodDef patch_functions[] = {
+    {"add_mode", add_mode, METH_O, NULL},
     {"replace_builtin", replace_builtin, METH_VARARGS, NULL},
     {"restore_builtin", restore_builtin, METH_VARARGS, NULL},
     {"set_on_type", set_on_type, METH_VARARGS, NULL},

@@ -7,5 +7,6 @@
 extern PyMethodDef adapter_functions[];
 extern PyMethodDef thread_functions[];
 extern PyMethodDef patch_functions[];
+extern PyMethodDef sqlite_functions[];
 
 void limit_stack(void);

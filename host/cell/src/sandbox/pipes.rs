@@ -119,6 +119,11 @@ impl Pipes {
         is_waiting && buffers.input.is_empty() && buffers.complete == 0 && !buffers.are_lines_out
     }
 
+    /// Whether the guest is inside a wait for input at this moment, and so between two turns of its event loop.
+    pub(crate) fn is_waiting(&self) -> bool {
+        self.0.buffers.lock().waits > 0
+    }
+
     pub(crate) fn has_lines(&self) -> bool {
         self.0.buffers.lock().complete > 0
     }

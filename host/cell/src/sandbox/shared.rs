@@ -15,7 +15,8 @@ pub(crate) struct Sandbox {
 impl Sandbox {
     /// Has room for as many running and kept cells as `limits` allow. It is for the server to ask for no more.
     pub(crate) fn new(limits: &Limits, supervisor: &Supervisor) -> anyhow::Result<Self> {
-        let engine = engine(limits.running_cells() + limits.max_kept.0)?;
+        // As many instances as can be kept may also be finishing the work that their calls have left.
+        let engine = engine(limits.running_cells() + 2 * limits.max_kept.0)?;
         Ok(Self { ticker: Ticker::start(engine.clone(), supervisor)?, engine, ungranted: Policy::ungranted(limits) })
     }
 

@@ -5,6 +5,7 @@ use super::limiter::Limiter;
 use super::output::Capture;
 use super::{CommandLine, HostPort, Preopen, Process};
 use std::sync::Arc;
+use toolcell_core::services::files::{Mode, Subject};
 use toolcell_core::{Answers, CallScope, Remedy, Reservation};
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::p2::pipe::MemoryInputPipe;
@@ -36,8 +37,19 @@ pub(crate) struct CellState {
     /// Pays for the guest's memories and tables.
     pub(super) memory: Limiter,
     pub(crate) table: ResourceTable,
+    pub(crate) posix: Posix,
     /// This is made on first use, since most calls never touch WASI.
     pub(super) wasi: Option<Box<Wasi>>,
+}
+
+/// What `toolcell:posix` and `wasi:filesystem` tell each other.
+#[derive(Default)]
+pub(crate) struct Posix {
+    /// What the guest has last asked the status of, with its mode.
+    pub(crate) chosen: Option<(Subject, Mode)>,
+    /// The modes for what it creates.
+    pub(crate) file_mode: Option<Mode>,
+    pub(crate) folder_mode: Option<Mode>,
 }
 
 pub(crate) struct Wasi {
@@ -64,6 +76,7 @@ impl CellState {
             process: None,
             memory: Limiter(memory),
             table,
+            posix: Posix::default(),
             wasi: None,
         }
     }

@@ -6,6 +6,7 @@ mod http;
 mod keyvalue;
 mod logging;
 mod name_lookup;
+mod posix;
 mod preview1;
 mod sockets;
 mod variables;
@@ -21,6 +22,7 @@ pub(crate) fn component_linker(engine: &Engine) -> wasmtime::Result<Linker<CellS
     variables::link(&mut linker)?;
     keyvalue::link(&mut linker)?;
     logging::link(&mut linker)?;
+    posix::link(&mut linker)?;
     linker.allow_shadowing(true);
     filesystem::link(&mut linker)?;
     http::link(&mut linker)?;

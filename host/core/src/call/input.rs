@@ -44,6 +44,10 @@ pub enum ServerInput {
     ListForResources,
     /// Ends its input, and gives it a moment to exit.
     Stop,
+    /// Lets an SDK's guest run until the work that its calls have left is done. The result says whether it is.
+    FinishWork,
+    /// Says that the questions of the round with this state will not be answered.
+    GiveUp(String),
 }
 
 /// What a cell must know of a server beside its settings. The server checks each question against the grants again.
@@ -53,6 +57,8 @@ pub struct Launch {
     pub may_open_urls: bool,
     pub may_sample: bool,
     pub has_own_files: bool,
+    /// Whether it was made with toolcell's SDK for Python or TypeScript, and so speaks their dialect.
+    pub is_of_sdk: bool,
 }
 
 impl Input {

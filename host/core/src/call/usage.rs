@@ -85,7 +85,6 @@ impl UsageLog {
         origins.iter().for_each(|origin| self.reach(origin));
         denials.into_iter().for_each(|Denial { request, remedy }| self.deny(request, remedy));
         missed_path.into_iter().for_each(|denial| self.miss_path(denial));
-        instance.take_fault().into_iter().for_each(|fault| self.fail(fault));
     }
 
     pub fn take_usage(&self) -> Usage {

@@ -7,6 +7,7 @@ mod parse;
 mod shared;
 mod strict;
 mod strings;
+mod surrogates;
 
 pub use extent::{Extent, MAX_DEPTH};
 pub use members::{members, repeated_key, string};
@@ -15,3 +16,4 @@ pub use parse::{LARGEST_EXACT, parse, reason, vet};
 pub use shared::SharedText;
 pub use strict::check_strictly;
 pub use strings::{ABRIDGED, abridged, escaped_length, plain_length};
+pub use surrogates::without_lone_surrogates;

@@ -23,6 +23,9 @@ pub struct About {
     /// The names of the templates whose resources it lists on request.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lists: Vec<String>,
+    /// Whether it holds state, and so is kept for each caller. Only a file of the Python or TypeScript SDK says so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep: Option<bool>,
 }
 
 /// It grants nothing.
@@ -71,7 +74,16 @@ impl About {
             version: said["version"].as_str().map(|version| text::line(version, MAX_TEXT)),
             needs: needs.into_iter().flatten().collect(),
             lists: Vec::deserialize(&said["lists"]).unwrap_or_default(),
+            keep: None,
         }
+    }
+
+    /// What it declares about its instances, as a clause.
+    pub fn instances(&self) -> Option<&'static str> {
+        self.keep.map(|keep| match keep {
+            true => "holds state, so one instance is kept for each caller",
+            false => "holds no state, so each call gets a fresh instance",
+        })
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Offered {
     pub about: Option<String>,
     /// Why the lists may be empty. It is shown only if they are.
     pub failure: Option<String>,
+    /// Whether that is a mistake in its code, which no setting could mend.
+    pub is_mistake: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -35,5 +37,11 @@ pub struct Offer {
 impl Offered {
     pub fn add(&mut self, list: List, name: &str, entry: Result<Entry, String>) {
         self.offers.push(Offer { list, name: name.into(), entry });
+    }
+
+    /// Adds an entry as MCP writes it.
+    pub fn add_value(&mut self, list: List, entry: serde_json::Value) {
+        let name = entry["name"].as_str().unwrap_or_default().to_owned();
+        self.add(list, &name, serde_json::from_value(entry).map_err(|_| "it is no JSON object".into()));
     }
 }

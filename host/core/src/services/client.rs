@@ -19,6 +19,8 @@ pub enum Notice {
     /// The text names a list, such as `tools`.
     ListChanged(String),
     ResourceUpdated(String),
+    /// An SDK's guest has left work unfinished, and would like to go on after its reply. No client hears of it.
+    WorkPending,
 }
 
 /// Asks whether a kind of question, such as `form`, would reach the user.

@@ -46,9 +46,24 @@ pub enum FileRequest {
         accessed: NewTime,
         modified: NewTime,
     },
+    SetMode {
+        of: Subject,
+        mode: Mode,
+    },
+    /// It does not wait, and fails with [`FileError::Busy`] if another holder is in the way.
+    Lock {
+        file: FileId,
+        kind: LockKind,
+        extent: LockExtent,
+    },
+    /// Says that the guest has begun to wait, so that another instance may have its turn at the files that they share.
+    EndTurn,
     List(String),
     ReadLink(String),
-    MakeFolder(String),
+    MakeFolder {
+        path: String,
+        mode: Option<Mode>,
+    },
     RemoveFolder(String),
     RemoveFile(String),
     Rename {
@@ -64,6 +79,24 @@ pub enum FileRequest {
         path: String,
     },
     Scratch(ScratchRequest),
+}
+
+/// Permission bits, such as 0o644.
+pub type Mode = u32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum LockKind {
+    Unlocked,
+    Shared,
+    Exclusive,
+}
+
+/// On Linux the locks of `flock` and those of `fcntl` do not see each other, so a guest says which it means.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum LockExtent {
+    Whole,
+    /// A `length` of 0 reaches to any end. With `is_test` nothing is locked.
+    Range { start: u64, length: u64, is_test: bool },
 }
 
 /// What the code that runs a command needs of its scratch folder. Each path is relative to that folder.
@@ -95,6 +128,8 @@ pub struct OpenHow {
     pub only_folder: bool,
     /// Whether a symbolic link at the end of the path is followed.
     pub follow: bool,
+    /// The mode that a new file gets, if that is not the usual one.
+    pub mode: Option<Mode>,
 }
 
 impl OpenHow {
@@ -141,6 +176,7 @@ pub struct Status {
     /// Two files are the same if this is.
     pub identity: u64,
     pub links: u64,
+    pub mode: Mode,
     pub size: u64,
     pub accessed: Option<Duration>,
     pub modified: Option<Duration>,

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 use toolcell_cell::child::{Launcher, confinement};
-use toolcell_cell::{Description, GuestHost, LocalExecutor};
+use toolcell_cell::{Description, GuestHost, Kind, LocalExecutor};
 use toolcell_core::{Budget, Digest, Isolation, Limits, Supervisor, WeakMap, system};
 
 const SLOW_TO_COMPILE: usize = 2 << 20;
@@ -96,6 +96,9 @@ impl Builder {
         if let Some(manifest) = own_files.as_ref().map(|files| &files.manifest) {
             description =
                 description.as_kind(manifest.kind.filter(|kind| kind.is_program()).unwrap_or(description.kind));
+            if description.kind == Kind::Server {
+                description.listing.about.keep = manifest.sdk.map(|sdk| sdk.keep);
+            }
         }
         Ok(Build { path: path.to_owned(), digest, description, own_files, code })
     }

@@ -4,7 +4,7 @@
 //! there is no such component it belongs to none, so that no order of loading lets one stand in for another.
 
 use super::Item;
-use super::template::Template;
+use super::template::{Template, spelled_out};
 use ahash::HashMap;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use indexmap::IndexMap;
@@ -62,7 +62,7 @@ impl Claims {
     pub(super) fn new(resources: impl Iterator<Item = (String, Item)>, templates: Vec<Item>) -> Self {
         let mut exact = HashMap::<_, Vec<_>>::default();
         for (uri, item) in resources {
-            exact.entry(uri).or_default().push(item);
+            exact.entry(spelled_out(&uri).into_owned()).or_default().push(item);
         }
         let mut uses = HashMap::<&[u8], usize>::default();
         for piece in templates.iter().flat_map(pieces_of) {
@@ -104,7 +104,8 @@ impl Claims {
     }
 
     /// Exact claims come first, and then templates in the order of their lists.
-    fn candidates(&self, uri: &str) -> impl Iterator<Item = &Item> {
+    fn candidates(&self, uri: &str) -> impl Iterator<Item = &Item> + use<'_> {
+        let uri = &*spelled_out(uri);
         let mut found = vec![false; self.by_piece.len()];
         let matches = self.pieces.iter().flat_map(|pieces| pieces.find_overlapping_iter(uri));
         let pieces = matches.map(|it| it.pattern().as_usize()).filter(|it| !std::mem::replace(&mut found[*it], true));

@@ -5,11 +5,11 @@ use super::template::Template;
 use crate::apps;
 use crate::config::Settings;
 use crate::schema::Tool;
-use crate::services::{FileSetup, Home, InstanceFiles, about_folders};
+use crate::services::{FileSetup, FileTurns, Home, InstanceFiles, about_folders};
 use std::sync::Arc;
 use toolcell_cell::Kind;
 use toolcell_cell::kinds::command;
-use toolcell_core::{About, ComponentName, Entry, List, Listing, Policy, Totals, drop_default_dialect, text, text_of};
+use toolcell_core::{About, ComponentName, Entry, List, Listing, Policy, Totals, text, text_of};
 
 pub(crate) struct Component {
     pub policy: Arc<Policy>,
@@ -19,6 +19,8 @@ pub(crate) struct Component {
     pub kind: Kind,
     /// All forms of one version share this, whatever their lists. A new file or new settings make a new one.
     pub version: Arc<()>,
+    /// All forms of one version share this too.
+    file_turns: FileTurns,
     /// Whether its lists are the lock file's, which no instance can change.
     pub is_pinned: bool,
     /// What a server lists for a caller whose instance has changed nothing.
@@ -71,7 +73,8 @@ impl Component {
     /// The same version with the lists of one instance.
     pub(super) fn relisted(&self, listing: Listing) -> Self {
         let relisted = Self::offering(self.policy.clone(), self.settings.clone(), self.build.clone(), listing);
-        Self { version: self.version.clone(), common_listing: self.common_listing.clone(), ..relisted }
+        let (version, file_turns) = (self.version.clone(), self.file_turns.clone());
+        Self { version, file_turns, common_listing: self.common_listing.clone(), ..relisted }
     }
 
     fn offering(policy: Arc<Policy>, settings: Arc<Settings>, build: Arc<Build>, listing: Listing) -> Self {
@@ -111,7 +114,6 @@ impl Component {
             }
         };
         let templates: Vec<_> = templates.into_iter().filter_map(parse).collect();
-        tools.iter_mut().for_each(drop_default_dialect);
         let tools = tools.into_iter().filter_map(Tool::new).collect();
         Self {
             prefix: prefix_of(&policy.name, &settings).to_owned(),
@@ -120,6 +122,7 @@ impl Component {
             build,
             kind,
             version: Arc::default(),
+            file_turns: FileTurns::default(),
             is_pinned: false,
             common_listing: Arc::default(),
             tools,
@@ -138,8 +141,29 @@ impl Component {
         self.settings.keep.filter(|_| self.kind.can_be_kept() && self.kind != Kind::Server).map(|time| time.0)
     }
 
+    /// What a file of the SDK for Python or TypeScript declares. It is absent for any other file.
+    pub(crate) fn holds_state(&self) -> Option<bool> {
+        self.build.description.listing.about.keep.filter(|_| self.kind == Kind::Server)
+    }
+
+    /// Such a file runs as a server does, and is served as a guest of the contract is.
+    pub(crate) fn is_of_sdk(&self) -> bool {
+        self.holds_state().is_some()
+    }
+
+    pub(crate) fn is_foreign_server(&self) -> bool {
+        self.kind == Kind::Server && !self.is_of_sdk()
+    }
+
+    /// Whether each caller has one instance, which serves all its calls at once. The operator has the last word.
+    pub(crate) fn is_kept_as_server(&self) -> bool {
+        let is_wanted = self.settings.keep.is_some() || self.holds_state() != Some(false);
+        self.kind == Kind::Server && is_wanted && !self.settings.is_never_kept
+    }
+
     pub(crate) fn file_setup(&self, kept: Option<Arc<InstanceFiles>>, home: Option<Home>) -> FileSetup {
-        FileSetup { kept, is_command: self.kind == Kind::Command, own_files: self.build.own_files.clone(), home }
+        let turns = self.is_of_sdk().then(|| self.file_turns.clone());
+        FileSetup { kept, is_command: self.kind == Kind::Command, own_files: self.build.own_files.clone(), home, turns }
     }
 
     pub(crate) fn len(&self, list: List) -> usize {

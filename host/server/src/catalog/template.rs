@@ -1,7 +1,9 @@
 //! RFC 6570 templates, read backwards: from a URI to its variables.
 
 use percent_encoding::percent_decode_str;
-use regex::{Regex, RegexBuilder};
+use regex::{Captures, Regex, RegexBuilder};
+use std::borrow::Cow;
+use std::sync::LazyLock;
 
 pub(super) struct Template {
     pattern: Regex,
@@ -13,13 +15,24 @@ pub(super) struct Template {
     pub(super) literals: Vec<String>,
 }
 
+/// Decodes the characters that a URI cannot hold as they are, such as an accent or a space. An author writes them
+/// plainly, and a client may send either form. No `%` comes out of this, so nothing is ever decoded twice.
+pub(super) fn spelled_out(uri: &str) -> Cow<'_, str> {
+    static ENCODED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i-u)(%[89a-f][0-9a-f])+|%(20|22|3c|3e|5e|60|7c)").expect("it is valid"));
+    ENCODED.replace_all(uri, |found: &Captures| {
+        percent_decode_str(&found[0]).decode_utf8().map_or_else(|_| found[0].to_owned(), Cow::into_owned)
+    })
+}
+
 impl Template {
     pub(super) fn parse(template: &str) -> Result<Self, &'static str> {
         let mut pattern = String::from("^");
         let mut names = Vec::new();
         let mut query = Vec::new();
         let mut literals = Vec::new();
-        let mut rest = template;
+        let template = spelled_out(template);
+        let mut rest = &*template;
         while let Some((literal, after)) = rest.split_once('{') {
             let (expression, after) = after.split_once('}').ok_or("a `{` in its URI is never closed")?;
             let variables = expression.strip_prefix(['+', '#', '.', '/', ';', '?', '&']).unwrap_or(expression);
@@ -62,11 +75,12 @@ impl Template {
 
     pub(super) fn matches(&self, uri: &str) -> bool {
         // The first test is much the quicker, and rules out most.
-        self.pattern.is_match(uri) && self.bind(uri).is_some()
+        self.pattern.is_match(&spelled_out(uri)) && self.bind(uri).is_some()
     }
 
     /// The variables, percent-decoded, if `uri` fits.
     pub(super) fn bind(&self, uri: &str) -> Option<Vec<(String, String)>> {
+        let uri = &*spelled_out(uri);
         let captures = self.pattern.captures(uri)?;
         let found = self
             .names
@@ -102,6 +116,9 @@ mod tests {
         assert_eq!(bind("a://r{/x,y}{.ext}", "a://r/1/2.md").unwrap(), "x=1 y=2 ext=md");
         assert_eq!(bind("a://s{?q,n}", "a://s?n=2&other=1&q=%26").unwrap(), "n=2 q=&");
         assert_eq!(bind("a://s{?q}", "a://s").unwrap(), "");
+        for (template, uri) in [("a://crème b/{x}", "a://cr%c3%A8me%20b/%2541é"), ("a://%C3%A8/{x}", "a://è/%2541%C3%A9")] {
+            assert_eq!(bind(template, uri).unwrap(), "x=%41é");
+        }
         assert!(Template::parse("a://{id").is_err() && Template::parse("a://{}").is_err());
     }
 }

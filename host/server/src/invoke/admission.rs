@@ -167,7 +167,7 @@ impl Admission {
         let _cell = share.charge(1).ok_or(Busy::TooManyNested)?;
         let claim = Claim { is_nested: true, ..Claim::new(component, caller) };
         let is_paused_further_out = outer.iter().any(|outer| outer.policy.name == component.policy.name);
-        if is_paused_further_out && claim.is_exclusive {
+        if is_paused_further_out && (claim.is_exclusive || component.is_kept_as_server()) {
             return Err(Busy::WaitsForItself);
         }
         let has_own_limit = claim.component_limit < self.limits.max_calls.0 || claim.is_exclusive;

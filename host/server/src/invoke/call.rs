@@ -167,6 +167,12 @@ impl From<GuestError> for CallError {
 }
 
 impl CallInfo {
+    /// The same caller and item, for a record of something that no client has asked for.
+    pub(super) fn without_request(&self, method: &'static str) -> Self {
+        let (item, caller, traceparent) = (self.item.clone(), self.caller.clone(), self.traceparent.clone());
+        Self { item, caller, method, arguments: None, traceparent, span: SpanHandle::default(), parent: None }
+    }
+
     pub(super) fn grantee(&self, scope: &Arc<CallScope>) -> Grantee {
         Grantee { scope: scope.clone(), settings: self.item.component.settings.clone(), span: self.span.clone() }
     }

@@ -2,13 +2,13 @@
 
 use super::admission::{Admission, Busy};
 use super::arrivals::Arrivals;
+use super::follow_up::{FollowUps, OpenQuestions};
 use super::kept::KeptInstances;
 use super::metrics::{Gauges, Metrics};
 use super::nested::{Invoke, Nested};
 use super::rate::CallerRates;
 use super::record::Record;
 use super::round::Round;
-use super::server_call::call_server;
 use super::server_instances::ServerInstances;
 use super::summary::Ending;
 use super::{
@@ -40,12 +40,13 @@ pub(crate) struct Invoker {
     rates: CallerRates,
     admission: Arc<Admission>,
     arrivals: Arrivals,
-    executors: Arc<Executors>,
-    checkers: Arc<CheckerPool>,
+    pub(super) executors: Arc<Executors>,
+    pub(super) checkers: Arc<CheckerPool>,
     services: Arc<SharedServices>,
     totals: Arc<Totals>,
     kept: Arc<KeptInstances>,
-    servers: ServerInstances,
+    pub(super) servers: ServerInstances,
+    pub(super) follow_ups: FollowUps,
     metrics: Option<Metrics>,
     audit: Option<AuditLog>,
 }
@@ -83,6 +84,7 @@ impl Invoker {
         Arc::new(Self {
             servers: ServerInstances::new(kept.clone(), starter, catalog.views.clone()),
             kept,
+            follow_ups: FollowUps::new(limits.max_kept),
             checkers: CheckerPool::new(builder.launcher.clone(), supervisor.clone()),
             executors,
             rates: CallerRates::new(limits.caller_rate),
@@ -107,7 +109,7 @@ impl Invoker {
         let span = span_of(&call.info);
         let work = async move {
             let arrival = call.arrival.take();
-            let Some(mut record) = self.open_record(&call.info).await else {
+            let Some(mut record) = self.open_record(&call.info, self.metrics.as_ref()).await else {
                 return Finished { outcome: Err(CallError::Unrecorded), usage: Usage::default() };
             };
             let outcome = match self.authorize(&call.info) {
@@ -125,7 +127,7 @@ impl Invoker {
     /// An error here must be reported in place of the request's flaw, which could give away that the item exists.
     pub(crate) async fn reject(&self, info: CallInfo) -> Result<(), CallError> {
         let work = async {
-            let mut record = self.open_record(&info).await.ok_or(CallError::Unrecorded)?;
+            let mut record = self.open_record(&info, self.metrics.as_ref()).await.ok_or(CallError::Unrecorded)?;
             let authorized = self.authorize(&info);
             record.close_as(authorized.as_ref().map_or_else(Ending::of_error, |()| Ending::Invalid));
             record.written().await.and(authorized)
@@ -136,6 +138,10 @@ impl Invoker {
     /// A search counts too, and so does a call of what does not exist, or the rate would tell it from a forbidden one.
     pub(crate) fn charge_rate(&self, caller: &Caller) -> Result<(), CallError> {
         self.rates.admit(&caller.id).map_err(|(rate, wait)| CallError::Throttled(rate, wait))
+    }
+
+    pub(crate) async fn wait_for_pending_work(&self) {
+        self.follow_ups.wait().await;
     }
 
     pub(crate) async fn stop_servers(&self) {
@@ -151,7 +157,7 @@ impl Invoker {
         let Ok(lease) = self.executors.lease(&component, Duration::ZERO, Eviction::IdleOnly).await else { return };
         let scope = CallScope::new(component.policy.clone(), caller.id.clone());
         if let Some(mut used) = self.servers.take((&component, &caller, &scope), &lease.executor, None) {
-            used.is_for_lists = true;
+            used.is_for_host = true;
             used.read_lists_again(ServerInput::ListForResources).await;
         }
     }
@@ -178,13 +184,13 @@ impl Invoker {
         self.metrics.as_ref().map(|metrics| metrics.render(&gauges)).unwrap_or_default()
     }
 
-    async fn open_record<'a>(&'a self, info: &'a CallInfo) -> Option<Record<'a>> {
+    pub(super) async fn open_record<'a>(&'a self, info: &'a CallInfo, metrics: Option<&'a Metrics>) -> Option<Record<'a>> {
         let audit = match &self.audit {
             Some(audit) => Some(audit.reserve().await?),
             None => None,
         };
         let scope = CallScope::new(info.item.component.policy.clone(), info.caller.id.clone());
-        Some(Record::new(info, scope, self.metrics.as_ref(), audit))
+        Some(Record::new(info, scope, metrics, audit))
     }
 
     fn authorize(&self, info: &CallInfo) -> Result<(), CallError> {
@@ -216,10 +222,12 @@ impl Invoker {
                 RoundOutcome::InputRequired(round) => round,
             };
             let mut so_far = answers.map(Arc::unwrap_or_clone).unwrap_or_default();
+            let open = OpenQuestions::new(self, &call.info, instance.clone().zip(round.state.clone()));
             so_far.instance = instance;
-            match Box::pin(questions::ask(round, &mut so_far, &*call.peer, &call.info.item.component.settings, scope))
-                .await?
-            {
+            let settings = &call.info.item.component.settings;
+            let asked = Box::pin(questions::ask(round, &mut so_far, &*call.peer, settings, scope)).await?;
+            open.settle();
+            match asked {
                 Asked::Answered(new) => so_far.by_key.extend(new),
                 Asked::Deferred(questions) => return Ok(CallOutcome::InputRequired { questions, answers: so_far }),
             }
@@ -241,7 +249,7 @@ impl Invoker {
         let time_left = || info.parent.as_ref().map_or(Duration::MAX, |parent| parent.scope.time_left());
         // The outer call keeps half of its time, to make something of being turned away.
         let patience = scope.limits().queue_timeout.0.min(time_left() / 2);
-        let mut in_order = arrival.take_if(|_| component.kind == Kind::Server);
+        let mut in_order = arrival.take_if(|_| component.is_kept_as_server());
         if let Some(arrival) = &in_order {
             arrival.wait_for_earlier_ones().await;
         }
@@ -274,16 +282,9 @@ impl Invoker {
 
         // The arguments are checked only now, so that what waits in the queue is text and not its larger decoded form.
         scope.start_clock(scope.limits().timeout.0.min(time_left()));
+        let nested_calls = record.as_parent.as_ref().map(|parent| self.nested_calls(call, parent));
         if component.kind == Kind::Server {
-            return Box::pin(call_server(
-                &self.servers,
-                &self.checkers,
-                (call, scope),
-                in_order,
-                answers,
-                &lease.executor,
-            ))
-            .await;
+            return Box::pin(self.call_server((call, scope), in_order, answers, nested_calls, &lease.executor)).await;
         }
         let owner = || (component.policy.name.clone(), info.caller.id.clone());
         let kept = component.keep().map(|_| self.kept.take(owner(), component, &info.caller, &lease.executor));
@@ -291,7 +292,7 @@ impl Invoker {
             self.services.clone(),
             info.grantee(scope),
             peer.clone(),
-            record.as_parent.as_ref().map(|parent| self.nested_calls(call, parent)),
+            nested_calls,
             component.file_setup(kept.as_ref().map(|kept| kept.files.clone()), None),
         );
         let keep = kept.as_ref().map(|kept| kept.id);

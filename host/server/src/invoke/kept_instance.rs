@@ -30,7 +30,7 @@ pub(super) struct KeptInstance {
     pub(super) mark: String,
     pub(super) is_for_one_call: bool,
     pub(super) own_lists: tokio::sync::Mutex<Option<Arc<OwnLists>>>,
-    executor: Arc<dyn Executor>,
+    pub(super) executor: Arc<dyn Executor>,
     losses: Arc<Losses>,
     /// Whether it has come through a call, so that there is something to lose.
     has_state: bool,

@@ -7,6 +7,7 @@ mod admission;
 mod arrivals;
 mod audit;
 mod call;
+mod follow_up;
 mod invoker;
 mod kept;
 mod kept_instance;

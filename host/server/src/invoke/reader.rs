@@ -5,6 +5,7 @@ use crate::schema::McpType;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use std::borrow::Cow;
 use toolcell_core::returned::{self, Body, Content, Contents, Media, Message, ResourceInfo, ToolResult};
 use toolcell_core::{
     Entry, Fault, FaultKind, Input, Limits, Reservation, Returned, json, object, strip_protocol_meta, text, text_of,
@@ -310,7 +311,7 @@ impl Reader<'_> {
         }
         // The tree takes the place of the text, which is paid for already.
         self.memory.grow(tree_size - json.len())?;
-        json::parse(json).map_err(not_json)
+        json::parse(&json::without_lone_surrogates(json)).map_err(not_json)
     }
 
     fn count_block(&mut self) -> Result<(), Fault> {
@@ -342,6 +343,7 @@ fn strip_everywhere(value: &mut Value) {
 /// Valid JSON with no line break in it, which on stdio would end the message.
 fn one_line(json: String) -> Result<Box<RawValue>, Fault> {
     measure(&json)?;
+    let json = if let Cow::Owned(mended) = json::without_lone_surrogates(&json) { mended } else { json };
     json::check_strictly(&json).map_err(not_json)?;
     let raw = RawValue::from_string(json).map_err(not_json)?;
     if memchr::memchr2(b'\n', b'\r', raw.get().as_bytes()).is_none() {

@@ -11,7 +11,6 @@ use parking_lot::Mutex;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
-use toolcell_cell::Kind;
 use toolcell_core::{Answers, CallScope, CellCall, Executor, GuestError, Input, InstanceId, Returned, lane};
 
 pub(super) struct Round<'a> {
@@ -83,7 +82,7 @@ impl Round<'_> {
     }
 
     fn checking(&self) -> Checking<'_> {
-        let is_for_server = self.call.info.item.component.kind == Kind::Server;
+        let is_for_server = self.call.info.item.component.is_foreign_server();
         Checking { scope: self.scope, checkers: self.checkers, is_for_server }
     }
 }

@@ -1,11 +1,9 @@
 //! One round of a call of a server on stdio, in its caller's instance.
 
 use super::round::Round;
-use super::server_instances::ServerInstances;
-use super::{Arrival, Call, CallError, Unanswered};
+use super::{Arrival, Call, CallError, Invoker, Unanswered};
 use crate::outcome::RoundOutcome;
-use crate::schema::CheckerPool;
-use crate::services::RoundServices;
+use crate::services::{NestedCalls, RoundServices};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use toolcell_core::{Answers, CallScope, Executor, FaultKind, GuestError, ServerInput};
@@ -13,43 +11,48 @@ use toolcell_core::{Answers, CallScope, Executor, FaultKind, GuestError, ServerI
 const ANSWER_ASTRAY: &str = "the instance that asked has ended, or runs on another replica; start the call again, and \
     have the balancer send all requests of one caller to one replica";
 
-/// It also gives the instance's mark. One that has ended before it read the request is replaced, once.
-pub(super) async fn call_server(
-    servers: &ServerInstances,
-    checkers: &Arc<CheckerPool>,
-    (call, scope): (&Call, &Arc<CallScope>),
-    arrival: Option<Arrival>,
-    answers: Option<Arc<Answers>>,
-    executor: &Arc<dyn Executor>,
-) -> Result<(RoundOutcome, Option<String>), CallError> {
-    let (info, arrival) = (&call.info, &Mutex::new(arrival));
-    let mark = answers.as_ref().and_then(|answers| answers.instance.as_deref());
-    let mut may_try_again = mark.is_none();
-    loop {
-        let used = servers.take((&info.item.component, &info.caller, scope), executor, mark);
-        let used = used.filter(|used| mark.is_none_or(|mark| mark == used.instance().mark));
-        let mut used = used.ok_or_else(|| CallError::Unanswered(Unanswered::Refused(ANSWER_ASTRAY.into())))?;
-        let link = used.server().begin_call(call.peer.clone());
-        let services =
-            &RoundServices::new(servers.starter.services.clone(), info.grantee(scope), link, None, Default::default());
-        let (answers, keep) = (answers.clone(), Some(used.instance().id));
-        let outcome =
-            Round { call, scope, answers, executor: &**executor, services, checkers, keep, arrival }.play().await;
-        let has_gone_well = matches!(&outcome, Ok(RoundOutcome::Complete(result)) if !result.is_error());
-        let mut outcome = match (outcome, used.server().end_call(scope, has_gone_well)) {
-            (Err(GuestError::InstanceGone), _) if std::mem::take(&mut may_try_again) => continue,
-            // It may have exited after its answer, which then stands.
-            (Ok(_), Some(fault)) if fault.kind != FaultKind::Exit => return Err(fault.into()),
-            (Err(GuestError::InstanceGone), Some(fault)) => return Err(fault.into()),
-            (outcome, _) => outcome?,
-        };
-        used.awaits_answers = matches!(outcome, RoundOutcome::InputRequired(_));
-        if let RoundOutcome::Complete(result) = &mut outcome {
-            used.instance().tell_of_earlier_loss(result);
+impl Invoker {
+    /// It also gives the instance's mark. One that has ended before it read the request is replaced, once.
+    pub(super) async fn call_server(
+        self: &Arc<Self>,
+        (call, scope): (&Call, &Arc<CallScope>),
+        arrival: Option<Arrival>,
+        answers: Option<Arc<Answers>>,
+        nested_calls: Option<Arc<dyn NestedCalls>>,
+        executor: &Arc<dyn Executor>,
+    ) -> Result<(RoundOutcome, Option<String>), CallError> {
+        let (info, arrival, checkers) = (&call.info, &Mutex::new(arrival), &self.checkers);
+        let mark = answers.as_ref().and_then(|answers| answers.instance.as_deref());
+        let mut may_try_again = mark.is_none();
+        loop {
+            let used = self.servers.take((&info.item.component, &info.caller, scope), executor, mark);
+            let used = used.filter(|used| mark.is_none_or(|mark| mark == used.instance().mark));
+            let mut used = used.ok_or_else(|| CallError::Unanswered(Unanswered::Refused(ANSWER_ASTRAY.into())))?;
+            let (shared, link) = (self.servers.starter.services.clone(), used.server().begin_call(call.peer.clone()));
+            let services = &RoundServices::new(shared, info.grantee(scope), link, nested_calls.clone(), Default::default());
+            let (answers, keep) = (answers.clone(), Some(used.instance().id));
+            let outcome =
+                Round { call, scope, answers, executor: &**executor, services, checkers, keep, arrival }.play().await;
+            let has_gone_well = matches!(&outcome, Ok(RoundOutcome::Complete(result)) if !result.is_error());
+            let mut outcome = match (outcome, used.server().end_call(scope, has_gone_well)) {
+                (Err(GuestError::InstanceGone), _) if std::mem::take(&mut may_try_again) => continue,
+                // It may have exited after its answer, which then stands.
+                (Ok(_), Some(fault)) if fault.kind != FaultKind::Exit => return Err(fault.into()),
+                (Err(GuestError::InstanceGone), Some(fault)) => return Err(fault.into()),
+                (outcome, _) => outcome?,
+            };
+            used.awaits_answers = matches!(outcome, RoundOutcome::InputRequired(_));
+            if let RoundOutcome::Complete(result) = &mut outcome {
+                used.instance().tell_of_earlier_loss(result);
+            }
+            if !used.awaits_answers && used.server().take_list_change() {
+                let _ = tokio::time::timeout(scope.time_left(), used.read_lists_again(ServerInput::List)).await;
+            }
+            let is_unfinished = !used.awaits_answers && used.server().take_pending_work();
+            if let Some(work) = used.hold().filter(|_| is_unfinished).and_then(|it| self.follow_ups.admit(it)) {
+                self.finish_work(info, work, scope.time_left());
+            }
+            return Ok((outcome, Some(used.instance().mark.clone())));
         }
-        if !used.awaits_answers && used.server().take_list_change() {
-            let _ = tokio::time::timeout(scope.time_left(), used.read_lists_again(ServerInput::List)).await;
-        }
-        return Ok((outcome, Some(used.instance().mark.clone())));
     }
 }

@@ -40,8 +40,8 @@ pub(super) struct ServerUse<'a> {
     scope: &'a CallScope,
     /// Whether the server waits for the client's answers, and so must stay even if it is for this call alone.
     pub(super) awaits_answers: bool,
-    /// Whether it only reads the lists, and has no record of its own.
-    pub(super) is_for_lists: bool,
+    /// Whether the host makes the request for itself, and so there is no call to end.
+    pub(super) is_for_host: bool,
 }
 
 impl ServerInstances {
@@ -57,7 +57,7 @@ impl ServerInstances {
         mark: Option<&str>,
     ) -> Option<ServerUse<'a>> {
         let new_mark = || mark.map_or_else(random_hex::<16>, String::from);
-        let lasting = caller.tenant_id().filter(|_| !component.settings.is_never_kept);
+        let lasting = caller.tenant_id().filter(|_| component.is_kept_as_server());
         let own_mark = lasting.is_none().then(new_mark);
         let owner = (
             component.policy.name.clone(),
@@ -100,7 +100,7 @@ impl ServerInstances {
             caller,
             scope,
             awaits_answers: false,
-            is_for_lists: false,
+            is_for_host: false,
         })
     }
 
@@ -122,6 +122,11 @@ impl ServerUse<'_> {
         self.instance().server.as_ref().expect("a server is started before it is used")
     }
 
+    /// Keeps the instance in use for as long as the result lives. Another share must be taken before that is dropped.
+    pub(super) fn hold(&self) -> Option<Arc<KeptInstance>> {
+        self.instance.clone()
+    }
+
     /// Reads the instance's lists into its caller's view. Under a lock file, the pinned ones stay.
     pub(super) async fn read_lists_again(&self, request: ServerInput) {
         let tenant = self.caller.tenant_id().filter(|_| !self.component.is_pinned && !self.instance().is_for_one_call);
@@ -137,11 +142,11 @@ impl ServerUse<'_> {
 
 impl Drop for ServerUse<'_> {
     fn drop(&mut self) {
-        if !self.is_for_lists {
+        if !self.is_for_host {
             self.server().end_call(self.scope, true);
         }
         let ServerInstances { kept, in_use, .. } = self.instances;
-        let in_use = &mut *in_use.lock();
+        let mut in_use = in_use.lock();
         let Some(shared) = self.instance.take() else { return };
         let is_current = in_use.get(&shared.owner).is_some_and(|used| used.instance.as_ptr() == Arc::as_ptr(&shared));
         let Some(instance) = Arc::into_inner(shared) else { return };
@@ -150,6 +155,10 @@ impl Drop for ServerUse<'_> {
         }
         in_use.remove(&instance.owner);
         let idle_time = match (self.component.settings.keep, &self.caller.tenant) {
+            // An SDK's guest has no end of its input to see, as its work is done.
+            _ if instance.is_for_one_call && !self.awaits_answers && self.component.is_of_sdk() => {
+                return drop((in_use, instance));
+            }
             _ if instance.is_for_one_call && !self.awaits_answers => return kept.stop(instance),
             _ if instance.is_for_one_call => Some(self.scope.limits().input_timeout.0),
             (Some(time), _) if self.awaits_answers => Some(time.0.max(self.scope.limits().input_timeout.0)),

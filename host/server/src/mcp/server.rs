@@ -87,8 +87,14 @@ impl McpServer {
         self.services.invoker.reopen_audit_file().await;
     }
 
-    /// Lets each idle instance of a server see the end of its input, and save what it has yet to.
+    /// Lets the work that calls have left come to its end. Then each idle instance of a server sees the end of its input,
+    /// and can save what it has yet to.
     pub(crate) async fn stop_servers(&self) {
+        tokio::select! {
+            () = self.services.invoker.wait_for_pending_work(), if self.requests.is_empty() => {}
+            () = self.out_of_time(), if self.requests.is_empty() => {}
+            else => {}
+        }
         self.services.invoker.stop_servers().await;
     }
 

@@ -1,5 +1,6 @@
 //! Models often send `"10"` for 10, or an object as a string. This converts such a value where the
-//! schema rules out what was sent and nothing is lost.
+//! schema rules out what was sent and nothing is lost. Agent frameworks also send `null` for each option that is not
+//! set, and such a member is left out.
 
 use serde_json::Value;
 use toolcell_core::json::{self, Extent};
@@ -23,23 +24,22 @@ impl<'a> Coercion<'a> {
     fn visit(&mut self, value: &mut Value, schemas: Vec<&'a Value>, depth: usize) -> bool {
         let Some(schemas) = self.expand(schemas).filter(|schemas| !schemas.is_empty()) else { return false };
         let wanted: Vec<_> = schemas.iter().flat_map(|schema| types_of(schema)).collect();
-        let is_open = |schema: &&Value| {
-            let stands_for_others = ["$ref", "anyOf", "oneOf", "allOf"].iter().any(|key| schema.get(key).is_some());
-            **schema != false && schema.get("type").is_none() && !stands_for_others
-        };
         let mut changed = false;
         if !fits(value, &wanted)
-            && !schemas.iter().any(is_open)
+            && !schemas.iter().copied().any(is_open)
             && let Some(converted) = self.convert(value, &wanted, depth)
         {
             (*value, changed) = (converted, true);
         }
         match value {
             Value::Object(members) => {
-                for (name, member) in members {
+                members.retain(|name, member| {
                     let of = |schema: &&'a Value| schema["properties"].get(name).or(schema.get("additionalProperties"));
-                    changed |= self.visit(member, schemas.iter().filter_map(of).collect(), depth + 1);
-                }
+                    let of_member: Vec<_> = schemas.iter().filter_map(of).collect();
+                    let is_unset = member.is_null() && !is_required(&schemas, name) && self.rules_out_null(&of_member);
+                    changed |= is_unset || self.visit(member, of_member, depth + 1);
+                    !is_unset
+                });
             }
             Value::Array(items) => {
                 for (at, item) in items.iter_mut().enumerate() {
@@ -50,6 +50,15 @@ impl<'a> Coercion<'a> {
             _ => {}
         }
         changed
+    }
+
+    fn rules_out_null(&self, schemas: &[&'a Value]) -> bool {
+        let takes_null = |schema: &&Value| {
+            let choices = schema.get("const").map(std::slice::from_ref).or(schema["enum"].as_array().map(Vec::as_slice));
+            (is_open(schema) || types_of(schema).any(|ty| ty == "null"))
+                && choices.is_none_or(|choices| choices.contains(&Value::Null))
+        };
+        !schemas.is_empty() && self.expand(schemas.to_vec()).is_some_and(|all| !all.iter().any(takes_null))
     }
 
     fn expand(&self, mut schemas: Vec<&'a Value>) -> Option<Vec<&'a Value>> {
@@ -87,6 +96,19 @@ impl<'a> Coercion<'a> {
         };
         fits(&converted, wanted).then_some(converted)
     }
+}
+
+/// Whether it says nothing of a value's type, and leaves that to no other schema.
+fn is_open(schema: &Value) -> bool {
+    let stands_for_others = ["$ref", "anyOf", "oneOf", "allOf"].iter().any(|key| schema.get(key).is_some());
+    *schema != false && schema.get("type").is_none() && !stands_for_others
+}
+
+/// Whether each alternative that has properties requires this one.
+fn is_required(schemas: &[&Value], name: &str) -> bool {
+    let requires = |schema: &&Value| schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name));
+    let mut objects = schemas.iter().filter(|schema| schema.get("properties").is_some()).peekable();
+    objects.peek().is_some() && objects.all(requires)
 }
 
 fn fits(value: &Value, types: &[&str]) -> bool {

@@ -1,6 +1,7 @@
 //! A tool's schemas, enforced on what goes in and what comes out.
 
 use super::CheckerPool;
+use super::for_clients::rewrite_for_clients;
 use super::tool_schema::{CheckError, Schema};
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -35,15 +36,11 @@ pub(crate) struct Arguments<'a> {
 
 impl Tool {
     /// Returns `None` for an entry without an input schema, which only an edited lock file can have.
-    pub(crate) fn new(entry: Entry) -> Option<Self> {
-        let input = entry.get("inputSchema")?;
-        Some(Self {
-            name: text_of(&entry, "name").to_owned(),
-            mirrored: mirrored_arguments(input),
-            input: Schema::new(input),
-            output: entry.get("outputSchema").map(Schema::new),
-            entry,
-        })
+    pub(crate) fn new(mut entry: Entry) -> Option<Self> {
+        let (input, output) = (Schema::new(entry.get("inputSchema")?), entry.get("outputSchema").map(Schema::new));
+        rewrite_for_clients(&mut entry);
+        let (name, mirrored) = (text_of(&entry, "name").to_owned(), mirrored_arguments(&entry["inputSchema"]));
+        Some(Self { name, mirrored, input, output, entry })
     }
 
     pub(crate) fn name(&self) -> &str {

@@ -1,6 +1,7 @@
 //! Decides which of a guest's entries are listed.
 
 use super::McpType;
+use super::for_clients::cases_of;
 use super::validator::try_to_compile;
 use serde_json::Value;
 use std::collections::HashSet;
@@ -103,6 +104,10 @@ impl Vetting {
         strip_protocol_meta(&mut entry);
         // Whether a call becomes a task is for the host to say.
         entry.shift_remove("execution");
+        // A choice among objects is an object too, and MCP wants that said.
+        for (_, schema) in entry.iter_mut().filter(|(key, it)| key.ends_with("putSchema") && cases_of(it).is_some()) {
+            schema.as_object_mut().map(|schema| schema.entry("type").or_insert("object".into()));
+        }
         let known_by = match mcp_type {
             McpType::Resource if self.knows_resources_by_uri => "uri",
             McpType::Template if self.knows_resources_by_uri => "uriTemplate",

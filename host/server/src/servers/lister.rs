@@ -8,7 +8,7 @@ use crate::services::Home;
 use futures_util::future::BoxFuture;
 use std::sync::Arc;
 use tokio::sync::Semaphore;
-use toolcell_core::{GuestError, InstanceId, Listing, Returned, ServerInput, system, text};
+use toolcell_core::{GuestError, InstanceId, Offered, Returned, ServerInput, system, text};
 
 /// Twice what a component may list, as some of it may be left out.
 const MAX_LISTS: usize = 8 << 20;
@@ -38,12 +38,9 @@ impl ListServer for ServerLister {
                 })?;
             let server =
                 self.starter.start(component, (lease.executor.clone(), InstanceId::unused()), None, Home::Passing);
-            let lists = read_lists(&server, ServerInput::List).await?.ok_or("it lists nothing")?;
-            match lists.notes.first() {
-                _ if lists.listing.lists().iter().any(|(_, entries)| !entries.is_empty()) => Ok(lists),
-                Some(why) => Err(format!("it lists nothing: {why}")),
-                None => Err("it lists nothing".into()),
-            }
+            let mut lists = read_lists(&server, ServerInput::List).await?.ok_or("it lists nothing")?;
+            lists.listing.about.keep = component.holds_state();
+            Ok(lists)
         })
     }
 }
@@ -62,9 +59,9 @@ pub(crate) async fn read_lists(server: &RunningServer, request: ServerInput) -> 
         Err(_) => Err("it has ended".into()),
     };
     let json = json.map_err(|why| [why].into_iter().chain(denials.clone()).collect::<Vec<_>>().join("; "))?;
-    let vetted = tokio::task::spawn_blocking(move || serde_json::from_str(&json).map(vet_for_server)).await;
-    let (listing, mut notes): (Listing, Vec<String>) =
-        vetted.ok().and_then(Result::ok).ok_or("its lists cannot be read")?;
-    notes.extend(denials);
-    Ok(Some(ServerLists { listing, notes: notes.iter().map(|note| text::line(note, 2000)).collect() }))
+    let vet = |offered: Offered| (offered.is_mistake, vet_for_server(offered));
+    let vetted = tokio::task::spawn_blocking(move || serde_json::from_str(&json).map(vet)).await;
+    let (is_mistake, (listing, notes)) = vetted.ok().and_then(Result::ok).ok_or("its lists cannot be read")?;
+    let notes = notes.into_iter().chain(denials).map(|note| text::line(&note, 2000)).collect();
+    Ok(Some(ServerLists { listing, notes, printed: usage.stderr, is_mistake }))
 }

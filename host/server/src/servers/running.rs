@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use toolcell_core::lane::SlowLane;
 use toolcell_core::services::client::Notice;
 use toolcell_core::{
-    CallScope, CellCall, Executor, Fault, GuestError, Input, InstanceId, Launch, Returned, ServerInput, Usage,
+    CallScope, CellCall, Executor, Fault, FaultKind, GuestError, Input, InstanceId, Launch, Returned, ServerInput, Usage,
 };
 
 #[derive(Clone)]
@@ -42,6 +42,7 @@ struct InstanceLink {
     latest_call: Mutex<Option<Weak<dyn ClientLink>>>,
     open_calls: AtomicUsize,
     have_lists_changed: AtomicBool,
+    has_pending_work: AtomicBool,
 }
 
 /// The client of one call. That a list has changed is no news for it until the new one has been read.
@@ -67,6 +68,7 @@ impl ServerStarter {
             may_open_urls: !questions.urls.is_empty(),
             may_sample: questions.sampling,
             has_own_files: component.build.own_files.is_some(),
+            is_of_sdk: component.is_of_sdk(),
         }));
         let (for_cell, runner) = (services.for_cell(), executor.clone());
         let mut life = Box::pin(async move {
@@ -100,8 +102,13 @@ impl ServerStarter {
 impl RunningServer {
     /// Gives the instance the allowance of one more call. The call's services are to use the link that this returns.
     pub(crate) fn begin_call(&self, client: Arc<dyn ClientLink>) -> Arc<dyn ClientLink> {
-        self.grantee.scope.spent.renew(self.link.open_calls.fetch_add(1, Relaxed) > 0);
+        self.grantee.scope.spent.renew(self.link.open_calls.load(Relaxed) > 0);
         self.services.look_at_grants_anew();
+        self.link_to(client)
+    }
+
+    fn link_to(&self, client: Arc<dyn ClientLink>) -> Arc<dyn ClientLink> {
+        self.link.open_calls.fetch_add(1, Relaxed);
         let link: Arc<dyn ClientLink> = Arc::new(CallLink(self.link.clone(), client));
         *self.link.latest_call.lock() = Some(Arc::downgrade(&link));
         link
@@ -131,23 +138,33 @@ impl RunningServer {
         self.link.have_lists_changed.swap(false, Relaxed)
     }
 
+    pub(crate) fn take_pending_work(&self) -> bool {
+        self.link.has_pending_work.swap(false, Relaxed)
+    }
+
     /// Makes a request of the host's own, in a scope of its own.
     pub(crate) async fn ask(&self, request: ServerInput) -> (Result<Returned, GuestError>, Arc<CallScope>) {
-        let instance = &self.grantee;
-        let scope = CallScope::new(instance.scope.policy.clone(), instance.scope.caller.clone());
-        let link = self.begin_call(Arc::<InstanceLink>::default());
-        let grantee = Grantee { scope: scope.clone(), ..instance.clone() };
+        let scope = CallScope::new(self.grantee.scope.policy.clone(), self.grantee.scope.caller.clone());
+        (self.ask_in(&scope, request).await, scope)
+    }
+
+    pub(crate) async fn ask_in(&self, scope: &Arc<CallScope>, request: ServerInput) -> Result<Returned, GuestError> {
+        let nobody = Arc::<InstanceLink>::default();
+        // The work that a call has left gets no allowance beside that call's.
+        let link = if let ServerInput::FinishWork = request { self.link_to(nobody) } else { self.begin_call(nobody) };
+        let grantee = Grantee { scope: scope.clone(), ..self.grantee.clone() };
         let services = RoundServices::new(self.shared.clone(), grantee, link, None, Default::default());
         let (input, keep) = (Input::Server(request), Some(self.id));
         let call =
-            CellCall { name: "", input: &input, answers: None, scope: &scope, services: services.for_cell(), keep };
+            CellCall { name: "", input: &input, answers: None, scope, services: services.for_cell(), keep };
         let returned = self.executor.run(call).await;
-        let fault = self.end_call(&scope, returned.is_ok());
-        let returned = match (returned, fault) {
+        let fault = self.end_call(scope, returned.is_ok());
+        match (returned, fault) {
+            // An SDK's guest exits once it has said why its start has failed.
+            (Ok(returned), Some(fault)) if fault.kind == FaultKind::Exit => Ok(returned),
             (Ok(_) | Err(GuestError::InstanceGone), Some(fault)) => Err(fault.into()),
             (returned, _) => returned,
-        };
-        (returned, scope)
+        }
     }
 }
 
@@ -188,6 +205,7 @@ impl ClientLink for CallLink {
     fn notify(&self, notice: Notice) {
         match notice {
             Notice::ListChanged(_) => self.0.have_lists_changed.store(true, Relaxed),
+            Notice::WorkPending => self.0.has_pending_work.store(true, Relaxed),
             other => self.1.notify(other),
         }
     }

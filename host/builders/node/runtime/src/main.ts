@@ -7,6 +7,7 @@ import "./timers.ts";
 import "./weak-references.ts";
 import "./stdio.ts";
 import "./process.ts";
+import "./copy.ts";
 import "./readline.ts";
 import "./unsupported.ts";
 import "./http-timeouts.ts";

@@ -4,7 +4,8 @@ declare module "toolcell:native" {
   type Parts = [type: string, value: string][];
 
   const native: {
-    readStdin(): Promise<Uint8Array | undefined>;
+    stdinArrives(): Promise<void>;
+    readStdin(waits: boolean): Uint8Array | undefined;
     write(descriptor: 1 | 2, data: string | Uint8Array): void;
     exit(status: number): never;
     settle(): void;

@@ -8,7 +8,9 @@ import native from "toolcell:native";
 import { BYTECODE, ENTRY, OWN_FOLDER } from "../../layout.ts";
 import { define, library } from "./define.ts";
 import { dispatcherOn } from "./dispatcher.ts";
+import { afterPromises, watchWork } from "./pending-work.ts";
 import { exit } from "./process.ts";
+import { onInput } from "./stdio.ts";
 import { nativeAddOn } from "./unsupported.ts";
 
 /** The server's own scripts by their paths, if it loads any by a computed one. The bundle fills this in. */
@@ -71,5 +73,9 @@ const main = {
   },
 };
 
-const __toolcell = { start, finish, main, bundled, nothing: "", requireFrom, importMeta, nativeAddOn, dispatcherOn };
+/** The SDK's half that runs in a cell uses these. */
+export const forSdk = { onInput, readStdin: native.readStdin, write: native.write, afterPromises, watchWork };
+
+const forBundle = { main, bundled, nothing: "", requireFrom, importMeta, nativeAddOn, dispatcherOn };
+const __toolcell = { start, finish, forSdk, ...forBundle };
 define(globalThis, { __toolcell, __toolcell_import: importBundled }, false);

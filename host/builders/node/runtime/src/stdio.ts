@@ -6,13 +6,20 @@ import native from "toolcell:native";
 import { define } from "./define.ts";
 import { guarded, settle } from "./ticks.ts";
 
-/** A read that waits keeps the process alive, as in Node. None begins before the program asks for input. */
+/** Calls `take` with the next bytes, or with none at their end. The wait keeps the process alive, as in Node. */
+export function onInput(take: (bytes?: Uint8Array) => void): void {
+  native.stdinArrives().then(() => {
+    const bytes = native.readStdin(false);
+    if (bytes?.length === 0) return onInput(take);
+    guarded(() => take(bytes));
+    settle();
+  });
+}
+
+/** No read begins before the program asks for input. */
 const stdin = new Readable({
   read(): void {
-    native.readStdin().then((bytes) => {
-      guarded(() => this.push(bytes ? Buffer.from(bytes.buffer) : null));
-      settle();
-    });
+    onInput((bytes) => this.push(bytes ? Buffer.from(bytes.buffer) : null));
   },
 });
 

@@ -51,6 +51,10 @@ class Timeout {
     this.refresh();
   }
 
+  static idOf(timer: Timeout): number {
+    return timer.#id;
+  }
+
   fire(): void {
     this.#leave();
     if (this.#repeats) this.refresh();
@@ -111,6 +115,16 @@ class Timeout {
     if (this.#isWaiting) byId.set(this.#id, this);
     return this.#id;
   }
+}
+
+export function timersMade(): number {
+  return lastId;
+}
+
+/** The milliseconds until the next timer that keeps the process alive, of those that were made after the first `skipped`. */
+export function nextTimer(skipped: number): number {
+  const next = waiting.findLast((timer) => timer.hasRef() && Timeout.idOf(timer) > skipped);
+  return next ? next.due - performance.now() : Infinity;
 }
 
 function delayOf(wanted: unknown): number {

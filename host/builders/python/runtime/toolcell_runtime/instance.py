@@ -1,10 +1,11 @@
-"""Renews what the standard library and numpy took from the clock or from the source of randomness during the build."""
+"""Renews what the standard library and numpy took from their surroundings during the build."""
 
 import functools
 import logging
 import random
 import tempfile
 import time
+from collections.abc import Callable
 from typing import Any
 from weakref import WeakSet
 
@@ -15,6 +16,9 @@ generators: WeakSet[Any] = WeakSet([random._inst])
 
 
 _to_seed: list[Any] = []
+#: These are called at the end of the build, and at the start of each instance.
+after_build: list[Callable[[], None]] = []
+at_start: list[Callable[[], None]] = []
 
 
 def end_build() -> None:
@@ -22,11 +26,13 @@ def end_build() -> None:
     # componentize-py seeds the shared one.
     _to_seed.extend(set(generators) - {random._inst})
     vars(tempfile).update(tempdir=None, _name_sequence=None)
+    for step in after_build:
+        step()
 
 
-@functools.cache
 def begin() -> None:
-    """Only the first call in an instance does anything."""
+    for step in at_start:
+        step()
     for generator in _to_seed:
         generator.seed()
     logging._startTime = time.time_ns()  # type: ignore[attr-defined]

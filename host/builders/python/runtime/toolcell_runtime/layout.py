@@ -5,5 +5,5 @@ HOME = "/toolcell/home"
 SITE = f"{APP}/site-packages"
 STANDARD_LIBRARY = f"{APP}/.toolcell/python"
 RUNTIME = f"{APP}/.toolcell/runtime"
-#: This says how a server is started.
+#: A line of JSON says how the program is started. The bytecode of a tool's first module may follow.
 ENTRY = f"{APP}/.toolcell/entry"

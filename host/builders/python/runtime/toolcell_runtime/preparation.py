@@ -43,8 +43,8 @@ def prepare(boot: str) -> dict[str, type]:
         try:
             with standard_streams.muted():
                 exports = _import_program(plan)
-        except BaseException as error:
-            report.write(error.code if isinstance(error, Refusal) else traceback.format_exc())  # type: ignore[arg-type]
+        except BaseException:
+            report.write(traceback.format_exc())
             raise SystemExit(1) from None
         report.write(" ".join(missing.encountered))
     folder_caches.keep({os.path.dirname(f"{APP}/{path}") for path in plan["compile"]})
@@ -55,10 +55,6 @@ def prepare(boot: str) -> dict[str, type]:
     gc.collect()
     gc.freeze()
     return exports
-
-
-class Refusal(SystemExit):
-    """It has all that the builder is to show its user."""
 
 
 def _install_stand_ins() -> None:
@@ -82,7 +78,7 @@ def _install_stand_ins() -> None:
 
     from . import event_loop, instance, standard_streams
     from .network import client_errors
-    from .stand_ins import hashing, linear_algebra, null_device, system
+    from .stand_ins import file_modes, hashing, linear_algebra, null_device, sqlite, system, time_zone
     from .threads import plain_calls
 
     for part in (
@@ -90,6 +86,9 @@ def _install_stand_ins() -> None:
         hashing,
         linear_algebra,
         null_device,
+        file_modes,
+        sqlite,
+        time_zone,
         plain_calls,
         standard_streams,
         event_loop,
@@ -106,17 +105,13 @@ def _install_stand_ins() -> None:
 
 def _import_program(plan: dict) -> dict[str, type]:  # type: ignore[type-arg]
     import compileall
-
-    if plan["world"] == "guest":
-        from toolcell._guest import exports, start
-
-        sys.path[1:1] = [os.path.normpath(f"{APP}/{folder}") for folder in plan["path"]]
-        start.start(plan["entry"], plan["imports"])
-        return vars(exports)
+    import importlib
 
     from . import server
     from .ahead import importing
 
+    if plan["with_sdk"]:
+        importlib.import_module("toolcell._guest.start")
     os.environ.clear()
     os.environ.update(server.default_variables(), HOME=HOME, PWD=HOME)
     os.chdir(HOME)

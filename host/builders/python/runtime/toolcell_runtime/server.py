@@ -1,8 +1,10 @@
-"""Starts a server as its console script would, or as `python FILE` does."""
+"""Starts a server as its console script would, or as `python FILE` does. The SDK starts a tool."""
 
 import atexit
 import functools
+import io
 import json
+import marshal
 import os
 import pkgutil
 import runpy
@@ -45,10 +47,16 @@ def _run_main() -> object:
     instance.begin()
     os.environ.update(default_variables() | dict(os.environ))
     os.chdir(os.environ["PWD"])
-    with open(ENTRY, "rb") as file:
-        entry = json.load(file)
+    with io.FileIO(ENTRY) as file:
+        entry, _, code = file.read().partition(b"\n")
+    return _start(json.loads(entry), code)
+
+
+def _start(entry: dict[str, Any], bytecode: bytes) -> object:
     sys.argv[0] = entry["command"]
     sys.path[:0] = [os.path.normpath(f"{APP}/{folder}") for folder in entry["path"]]
+    if "tool" in entry:
+        return sys.modules["toolcell._guest.start"].serve(entry["tool"], marshal.loads(bytecode) if bytecode else None)
     if "function" in entry:
         return pkgutil.resolve_name(entry["function"].partition("[")[0].replace(" ", ""))()
     names: dict[str, Any] = vars(sys.modules["__main__"])

@@ -32,7 +32,7 @@ impl Scratch {
             return Ok(());
         }
         for folder in files.iter().flat_map(|(path, _)| path.parents()).collect::<BTreeSet<_>>() {
-            match self.0.on_files(FileRequest::MakeFolder(whole_path(folder))).await {
+            match self.0.on_files(FileRequest::MakeFolder { path: whole_path(folder), mode: None }).await {
                 Ok(_) | Err(FileError::Exists) => {}
                 Err(error) => return Err(error),
             }

@@ -30,8 +30,7 @@ pub(super) async fn list_all(server: &impl Transport, scope: &CallScope, lists: 
             let Ok((mut page, paid)) = reply.and_then(|reply| result_of(scope, reply)).map_err(note) else { break };
             memory.push(paid);
             for entry in page[key].as_array_mut().map(std::mem::take).unwrap_or_default() {
-                let name = entry["name"].as_str().unwrap_or_default().to_owned();
-                offered.add(*list, &name, serde_json::from_value(entry).map_err(|_| "it is no JSON object".into()));
+                offered.add_value(*list, entry);
             }
             let next = json!({ "cursor": page["nextCursor"] });
             if !next["cursor"].is_string() || std::mem::replace(&mut params, next.clone()) == next {

@@ -10,7 +10,7 @@ pub(super) const STATELESS: &str = "2026-07-28";
 pub(super) const WITH_HANDSHAKE: &str = "2025-11-25";
 
 #[derive(Clone)]
-pub(super) struct Message {
+pub(crate) struct Message {
     pub(super) method: &'static str,
     pub(super) params: Map<String, Value>,
     /// A tool's arguments, which pass through as they were checked.

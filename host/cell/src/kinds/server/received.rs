@@ -58,6 +58,7 @@ impl<'a> Received<'a> {
             "progress" => Notice::Progress { done: progress?, total, message },
             "message" => Notice::Log { level: Level::named(level?)?, json: data?.get().into() },
             "resources/updated" => Notice::ResourceUpdated(uri?),
+            "toolcell/work-pending" => Notice::WorkPending,
             other => Notice::ListChanged(other.strip_suffix("/list_changed")?.into()),
         };
         Some((notice.shortened(), progress_token.and_then(number_of)))

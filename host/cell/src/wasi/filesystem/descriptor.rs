@@ -50,12 +50,17 @@ impl CellState {
     }
 
     async fn status(&mut self, of: Subject) -> FsResult<Status> {
+        self.posix.chosen = None;
         let host = self.host();
-        if let Some(status) = host.take_last_status(&of) {
-            return Ok(status);
-        }
-        let status = host.status(of.clone()).await.map_err(guest_error)?;
-        host.remember_status(of, status);
+        let status = match host.take_last_status(&of) {
+            Some(status) => status,
+            None => {
+                let status = host.status(of.clone()).await.map_err(guest_error)?;
+                host.remember_status(of.clone(), status);
+                status
+            }
+        };
+        self.posix.chosen = Some((of, status.mode));
         Ok(status)
     }
 
@@ -108,6 +113,7 @@ impl HostDescriptor for CellState {
             truncate: open.contains(OpenFlags::TRUNCATE),
             only_folder: open.contains(OpenFlags::DIRECTORY),
             follow: follow.contains(PathFlags::SYMLINK_FOLLOW),
+            mode: self.posix.file_mode,
         };
         let path = self.path(&fd, &path)?;
         let descriptor = self.host().open(path, how).await.map_err(guest_error)?;
@@ -235,7 +241,7 @@ impl HostDescriptor for CellState {
     }
 
     async fn create_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
-        self.perform(FileRequest::MakeFolder(self.path(&fd, &path)?)).await
+        self.perform(FileRequest::MakeFolder { path: self.path(&fd, &path)?, mode: self.posix.folder_mode }).await
     }
 
     async fn remove_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {

@@ -220,6 +220,7 @@ impl WasiSnapshotPreview1 for CellState {
             truncate: open.contains(Oflags::TRUNC),
             only_folder: open.contains(Oflags::DIRECTORY),
             follow: follow.contains(Lookupflags::SYMLINK_FOLLOW),
+            mode: None,
         };
         let path = self.path_in(memory, folder, path)?;
         let open = match self.host().open(path, how).await.map_err(refused)? {
@@ -272,7 +273,7 @@ impl WasiSnapshotPreview1 for CellState {
 
     async fn path_create_directory(&mut self, memory: Memory<'_, '_>, folder: Fd, path: Text) -> WasiResult {
         let path = self.path_in(memory, folder, path)?;
-        perform(self, FileRequest::MakeFolder(path)).await
+        perform(self, FileRequest::MakeFolder { path, mode: None }).await
     }
 
     async fn path_remove_directory(&mut self, memory: Memory<'_, '_>, folder: Fd, path: Text) -> WasiResult {

@@ -17,7 +17,6 @@ use serde_json::value::RawValue;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
-use toolcell_cell::Kind;
 use toolcell_core::{Input, List, lane, text};
 
 /// What the client asked for, in its own words.
@@ -56,7 +55,7 @@ async fn call_named(request: &Request<'_>, name: &str, params: &Params<'_>, is_i
     request
         .arrival
         .lock()
-        .take_if(|_| item.as_ref().is_none_or(|it| it.component.keep().is_none() && it.component.kind != Kind::Server));
+        .take_if(|_| item.as_ref().is_none_or(|it| it.component.keep().is_none() && !it.component.is_kept_as_server()));
     // It is the model that calls indirectly, and the client cannot see what it names there.
     let Some(item) = item.filter(|item| !is_indirect || apps::is_for_model(item.entry())) else {
         return Err(Box::pin(count_miss(request, wanted)).await);

@@ -70,7 +70,7 @@ pub(super) async fn ask_servers(request: &Request<'_>) {
     const PATIENCE: std::time::Duration = std::time::Duration::from_secs(2);
     let (services, caller) = (&request.services, &request.exchange.caller);
     let snapshot = services.catalog.now();
-    let servers = snapshot.components.iter().filter(|component| component.kind == toolcell_cell::Kind::Server);
+    let servers = snapshot.components.iter().filter(|component| component.is_foreign_server());
     let ask = |server: &Arc<Component>| {
         tokio::spawn(services.invoker.clone().read_lists_again(server.clone(), caller.clone()))
     };

@@ -137,6 +137,7 @@ impl ClientLink for ClientPeer {
             Notice::Log { level, json } => self.log(level, &json),
             Notice::ListChanged(feature) => self.list_changed(&feature),
             Notice::ResourceUpdated(uri) => self.resource_updated(&uri),
+            Notice::WorkPending => {}
         }
     }
 
@@ -221,7 +222,7 @@ impl ClientPeer {
         {
             // What one caller's instance of a server says is that caller's business alone.
             let only_for = match self.request.exchange.caller.tenant_id() {
-                _ if self.component.kind != toolcell_cell::Kind::Server => None,
+                _ if !self.component.is_foreign_server() => None,
                 None => return,
                 tenant => tenant,
             };

@@ -69,6 +69,7 @@ pub(super) fn status(metadata: &Metadata) -> Status {
         kind: kind(metadata),
         identity: Identity::of(metadata).for_guest(),
         links,
+        mode: super::modes::of(metadata),
         size: metadata.len(),
         accessed: since_epoch(metadata.accessed()),
         modified: since_epoch(metadata.modified()),

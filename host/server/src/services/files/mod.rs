@@ -7,7 +7,9 @@
 
 mod guard;
 mod home;
+mod locks;
 mod metadata;
+mod modes;
 mod node;
 mod open_files;
 mod operations;
@@ -19,6 +21,7 @@ mod scratch_requests;
 mod service;
 mod setup;
 mod table;
+mod turn;
 mod walk;
 mod well_known;
 
@@ -28,3 +31,4 @@ pub(crate) use scratch_folder::{ScratchFolder, sweep_scratch_folders};
 pub(super) use service::FileService;
 pub(crate) use setup::FileSetup;
 pub(crate) use table::about_folders;
+pub(crate) use turn::FileTurns;

@@ -2,6 +2,7 @@
 
 use super::guard::{Restriction, Standing};
 use super::metadata::{self, FileResult, file_error};
+use super::modes::usual;
 use crate::own_files::Packed;
 use cap_primitives::fs::{self, Metadata};
 use std::fs::File;
@@ -45,8 +46,8 @@ impl Node {
     pub(super) fn status(&self) -> FileResult<Status> {
         let size = if let Some(Packed::File(file)) = self.packed { file.size } else { 0 };
         let of_table =
-            || self.kind().map(|kind| Status { kind, size, ..metadata::status_of_table_folder(&self.guest_path()) });
-        self.metadata.as_ref().map(metadata::status).or_else(of_table).ok_or(FileError::NotFound)
+            |kind| Status { kind, size, mode: usual(kind), ..metadata::status_of_table_folder(&self.guest_path()) };
+        self.metadata.as_ref().map(metadata::status).or_else(|| self.kind().map(of_table)).ok_or(FileError::NotFound)
     }
 
     pub(super) fn restriction(&self) -> Restriction {

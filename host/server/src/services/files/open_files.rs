@@ -32,6 +32,8 @@ pub(super) struct OpenFile {
     pub(super) is_writable: bool,
     pub(super) is_in_home: bool,
     pub(super) charge: Charge,
+    /// The start and the length of each range that it has locked or unlocked, since it last unlocked all.
+    pub(super) locked_ranges: Vec<(u64, u64)>,
 }
 
 /// One of the component's own files, which is open for reading.
@@ -90,6 +92,10 @@ impl OpenFiles {
 
     pub(super) fn get(&self, id: FileId) -> FileResult<&OpenFile> {
         self.files.get(&id).ok_or(FileError::BadDescriptor)
+    }
+
+    pub(super) fn get_mut(&mut self, id: FileId) -> FileResult<&mut OpenFile> {
+        self.files.get_mut(&id).ok_or(FileError::BadDescriptor)
     }
 
     pub(super) fn close(&mut self, id: FileId) {

@@ -2,6 +2,7 @@
 
 use super::guard::Restriction;
 use super::metadata::{self, FileResult, Identity, file_error};
+use super::modes;
 use super::node::Node;
 use super::open_files::{OpenFile, OpenFiles};
 use super::quota::FileQuota;
@@ -13,7 +14,7 @@ use ahash::{HashMap, HashSet};
 use cap_primitives::fs::{self, DirOptions, FollowSymlinks, Metadata, OpenOptions, SystemTimeSpec};
 use std::sync::Arc;
 use std::time::SystemTime;
-use toolcell_core::services::files::{FileAnswer, FileError, FileKind, FolderEntry, NewTime, OpenHow, Status, Subject};
+use toolcell_core::services::files::{FileAnswer, FileError, FileKind, FolderEntry, Mode, NewTime, OpenHow, Status, Subject};
 use toolcell_core::{CallScope, Denial, Remedy, Reservation, SCRATCH_ASIDE, text};
 
 const GRANT_A_FOLDER: &str = r#"fs = [{ host = "...", guest = "/data" }]"#;
@@ -182,6 +183,7 @@ impl Operation<'_> {
         let mut options = OpenOptions::new();
         options.read(how.read || !how.changes_file()).write(how.changes_file());
         options.create(how.create).create_new(is_exclusive).truncate(how.truncate);
+        modes::create_file_with(&mut options, how.mode);
         // Another process can put a FIFO there after the look, and opening one would otherwise wait for good.
         options._cap_fs_ext_follow(FollowSymlinks::No)._cap_fs_ext_nonblock(true);
         let (folder, name) = node.on_host()?;
@@ -199,10 +201,10 @@ impl Operation<'_> {
             self.call.written.insert(Identity::of(&metadata));
         }
         let is_in_home = self.is_in_home(&node);
-        Ok(FileAnswer::File(self.open.add(OpenFile { file, is_writable, is_in_home, charge })))
+        Ok(FileAnswer::File(self.open.add(OpenFile { file, is_writable, is_in_home, charge, locked_ranges: Vec::new() })))
     }
 
-    fn refuse_special_file<T>(&self, path: &str) -> FileResult<T> {
+    pub(super) fn refuse_special_file<T>(&self, path: &str) -> FileResult<T> {
         self.refuse(format!("opening `{}`", shown(path)), Remedy::never("no grant opens a FIFO, socket or device"))
     }
 
@@ -308,7 +310,7 @@ impl Operation<'_> {
         Ok(target.to_string_lossy().into_owned())
     }
 
-    pub(super) fn make_folder(&mut self, path: &str) -> FileResult {
+    pub(super) fn make_folder(&mut self, path: &str, mode: Option<Mode>) -> FileResult {
         // Libraries make sure of a folder by creating it, which must neither count nor be a denial each time.
         if self.walk().to(path, false).is_ok_and(|node| node.kind().is_some()) {
             return Err(FileError::Exists);
@@ -316,7 +318,7 @@ impl Operation<'_> {
         let node = self.make_room_for(self.find(path, false, Intent::Change)?)?;
         self.call.quota.count_created()?;
         let (folder, name) = node.on_host()?;
-        fs::create_dir(folder, name, &DirOptions::new()).map_err(file_error)
+        fs::create_dir(folder, name, &modes::for_new_folder(mode)).map_err(file_error)
     }
 
     pub(super) fn remove_folder(&self, path: &str) -> FileResult {

@@ -7,13 +7,15 @@ use super::operations::{CallFiles, Operation};
 use super::quota::FileQuota;
 use super::setup::FileSetup;
 use super::table::PathTable;
+use super::turn::{FileTurns, Touch};
 use crate::config::PrivatePaths;
 use crate::services::Grantee;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
-use std::sync::Arc;
-use tokio::sync::oneshot;
+use std::sync::{Arc, Once};
+use tokio::sync::{OwnedMutexGuard, oneshot};
+use tokio_util::task::AbortOnDropHandle;
 use toolcell_core::services::files::{FileAnswer, FileError, FileRequest};
 use toolcell_core::{CallScope, Fault, FaultKind};
 
@@ -25,9 +27,27 @@ struct Shared {
     queue: Mutex<Queue>,
     call: Mutex<CallFiles>,
     instance: Arc<InstanceFiles>,
+    turns: Option<FileTurns>,
+    turn: Mutex<Turn>,
 }
 
-type Job = Box<dyn FnOnce(Operation) + Send>;
+#[derive(Default)]
+enum Turn {
+    #[default]
+    NotTaken,
+    Awaited {
+        _waiter: AbortOnDropHandle<()>,
+    },
+    Held {
+        _guard: OwnedMutexGuard<()>,
+    },
+}
+
+struct Job {
+    /// It has this if it may have to wait for the turn.
+    touch: Option<Touch>,
+    work: Box<dyn FnOnce(Operation) + Send>,
+}
 
 #[derive(Default)]
 struct Queue {
@@ -47,14 +67,14 @@ impl FileService {
             written: Default::default(),
         };
         let instance = setup.kept.unwrap_or_default();
-        let this = Self(Arc::new(Shared { scope, queue: Mutex::default(), call: Mutex::new(call), instance }));
+        let (queue, call, turn) = (Mutex::default(), Mutex::new(call), Mutex::default());
+        let this = Self(Arc::new(Shared { scope, queue, call, instance, turns: setup.turns, turn }));
         if let Some(home) = setup.home {
-            this.push(Box::new(move |Operation { call, open }| {
-                let warn = |error: &_| {
-                    tracing::warn!(
-                        "a server cannot keep data: {error}; set XDG_DATA_HOME to a folder that can be written"
-                    )
-                };
+            this.push(None, Box::new(move |Operation { call, open }| {
+                // A tool that holds no state opens its home in each call.
+                static WARNED: Once = Once::new();
+                let remedy = "set XDG_DATA_HOME to a folder that can be written";
+                let warn = |error: &_| WARNED.call_once(|| tracing::warn!("a server cannot keep data: {error}; {remedy}"));
                 open.home = HomeFolder::open(&home, &call.scope.policy.name).inspect_err(warn).ok();
             }));
         }
@@ -62,7 +82,7 @@ impl FileService {
     }
 
     pub(in crate::services) fn renew_table(&self, private: Arc<PrivatePaths>) {
-        self.push(Box::new(|operation| operation.call.table.renew(private)));
+        self.push(None, Box::new(|operation| operation.call.table.renew(private)));
     }
 
     /// The request is carried out whether or not anyone waits for the answer.
@@ -81,8 +101,11 @@ impl FileService {
             }
             let _ = sender.send(outcome);
         };
+        let touch = self.0.turns.as_ref().and_then(|_| Touch::of(&request));
+        let ends_turn_of = matches!(request, FileRequest::EndTurn).then(|| Arc::downgrade(&self.0));
         match admitted {
-            Ok(charge) => self.push(Box::new(move |operation| {
+            Ok(charge) => self.push(touch, Box::new(move |operation| {
+                ends_turn_of.and_then(|shared| shared.upgrade()).inspect(|shared| *shared.turn.lock() = Turn::NotTaken);
                 let outcome = perform(operation, request);
                 drop(charge);
                 respond(outcome);
@@ -96,7 +119,7 @@ impl FileService {
     pub(in crate::services) async fn finish(self) {
         let is_kept = Arc::strong_count(&self.0.instance) > 1;
         let (done, finished) = oneshot::channel();
-        self.push(Box::new(move |operation| {
+        self.push(None, Box::new(move |operation| {
             if !is_kept {
                 let scratch = operation.open.scratch.take();
                 *operation.open = Default::default();
@@ -121,9 +144,9 @@ impl FileService {
         Ok(())
     }
 
-    fn push(&self, job: Job) {
+    fn push(&self, touch: Option<Touch>, work: Box<dyn FnOnce(Operation) + Send>) {
         let queue = &mut *self.0.queue.lock();
-        queue.jobs.push_back(job);
+        queue.jobs.push_back(Job { touch, work });
         if !std::mem::replace(&mut queue.is_being_worked, true) {
             let shared = self.0.clone();
             tokio::task::spawn_blocking(move || shared.work());
@@ -138,10 +161,31 @@ impl Drop for FileService {
 }
 
 impl Shared {
-    fn work(&self) {
+    fn work(self: Arc<Self>) {
         while let Some(job) = self.next_job() {
-            job(Operation { call: &mut self.call.lock(), open: &mut self.instance.0.lock() });
+            let operation = Operation { call: &mut self.call.lock(), open: &mut self.instance.0.lock() };
+            let has_turn = matches!(*self.turn.lock(), Turn::Held { .. });
+            let needs_turn = !has_turn && job.touch.as_ref().is_some_and(|touch| operation.needs_turn(touch));
+            match self.turns.clone().filter(|_| needs_turn).map(|turns| (turns.clone().try_lock_owned(), turns)) {
+                Some((Ok(_guard), _)) => *self.turn.lock() = Turn::Held { _guard },
+                Some((Err(_), turns)) => return self.wait_for_turn(turns, job),
+                None => {}
+            }
+            (job.work)(operation);
         }
+    }
+
+    /// No thread waits, as there may be more calls than threads.
+    fn wait_for_turn(self: &Arc<Self>, turns: FileTurns, job: Job) {
+        self.queue.lock().jobs.push_front(job);
+        let (shared, turn) = (Arc::downgrade(self), &mut *self.turn.lock());
+        let waiter = tokio::spawn(async move {
+            let _guard = turns.lock_owned().await;
+            let Some(shared) = shared.upgrade() else { return };
+            *shared.turn.lock() = Turn::Held { _guard };
+            tokio::task::spawn_blocking(|| shared.work());
+        });
+        *turn = Turn::Awaited { _waiter: AbortOnDropHandle::new(waiter) };
     }
 
     fn next_job(&self) -> Option<Job> {
@@ -177,7 +221,12 @@ fn perform(mut operation: Operation, request: FileRequest) -> FileResult<FileAns
         FileRequest::SetSize { file, size } => open.get(file)?.set_size(size, &mut call.quota)?,
         FileRequest::Sync(subject) => operation.sync(&subject)?,
         FileRequest::SetTimes { of, accessed, modified } => operation.set_times(&of, accessed, modified)?,
-        FileRequest::MakeFolder(path) => operation.make_folder(&path)?,
+        FileRequest::SetMode { of, mode } => operation.set_mode(&of, mode)?,
+        // Nobody can change one of the component's own files that has no copy, so its readers need no lock.
+        FileRequest::Lock { file, .. } if open.unpacked.contains_key(&file) => {}
+        FileRequest::Lock { file, kind, extent } => open.get_mut(file)?.lock(kind, extent)?,
+        FileRequest::EndTurn => {}
+        FileRequest::MakeFolder { path, mode } => operation.make_folder(&path, mode)?,
         FileRequest::RemoveFolder(path) => operation.remove_folder(&path)?,
         FileRequest::RemoveFile(path) => operation.remove_file(&path)?,
         FileRequest::Rename { from, to } => operation.rename(&from, &to)?,

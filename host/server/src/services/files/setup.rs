@@ -2,6 +2,7 @@
 
 use super::home::Home;
 use super::open_files::InstanceFiles;
+use super::turn::FileTurns;
 use crate::own_files::OwnFiles;
 use std::sync::Arc;
 
@@ -13,4 +14,6 @@ pub(crate) struct FileSetup {
     pub(crate) is_command: bool,
     pub(crate) own_files: Option<Arc<OwnFiles>>,
     pub(crate) home: Option<Home>,
+    /// Only the instances of an SDK's guest take turns.
+    pub(crate) turns: Option<FileTurns>,
 }

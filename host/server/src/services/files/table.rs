@@ -84,10 +84,13 @@ impl PathTable {
         self.rows.iter().position(|row| row.path == path)
     }
 
-    /// Whether the spelling of `path` puts it inside a grant.
+    /// The row that the spelling of `path` puts it in.
+    pub(super) fn row_around(&self, path: &[String]) -> Option<&Row> {
+        (0..=path.len()).rev().find_map(|length| self.row_at(&path[..length])).map(|row| &self.rows[row])
+    }
+
     pub(super) fn is_granted(&self, path: &[String]) -> bool {
-        let row = (0..=path.len()).rev().find_map(|length| self.row_at(&path[..length]));
-        row.is_some_and(|row| self.rows[row].grant().is_some())
+        self.row_around(path).is_some_and(|row| row.grant().is_some())
     }
 
     /// The names in the folder at `path` by which it leads on to a grant, a home or the own files.

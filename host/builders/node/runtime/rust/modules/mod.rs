@@ -3,6 +3,7 @@
 mod async_context;
 mod dates;
 mod locales;
+pub(crate) mod modes;
 mod numbers;
 mod parts;
 mod process;
@@ -33,7 +34,8 @@ impl ModuleDef for Native {
 
     fn evaluate<'js>(ctx: &Ctx<'js>, exports: &Exports<'js>) -> Result<()> {
         let native = Object::new(ctx.clone())?;
-        native.set("readStdin", Func::from(Async(process::read_stdin)))?;
+        native.set("stdinArrives", Func::from(Async(process::stdin_arrives)))?;
+        native.set("readStdin", Func::from(process::read_stdin))?;
         native.set("write", Func::from(process::write))?;
         native.set("exit", Func::from(process::exit))?;
         native.set("settle", Func::from(process::settle))?;

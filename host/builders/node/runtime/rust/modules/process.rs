@@ -16,17 +16,15 @@ thread_local! {
     };
 }
 
-/// Gives nothing at the end of the input.
-pub(super) async fn read_stdin(ctx: Ctx<'_>) -> Result<Option<TypedArray<'_, u8>>> {
-    let (stream, readable) = STDIN.with(|stdin| *stdin);
-    loop {
-        readable.wait_for().await;
-        match stream.read(CHUNK) {
-            Ok(bytes) if bytes.is_empty() => {}
-            Ok(bytes) => return TypedArray::new_copy(ctx, bytes).map(Some),
-            Err(_) => return Ok(None),
-        }
-    }
+/// Ends once a read would not have to wait.
+pub(super) async fn stdin_arrives() {
+    STDIN.with(|stdin| &stdin.1).wait_for().await;
+}
+
+/// Gives nothing at the end of the input. Unless it `waits`, it may give no bytes before that.
+pub(super) fn read_stdin(ctx: Ctx<'_>, waits: bool) -> Result<Option<TypedArray<'_, u8>>> {
+    let read = if waits { InputStream::blocking_read } else { InputStream::read };
+    STDIN.with(|stdin| read(&stdin.0, CHUNK)).ok().map(|bytes| TypedArray::new_copy(ctx, bytes)).transpose()
 }
 
 /// `data` is a string, or bytes.

@@ -24,8 +24,8 @@ _AT_WORK = {
         fastmcp.server.tasks.handlers fastmcp.server.tasks.routing fastmcp.server.transforms.catalog
         key_value.aio.adapters.pydantic key_value.aio.stores.memory rich.table
     """,
-    "httpx": "certifi h11 httpcore",
-    "httpx2": "h11 httpcore2 truststore",
+    "httpx": "certifi h11 httpcore anyio._backends._asyncio anyio.streams.tls",
+    "httpx2": "h11 httpcore2 truststore anyio._backends._asyncio",
     "anyio": "anyio._backends._asyncio anyio._core._fileio anyio._core._streams anyio.from_thread anyio.to_thread",
 }
 #: These modules act when they are imported.

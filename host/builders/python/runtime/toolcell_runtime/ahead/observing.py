@@ -34,6 +34,7 @@ _UNREPEATABLE = [
 _UNREPEATABLE += [time.perf_counter_ns, time.process_time, time.time, time.time_ns]
 #: Each reads the clock if it gets no more than this many arguments.
 _DEFAULT_TO_NOW = {time.asctime: 0, time.ctime: 0, time.gmtime: 0, time.localtime: 0, time.strftime: 1}
+_DEPEND_ON_ZONE = [time.localtime, time.mktime]
 _LOOKS_AT_PATH = [builtins.open, os.access, os.listdir, os.lstat, os.mkdir, os.open, os.readlink, os.scandir, os.stat]
 #: `instance.begin` renews what numpy draws. The others draw ids that only tell things within one instance apart.
 _HARMLESS = ("numpy.random", "opentelemetry.context", "rich.style")
@@ -151,6 +152,8 @@ def observed() -> Iterator[None]:
             watch(function, lambda *_: _spoil())
         for function, most in _DEFAULT_TO_NOW.items():
             watch(function, lambda *args, most=most: _spoil() if len(args) <= most else None)
+        for function in _DEPEND_ON_ZONE:
+            watch(function, lambda *_: os.environ.get("TZ"))
         for function in _LOOKS_AT_PATH:
             watch(function, _look_at)
         watch(os.getcwd, _note_working_folder)

@@ -11,7 +11,6 @@ from ..import_hook import after_import
 
 #: WASI gives 0 as the owner of each file, and some code checks that its files are its own.
 USER_ID, USER_NAME = 0, "toolcell"
-_UMASK = 0o022
 _BORROWED = 1 << 24
 
 
@@ -32,12 +31,6 @@ def _make_pipe() -> NoReturn:
     raise OSError(errno.ENOSYS, "a cell has no pipes, as it cannot start a process")
 
 
-def _set_umask(mask: int) -> int:
-    if mask & ~_UMASK:
-        raise OSError(errno.ENOSYS, "a cell cannot narrow the mode of new files with `umask`")
-    return _UMASK
-
-
 def _end_search_early(dotenv: Any) -> None:
     """It looks for a `.env` in each folder up to the root. Nothing can be there, and the host would report a denial."""
     walk = dotenv._walk_to_root
@@ -52,7 +45,6 @@ def install() -> None:
         getlogin=lambda: USER_NAME,
         getppid=lambda: 1,
         pipe=_make_pipe,
-        umask=_set_umask,
         system=lambda command: _start_process(None, command),
     )
     subprocess.Popen.__init__ = _start_process  # type: ignore[assignment, method-assign]

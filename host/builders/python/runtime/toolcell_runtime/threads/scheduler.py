@@ -92,9 +92,8 @@ def can_another_go_on() -> bool:
     return bool(_on_stack)
 
 
-def run_until_all_wait() -> None:
-    while _detached and any(wait.is_due() for wait in _detached):
-        _run_others(Wait(lambda: True))
+def detached_waits() -> list[Wait]:
+    return list(_detached)
 
 
 def _detach(wait: Wait) -> bool:

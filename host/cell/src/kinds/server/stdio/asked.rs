@@ -10,15 +10,20 @@ pub(super) struct Asked {
     pub(super) id: Box<RawValue>,
     /// The key of its answer. It is new for each, as the answers of all rounds come back together.
     pub(super) key: String,
-    /// What `can-ask` calls it.
-    pub(super) kind: &'static str,
+    /// What `can-ask` calls it. An SDK's guest has asked that itself if it cares, and so its questions have none.
+    pub(super) kind: Option<&'static str>,
+    /// For an SDK's guest this is the whole request.
     pub(super) params: String,
     pub(super) _memory: Reservation,
 }
 
 impl Asked {
     pub(super) fn question(&self) -> (String, Question) {
-        let wrap = if self.kind == "sampling" { Question::Sampling } else { Question::Elicitation };
+        let wrap = match self.kind {
+            Some("sampling") => Question::Sampling,
+            Some(_) => Question::Elicitation,
+            None => Question::Json,
+        };
         (self.key.clone(), wrap(self.params.clone()))
     }
 }

@@ -1,6 +1,7 @@
 //! What one instance of a server and its calls share: the streams, and the requests that are open on them.
 
 use super::asked::Asked;
+use super::sdk::HostRequest;
 use crate::kinds::server::message::{Message, STATELESS};
 use crate::kinds::server::received::Reply;
 use crate::sandbox::{Capture, Pipes};
@@ -40,6 +41,7 @@ pub(super) struct State {
     pub(super) last_id: u64,
     pub(super) open: BTreeMap<u64, Open>,
     pub(super) unwanted: BTreeSet<u64>,
+    pub(super) host_requests: Vec<HostRequest>,
     /// The ping that follows a cancellation, and when it is overdue. No request is sent until it is answered.
     pub(super) probe: Option<(u64, Instant)>,
     /// The resources that the caller wants to hear of, and those that the server has been told.
@@ -101,13 +103,14 @@ impl State {
 
 impl Connection {
     pub(crate) fn new(scope: &Arc<CallScope>, launch: Launch) -> Arc<Self> {
+        let state = State { greeting: launch.is_of_sdk.then(|| json!({})), ..State::default() };
         Arc::new(Self {
             scope: scope.clone(),
             launch,
             pipes: Pipes::new(scope),
             stray_output: Capture::for_log(scope),
             stderr: Capture::for_log(scope),
-            state: Mutex::default(),
+            state: state.into(),
         })
     }
 
@@ -188,9 +191,12 @@ impl Connection {
         state.ended.get_or_insert_with(|| self.with_stderr(fault));
     }
 
-    /// A server says on stderr what it lacks, or why it gave up.
+    /// A server says on stderr what it lacks, or why it gave up. What an SDK's tool prints is for the log alone.
     pub(super) fn with_stderr(&self, fault: Fault) -> Fault {
         const SHOWN: usize = 600;
+        if self.launch.is_of_sdk {
+            return fault;
+        }
         let stderr = self.stderr.last(usize::MAX);
         // A stack trace would push out the message before it.
         let lines = stderr.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("at "));

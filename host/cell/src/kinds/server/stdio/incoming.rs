@@ -1,16 +1,26 @@
 //! Takes in the lines that a server writes.
 
 use super::connection::{Connection, State};
+use super::sdk;
 use crate::kinds::server::received::{Received, number_of};
-use regex::{Captures, Regex};
-use std::borrow::Cow;
-use std::sync::LazyLock;
+use toolcell_core::json::without_lone_surrogates;
 use toolcell_core::services::client::Notice;
 use toolcell_core::{Fault, FaultKind};
 
 impl Connection {
     /// An error ends the instance.
     pub(super) fn receive(&self, state: &mut State, line: &[u8]) -> Result<(), Fault> {
+        if !self.launch.is_of_sdk {
+            return self.receive_message(state, line);
+        }
+        // Only a result is bounded by `max-output` here. What is printed has a count of its own.
+        self.pipes.forgive(line.len());
+        let (printed, message) = line.split_at(memchr::memrchr(sdk::MARK, line).unwrap_or(line.len()));
+        self.stray_output.push(printed)?;
+        message.get(1..).map_or(Ok(()), |message| self.receive_message(state, message))
+    }
+
+    fn receive_message(&self, state: &mut State, line: &[u8]) -> Result<(), Fault> {
         let text = String::from_utf8_lossy(line);
         let text = without_lone_surrogates(&text);
         let received = Received::parse(&text);
@@ -49,27 +59,16 @@ impl Connection {
     }
 }
 
-/// Only progress names its request. All calls are one caller's, so the rest goes with the latest.
+/// Most notices do not name their request. All calls are one caller's, so those go with the latest.
 fn pass_on(state: &State, notice: Notice, request: Option<u64>) {
+    let named = request.and_then(|id| state.open.get(&id)?.services.as_ref());
     let services = match notice {
-        Notice::Progress { .. } => request.and_then(|id| state.open.get(&id)?.services.as_ref()),
+        Notice::Progress { .. } => named,
         // The lists were read after such a start, so they have what a server adds to them then.
         Notice::ListChanged(_) if state.greeting.is_none() => None,
-        _ => state.open.values().rev().find_map(|open| open.services.as_ref()),
+        _ => named.or_else(|| state.open.values().rev().find_map(|open| open.services.as_ref())),
     };
     if let Some(services) = services {
         services.notify(notice);
     }
-}
-
-/// JavaScript writes half of an emoji that was cut as an escape of its own, which no other language's JSON allows.
-fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
-            .expect("it is valid")
-    });
-    if !(json.contains(r"\ud") || json.contains(r"\uD")) {
-        return json.into();
-    }
-    ESCAPE.replace_all(json, |found: &Captures| found.get(1).map_or(&found[0], |_| r"\ufffd").to_owned())
 }

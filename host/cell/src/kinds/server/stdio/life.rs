@@ -1,6 +1,7 @@
 //! The life of one instance of a server, from its handshake to its end.
 
 use super::connection::{Connection, Open, STOP_PATIENCE, State};
+use super::sdk::{FileTurn, HostRequest};
 use crate::instance::GuestCall;
 use crate::kinds::command;
 use crate::kinds::server::message::{Message, STATELESS, WITH_HANDSHAKE};
@@ -33,7 +34,14 @@ impl Drop for Life<'_> {
 /// Runs the guest whenever a call waits for it, until it ends. It gives the reason for that.
 pub(crate) async fn live(guest: &command::Guest, connection: Arc<Connection>, call: &GuestCall<'_>) -> Fault {
     let life = Life(&connection);
-    let Err(fault) = connection.run_beside(guest, call, connection.greet()).await;
+    let Err(fault) = match call.services.clone().filter(|_| connection.launch.is_of_sdk).map(FileTurn::new) {
+        Some(turn) => {
+            let (sandbox, scope) = (call.sandbox, call.scope);
+            let call = GuestCall { sandbox, scope, services: Some(turn.clone()), answers: None, kept: None };
+            connection.run_beside(guest, &call, Some(&turn), std::future::pending()).await
+        }
+        None => connection.run_beside(guest, call, None, connection.greet()).await,
+    };
     connection.update(|state| connection.end(state, fault.clone()));
     drop(life);
     fault
@@ -52,7 +60,7 @@ pub(in crate::kinds) async fn speaks_mcp(guest: &command::Guest, call: &GuestCal
         connection.until(|state| has_replied(state).then_some(())).await;
         Err(Fault::new(FaultKind::Exit, "has answered"))
     };
-    let _ = timeout(PROBE_TIME, connection.run_beside(guest, call, waiting)).await;
+    let _ = timeout(PROBE_TIME, connection.run_beside(guest, call, None, waiting)).await;
     has_replied(&mut connection.state.lock())
 }
 
@@ -62,6 +70,7 @@ impl Connection {
         &self,
         guest: &command::Guest,
         call: &GuestCall<'_>,
+        turn: Option<&FileTurn>,
         client: impl Future<Output = Result<Infallible, Fault>>,
     ) -> Result<Infallible, Fault> {
         let settings = &call.scope.policy.settings;
@@ -74,7 +83,14 @@ impl Connection {
         let args = [call.scope.policy.name.to_string()].into_iter().chain(settings.args.clone()).collect();
         let mut running = pin!(guest.run_server(call, CommandLine { args, stdin: Vec::new(), server: Some(streams) }));
         let mut client = pin!(client);
+        let is_turn_over = |state: &mut State| {
+            turn.is_some_and(FileTurn::may_be_held)
+                && self.pipes.is_waiting()
+                && self.pipes.is_idle()
+                && !state.host_requests.iter().any(HostRequest::keeps_turn)
+        };
         loop {
+            turn.inspect(|turn| turn.end());
             self.until(|state| (state.is_awake() || self.end_of(state).is_some()).then_some(())).await;
             let _ticking = call.sandbox.keep_time();
             while let (true, probe) = self.look()? {
@@ -85,6 +101,10 @@ impl Connection {
                     () = self.until(|state| (is_news(state) || self.pipes.has_lines()).then_some(())) => None,
                     () = sleep_until(probe.map_or_else(Instant::now, |(_, due)| due)), if probe.is_some() => {
                         self.update(|state| self.judge_probe(state));
+                        None
+                    }
+                    () = self.until(|state| is_turn_over(state).then_some(())) => {
+                        turn.inspect(|turn| turn.end());
                         None
                     }
                     Err(fault) = &mut client => return Err(fault),

@@ -1,7 +1,8 @@
 //! A server's own requests. toolcell answers pings and the question for roots, and the others go to the client.
 
 use super::asked::Asked;
-use super::connection::{Connection, State};
+use super::connection::{Connection, Open, State};
+use super::sdk::HostRequest;
 use crate::kinds::server::message::Message;
 use crate::kinds::server::nulls;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -12,6 +13,7 @@ use toolcell_core::returned::{Question, parts};
 use toolcell_core::{Answers, CallScope, Fault, Remedy, Returned};
 
 const MAX_QUESTIONS: usize = 16;
+const MAX_HOST_REQUESTS: usize = 64;
 const MAX_ID: usize = 256;
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
@@ -33,6 +35,7 @@ impl Connection {
         let params = params.map_or("{}", RawValue::get);
         let kind = match method {
             _ if id.get().len() > MAX_ID => return,
+            _ if self.launch.is_of_sdk => return self.take_request_of_sdk(state, method, id, params),
             "ping" => return self.answer(state, id, "{}"),
             "roots/list" => return self.answer(state, id, &self.roots().to_string()),
             "sampling/createMessage" => "sampling",
@@ -42,8 +45,41 @@ impl Connection {
         };
         let key = format!("q{}", state.next_id());
         // The request does not say which call it belongs to. It goes with the latest, whose caller is the same.
-        let call = state.open.values_mut().rev().find(|open| open.may_ask && open.is_being_worked_on());
-        match (call.filter(|open| open.questions.len() < MAX_QUESTIONS), self.scope.memory.reserve(params.len())) {
+        let call = state.open.iter().rev().find(|(_, open)| open.may_ask && open.is_being_worked_on());
+        self.add_question(state, call.map(|(call, _)| *call), id, (key, Some(kind)), params);
+    }
+
+    fn take_request_of_sdk(&self, state: &mut State, method: &str, id: &RawValue, params: &str) {
+        #[derive(Default, Deserialize)]
+        struct Params {
+            call: Option<u64>,
+            key: Option<String>,
+        }
+
+        let Params { call, key } = serde_json::from_str(params).unwrap_or_default();
+        if method == "toolcell/ask" {
+            return self.add_question(state, call, id, (key.unwrap_or_default(), None), params);
+        }
+        match self.scope.memory.reserve(2 * params.len() + method.len()) {
+            Ok(_memory) if state.host_requests.len() < MAX_HOST_REQUESTS => {
+                let (id, method, params) = (id.to_owned(), method.into(), params.into());
+                state.host_requests.push(HostRequest { id, method, params, call, is_taken: false, _memory });
+            }
+            _ => self.refuse(state, id, "the tool asks for too much at a time"),
+        }
+    }
+
+    fn add_question(
+        &self,
+        state: &mut State,
+        call: Option<u64>,
+        id: &RawValue,
+        (key, kind): (String, Option<&'static str>),
+        params: &str,
+    ) {
+        let has_room = |open: &&mut Open| open.may_ask && open.reply.is_none() && open.questions.len() < MAX_QUESTIONS;
+        let call = call.and_then(|call| state.open.get_mut(&call)).filter(has_room);
+        match (call, self.scope.memory.reserve(key.len() + params.len())) {
             (Some(open), Ok(_memory)) => {
                 open.questions.push(Asked { id: id.to_owned(), key, kind, params: params.into(), _memory });
             }
@@ -51,12 +87,22 @@ impl Connection {
         }
     }
 
+    /// An SDK's guest also learns how much time its call has from now on.
+    pub(super) fn answer_question(&self, state: &mut State, asked: &Asked, answer: &str, scope: &CallScope) {
+        let time_left = scope.time_left().as_secs_f64();
+        let for_sdk = self.launch.is_of_sdk.then(|| format!(r#"{{"answer":{answer},"timeLeft":{time_left}}}"#));
+        self.answer(state, &asked.id, for_sdk.as_deref().unwrap_or(answer));
+    }
+
     pub(super) fn answer(&self, state: &mut State, id: &RawValue, result: &str) {
         self.send_line(state, format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#).into());
     }
 
     pub(super) fn refuse(&self, state: &mut State, id: &RawValue, why: &str) {
-        let error = json!({ "code": -32601, "message": why });
+        self.answer_with_error(state, id, &json!({ "code": -32601, "message": why }));
+    }
+
+    pub(super) fn answer_with_error(&self, state: &mut State, id: &RawValue, error: &Value) {
         self.send_line(state, format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#).into());
     }
 
@@ -64,8 +110,8 @@ impl Connection {
     pub(super) fn turn_down(&self, state: &mut State, asked: &Asked) {
         let launch = &self.launch;
         let (is_granted, request, line) = match asked.kind {
-            "sampling" => (launch.may_sample, "using the client's model", "sampling = true"),
-            "url" => (launch.may_open_urls, "sending the user to a URL", r#"open-urls = ["https://..."]"#),
+            Some("sampling") => (launch.may_sample, "using the client's model", "sampling = true"),
+            Some("url") => (launch.may_open_urls, "sending the user to a URL", r#"open-urls = ["https://..."]"#),
             _ => (launch.may_show_forms, "asking the user a question", "elicitation = true"),
         };
         if !is_granted {

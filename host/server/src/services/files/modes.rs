@@ -1,0 +1,89 @@
+//! The permission bits of files. Windows has none, so there each file seems to have the usual ones, and keeps them.
+
+use super::metadata::{FileResult, file_error};
+use super::operations::{Intent, Operation, shown};
+use cap_primitives::fs::{self, DirOptions, FollowSymlinks, Metadata, OpenOptions};
+use std::fs::File;
+use toolcell_core::Remedy;
+use toolcell_core::services::files::{FileError, FileKind, Mode, Subject};
+
+const PERMISSIONS: Mode = 0o777;
+/// A guest cannot take these from a folder that the server has to measure and to remove.
+const OF_OWNER: Mode = 0o700;
+
+pub(super) fn usual(kind: FileKind) -> Mode {
+    if kind == FileKind::Folder { 0o755 } else { 0o644 }
+}
+
+#[cfg(unix)]
+pub(super) fn of(metadata: &Metadata) -> Mode {
+    fs::MetadataExt::mode(metadata) & PERMISSIONS
+}
+
+#[cfg(not(unix))]
+pub(super) fn of(metadata: &Metadata) -> Mode {
+    usual(super::metadata::kind(metadata))
+}
+
+#[cfg_attr(not(unix), expect(unused_variables, reason = "Windows has no modes"))]
+pub(super) fn create_file_with(options: &mut OpenOptions, mode: Option<Mode>) {
+    #[cfg(unix)]
+    mode.map(|mode| fs::OpenOptionsExt::mode(options, mode & PERMISSIONS));
+}
+
+#[cfg_attr(not(unix), expect(unused_variables, unused_mut, reason = "Windows has no modes"))]
+pub(super) fn for_new_folder(mode: Option<Mode>) -> DirOptions {
+    let mut options = DirOptions::new();
+    #[cfg(unix)]
+    mode.map(|mode| fs::DirBuilderExt::mode(&mut options, mode & PERMISSIONS | OF_OWNER));
+    options
+}
+
+#[cfg_attr(not(unix), expect(unused_variables, reason = "Windows has no modes"))]
+fn change(file: &File, mode: Mode) -> FileResult {
+    #[cfg(unix)]
+    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode)).map_err(file_error)?;
+    Ok(())
+}
+
+impl Operation<'_> {
+    pub(super) fn set_mode(&self, subject: &Subject, mode: Mode) -> FileResult {
+        if mode & !PERMISSIONS != 0 {
+            return self.refuse("setting a setuid, setgid or sticky bit".into(), Remedy::never("no grant allows that"));
+        }
+        let (path, follow) = match subject {
+            Subject::Path { path, follow } => (path, *follow),
+            Subject::File(id) => {
+                let open = self.open.get(*id).ok().filter(|open| open.is_writable).ok_or(FileError::NotPermitted)?;
+                return change(&open.file, mode);
+            }
+        };
+        let status = self.status(subject)?;
+        if status.mode == mode {
+            return Ok(());
+        }
+        // A folder that its owner cannot enter would hide what is in it from the guards, as if it had been moved.
+        let closes_folder = status.kind == FileKind::Folder && mode & OF_OWNER != OF_OWNER;
+        let node = self.find(path, follow, if closes_folder { Intent::Displace } else { Intent::Change })?;
+        let is_granted = node.row.is_some_and(|row| self.call.table.rows[row].grant().is_some());
+        match node.kind() {
+            Some(FileKind::Link) => Err(FileError::Unsupported),
+            Some(FileKind::Special) => self.refuse_special_file(path),
+            // The server's own folders stay private, whatever is in them.
+            _ if !is_granted && (node.depth == 0 || node.metadata.is_none() || closes_folder) => {
+                let request = format!("changing the mode of `{}`", shown(path));
+                self.refuse(request, Remedy::never("toolcell provides that path"))
+            }
+            _ => {
+                // A change by name would follow a link that another call has put there since the look.
+                let (folder, name) = node.on_host()?;
+                let open = |reads: bool| {
+                    let options = &mut OpenOptions::new();
+                    options.read(reads).write(!reads)._cap_fs_ext_follow(FollowSymlinks::No)._cap_fs_ext_nonblock(true);
+                    fs::open(folder, name, options._cap_fs_ext_maybe_dir(true))
+                };
+                change(&open(true).or_else(|_| open(false)).map_err(file_error)?, mode)
+            }
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Lets one instance of a component at a time work on the files that they can all change.
+//!
+//! Natively the calls of a Python or JavaScript tool share one process, so a handler that does not wait is never
+//! disturbed. An instance takes the turn with its first look at such a file, and keeps it until it waits or ends.
+
+use super::operations::Operation;
+use super::table::{Backing, names_of};
+use crate::own_files::is_sealed;
+use std::sync::Arc;
+use toolcell_core::services::files::{FileRequest, Subject};
+
+/// Whoever holds this has the turn.
+pub(crate) type FileTurns = Arc<tokio::sync::Mutex<()>>;
+
+/// A path that a request is about.
+pub(super) struct Touch {
+    path: String,
+    is_change: bool,
+}
+
+impl Touch {
+    /// A request on an open file has none, since opening it has taken the turn.
+    pub(super) fn of(request: &FileRequest) -> Option<Self> {
+        use FileRequest::*;
+        let (path, is_change) = match request {
+            Open { path, how } => (path, how.changes_file()),
+            Status(Subject::Path { path, .. }) | List(path) => (path, false),
+            MakeFolder { path, .. } | RemoveFolder(path) | RemoveFile(path) | SymbolicLink { path, .. } => (path, true),
+            Rename { to, .. } | HardLink { to, .. } => (to, true),
+            _ => return None,
+        };
+        Some(Self { path: path.clone(), is_change })
+    }
+}
+
+impl Operation<'_> {
+    /// It goes by the path's spelling, so that a file in a folder that is yet to be made counts too.
+    pub(super) fn needs_turn(&self, Touch { path, is_change }: &Touch) -> bool {
+        let (table, mut names) = (&self.call.table, Vec::new());
+        for name in names_of(path).into_iter().filter(|name| name != ".") {
+            if name == ".." { drop(names.pop()) } else { names.push(name) }
+        }
+        let Some(row) = table.row_around(&names) else { return false };
+        let inside = &names[row.path.len()..];
+        match (&row.backing, &table.own_files) {
+            (Backing::Grant(folder), _) => folder.write,
+            (Backing::Home, _) => !inside.is_empty() || *is_change,
+            (Backing::Own, Some(files)) => {
+                let packed = files.find(inside);
+                let has_copy = || self.walk().to(path, true).is_ok_and(|it| it.metadata.is_some_and(|it| it.is_file()));
+                !is_sealed(inside, packed) && (*is_change || packed.is_none() || has_copy())
+            }
+            _ => false,
+        }
+    }
+}
