@@ -17,7 +17,10 @@ def tool_result(item: Item, value: Any) -> dict[str, Any]:
     if output.schema:
         value = output.write(value)
         structured = _fitted(plain({"result": value} if output.is_wrapped else value), output.schema, "")
-        return {"content": [block_of(structured["result"])] if output.is_wrapped else [], "structuredContent": structured}
+        return {
+            "content": [block_of(structured["result"])] if output.is_wrapped else [],
+            "structuredContent": structured,
+        }
     if isinstance(value, dict):
         return {"content": [], "structuredContent": plain(value)}
     if isinstance(value, Yielded) or (isinstance(value, list | tuple) and any(isinstance(it, Media) for it in value)):
@@ -46,7 +49,9 @@ def _fitted_members(members: dict[str, Any], schema: Schema, path: str) -> dict[
     others = schema.get("additionalProperties", "properties" not in schema)
     kept = {name: value for name, value in members.items() if name in declared or others is not False}
     missing = {name: it["default"] for name, it in declared.items() if name not in kept and "default" in it}
-    return {name: _fitted(value, declared.get(name, others), f"{path}.{name}") for name, value in kept.items()} | missing
+    return {
+        name: _fitted(value, declared.get(name, others), f"{path}.{name}") for name, value in kept.items()
+    } | missing
 
 
 def _with_offset(text: str, kind: Any) -> str:

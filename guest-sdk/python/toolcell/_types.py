@@ -259,7 +259,9 @@ def _union(shapes: list[Shape]) -> Shape:
 
 def may_fit(value: Any, schema: Schema) -> bool:
     """Tells the cases of a union apart. The host checks that one of them fits."""
-    kind = _JSON_TYPES.get(str if isinstance(value, str) else type(value), "array" if isinstance(value, list) else "object")
+    kind = _JSON_TYPES.get(
+        str if isinstance(value, str) else type(value), "array" if isinstance(value, list) else "object"
+    )
     wanted = schema.get("type", kind)
     if kind not in wanted and not (kind == "integer" and "number" in wanted):
         return False

@@ -48,7 +48,10 @@ def form(key: str, message: str, of: type[T]) -> Answer[T]:
 
 def url(key: str, message: str, address: str) -> Answer[bool]:
     """Sends the user to a page. It needs the grant `open-urls`."""
-    return Answer(_host.current.ask(key, "elicitation/create", {"mode": "url", "message": message, "url": address})["action"], True)
+    return Answer(
+        _host.current.ask(key, "elicitation/create", {"mode": "url", "message": message, "url": address})["action"],
+        True,
+    )
 
 
 def model(key: str, prompt: str, max_tokens: int = 512, system_prompt: str | None = None) -> str:

@@ -23,7 +23,8 @@ export async function form<S extends Schema>(key: string, message: string, schem
 
 /** Sends the user to a page. It needs the grant `open-urls`. */
 export function url(key: string, message: string, address: string): Answer<unknown>["action"] {
-  return current.host.askSync(key, "elicitation/create", { mode: "url", message, url: address }).action as Answer<unknown>["action"];
+  return current.host.askSync(key, "elicitation/create", { mode: "url", message, url: address })
+    .action as Answer<unknown>["action"];
 }
 
 /** Asks the client's model. It needs the grant `sampling`. */

@@ -2,7 +2,7 @@
 
 import type { Message, Result } from "./content.ts";
 import type { Json } from "./host.ts";
-import { type Given, type Infer, type Schema } from "./schema.ts";
+import type { Given, Infer, Schema } from "./schema.ts";
 
 type Awaitable<T> = T | Promise<T>;
 type NoArguments = Record<never, never>;

@@ -85,7 +85,12 @@ function nested(schema: Json, name: string): Json {
 }
 
 /** Applies the defaults, refinements and transforms that a JSON Schema cannot, and drops what is not declared. */
-export async function read(schema: Schema, value: unknown, misfit = "invalid arguments", path: PropertyKey[] = []): Promise<unknown> {
+export async function read(
+  schema: Schema,
+  value: unknown,
+  misfit = "invalid arguments",
+  path: PropertyKey[] = [],
+): Promise<unknown> {
   if (!isStandard(schema)) {
     const members: Json = {};
     for (const [name, member] of Object.entries(schema)) {
@@ -96,7 +101,8 @@ export async function read(schema: Schema, value: unknown, misfit = "invalid arg
   }
   const holder = { value };
   let checked = await schema["~standard"].validate(value);
-  if (checked.issues && makeDates(holder, checked.issues, ["value"])) checked = await schema["~standard"].validate(holder.value);
+  if (checked.issues && makeDates(holder, checked.issues, ["value"]))
+    checked = await schema["~standard"].validate(holder.value);
   if (!checked.issues) return checked.value;
   const describe = (issue: Issue): string => {
     const keys = [...path, ...keysOf(issue)].map(String);

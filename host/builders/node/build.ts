@@ -6,11 +6,12 @@
 import { mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { loadAhead, waysIntoZod } from "./ahead.ts";
 import { archive } from "./archive.ts";
 import { bundle } from "./bundle.ts";
 import { Engine } from "./engine.ts";
 import { installPackage, installProject } from "./install.ts";
-import { BYTECODE, ENTRY, MANIFEST, SECTION } from "./layout.ts";
+import { BYTECODE, ENTRY, MANIFEST, MOST_SENT, SECTION } from "./layout.ts";
 import { fail } from "./programs.ts";
 import type { Project } from "./project.ts";
 import { openTool } from "./tool.ts";
@@ -27,9 +28,14 @@ function open(): Project {
 }
 
 const project = open();
-const bundled = await bundle(project);
-const { files, own = {}, manifest } = await project.pack(bundled);
-const runtime = readFileSync(runtimeFile);
+let runtime: Buffer = readFileSync(runtimeFile);
+const whole = await bundle(project);
+let bundled = whole;
+if (project.launcher) {
+  const ahead = await loadAhead(runtime, waysIntoZod(whole));
+  [runtime, bundled] = [ahead.runtime, await bundle(project, ahead.standIns)];
+}
+const { files, own = {}, manifest } = await project.pack({ ...bundled, sources: whole.sources });
 
 function compile(): Buffer {
   try {
@@ -39,7 +45,9 @@ function compile(): Buffer {
   }
 }
 
+const bytecode = compile();
+const isSent = project.launcher && bytecode.length < MOST_SENT;
 own[MANIFEST] = Buffer.from(JSON.stringify({ kind: "server", ...manifest, notes: bundled.notes }));
-own[ENTRY] = Buffer.from(project.script);
-own[BYTECODE] = compile();
+own[ENTRY] = isSent ? bytecode : Buffer.from(project.launcher ? "" : project.script);
+own[BYTECODE] = isSent ? Buffer.alloc(0) : bytecode;
 writeFileSync(output, Buffer.concat([runtime, customSection(SECTION, archive(files, own))]));

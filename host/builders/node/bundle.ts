@@ -3,7 +3,14 @@
 import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { basename, dirname, extname, join, relative } from "node:path";
-import { build, type OnLoadResult, type OnResolveArgs, type OnResolveResult, type OutputFile, type PluginBuild } from "esbuild";
+import {
+  build,
+  type OnLoadResult,
+  type OnResolveArgs,
+  type OnResolveResult,
+  type OutputFile,
+  type PluginBuild,
+} from "esbuild";
 import { guestPath, isModule, NEEDS_PLACE, packageOf, pathFrom, placed } from "./place.ts";
 import { fail } from "./programs.ts";
 import type { Bundled, Project } from "./project.ts";
@@ -36,18 +43,24 @@ class Bundler {
   /** For each thing that no cell can do, the packages that may try it. */
   readonly seen = new Map<string, Set<string>>();
   readonly sources = new Map<string, string>();
+  /** It has the files that an import names, unlike those that only match a pattern. */
+  readonly importers = new Map<string, string[]>();
   readonly #root: string;
   readonly #entry: string;
   readonly #ownPackage: string;
   readonly #project: Project;
-  /** The files that an import names, unlike those that only match a pattern. */
-  readonly #named = new Set<string>();
+  readonly #standIns: Map<string, string>;
   #listsFolders = false;
   #computesPaths = false;
 
-  constructor(project: Project) {
+  constructor(project: Project, standIns: Map<string, string>) {
+    this.#standIns = standIns;
     [this.#root, this.#entry, this.#project] = [project.root, realpathSync(project.entry), project];
     this.#ownPackage = packageOf(project.root, this.#entry);
+  }
+
+  #name(file: string, importer: string): void {
+    this.importers.set(file, [...(this.importers.get(file) ?? []), importer]);
   }
 
   #note(what: string, file: string): void {
@@ -62,7 +75,7 @@ class Bundler {
       bundler.resolve(path, { importer, kind, resolveDir: folder, pluginData: true });
     const ofProject = await this.#project.resolve?.(request, find);
     if (ofProject) {
-      this.#named.add(ofProject.path ?? "");
+      this.#name(ofProject.path ?? "", importer);
       return ofProject;
     }
     const standIn = (code: string): OnResolveResult => ({ namespace: "stand-in", path: code });
@@ -77,7 +90,7 @@ class Bundler {
     }
     // esbuild must find the file itself, or it loses sight of the package's type and of tsconfig.json.
     if (found?.path && found.namespace === "file" && this.#project.mayImport(found.path, importer)) {
-      this.#named.add(found.path);
+      this.#name(found.path, importer);
       return undefined;
     }
     // Node fails when it comes to such an import, and many are optional.
@@ -88,7 +101,8 @@ class Bundler {
   }
 
   async load(file: string): Promise<OnLoadResult> {
-    const isAllowed = this.#named.has(file) || this.#project.mayImport(file);
+    if (this.#standIns.has(file)) return { contents: this.#standIns.get(file) };
+    const isAllowed = this.importers.has(file) || this.#project.mayImport(file);
     if (!isAllowed) return { errors: [{ text: "it imports a file from outside its packages" }] };
     if (CONNECTING.test(file)) return { contents: REPLACEMENT };
     const extension = extname(file);
@@ -97,7 +111,7 @@ class Bundler {
       contents: `module.exports = {}; throw new Error(${JSON.stringify(`Cannot import ${basename(file)}, ${why}`)})`,
     });
     if (extension === ".json") {
-      if (!this.#project.isListed(pathFrom(this.#root, file)) && !this.#named.has(file))
+      if (!this.#project.isListed(pathFrom(this.#root, file)) && !this.importers.has(file))
         return refused('as git does not track it, and package.json does not name it under "files"');
       return { contents: `module.exports = JSON.parse(${JSON.stringify(contents.replace(/^\uFEFF/, ""))})` };
     }
@@ -179,8 +193,9 @@ async function joined({ root, entry, launcher }: Project, bundler: Bundler, tabl
   return bundled.outputFiles;
 }
 
-export async function bundle(project: Project): Promise<Bundled> {
-  const bundler = new Bundler(project);
+/** `standIns` has code to take the place of some files. */
+export async function bundle(project: Project, standIns = new Map<string, string>()): Promise<Bundled> {
+  const bundler = new Bundler(project, standIns);
   const attempt = (table: string): Promise<OutputFile[]> => joined(project, bundler, table);
   const plain = await attempt("").catch(() => fail("the code cannot be bundled, for the reason above"));
   // A script that is never loaded may be broken. The runtime then loads the others from their files.
@@ -191,5 +206,5 @@ export async function bundle(project: Project): Promise<Bundled> {
   );
   // A script, unlike a module, lets CommonJS files stay out of strict mode.
   const script = `(async function (__builtin) { const require = __builtin; ${code}\n})`;
-  return { script, sourceMap, notes: notes.sort(), sources: bundler.sources };
+  return { script, sourceMap, notes: notes.sort(), sources: bundler.sources, importers: bundler.importers };
 }

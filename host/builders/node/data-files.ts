@@ -20,8 +20,14 @@ const MOST_NAMED = 10;
 
 /** The setting would let a repository have git start a program. */
 function git(folder: string, args: string[], input?: string): string[] {
-  const { stdout } = spawnSync("git", ["-c", "core.fsmonitor=false", ...args, "-z"], { cwd: folder, input, maxBuffer: 1 << 28 });
-  return String(stdout ?? "").split("\0").slice(0, -1);
+  const { stdout } = spawnSync("git", ["-c", "core.fsmonitor=false", ...args, "-z"], {
+    cwd: folder,
+    input,
+    maxBuffer: 1 << 28,
+  });
+  return String(stdout ?? "")
+    .split("\0")
+    .slice(0, -1);
 }
 
 function sayWhich(what: string, paths: string[]): void {
@@ -43,25 +49,38 @@ export class DataFiles {
   }
 
   isListed(path: string): boolean {
-    return this.#declared.includes(path) || (!PRIVATE.test(path) && (this.#tracked.has(path) || this.#isDeclared(path)));
+    return (
+      this.#declared.includes(path) || (!PRIVATE.test(path) && (this.#tracked.has(path) || this.#isDeclared(path)))
+    );
   }
 
   /** `sources` has the text of each of the project's own scripts, by its file. */
   choose(sources: Map<string, string>): Map<string, string> {
-    const named = [...sources].flatMap(([file, text]) => [...this.#namedIn(file, text)]).flatMap((it) => this.#filesAt(it));
+    const named = [...sources]
+      .flatMap(([file, text]) => [...this.#namedIn(file, text)])
+      .flatMap((it) => this.#filesAt(it));
     const declared = this.#declared.length > 0 ? this.#filesAt("").filter((path) => this.#isDeclared(path)) : [];
     // What Git is told to ignore is often local settings. That says nothing if it ignores the whole project.
     const ignored = named.length > 0 ? git(this.#root, ["check-ignore", "--stdin"], [".", ...named].join("\0")) : [];
-    const isIgnored = (path: string): boolean => ignored[0] !== "." && ignored.includes(path) && !this.#isDeclared(path);
+    const isIgnored = (path: string): boolean =>
+      ignored[0] !== "." && ignored.includes(path) && !this.#isDeclared(path);
     const found = new Set([...named, ...declared, ...[...this.#tracked].flatMap((path) => this.#filesAt(path))]);
     const isSafe = (path: string): boolean =>
-      !PRIVATE.test(path) && !isIgnored(path) && (SCRIPT.test(path) || !PRIVATE_CONTENT.test(readFileSync(join(this.#root, path), "latin1")));
+      !PRIVATE.test(path) &&
+      !isIgnored(path) &&
+      (SCRIPT.test(path) || !PRIVATE_CONTENT.test(readFileSync(join(this.#root, path), "latin1")));
     const { taken = [], leftOut = [] } = Object.groupBy(found, (path) =>
       this.#declared.includes(path) || isSafe(path) ? "taken" : "leftOut",
     );
-    sayWhich("Taking the data files", taken.filter((path) => !SCRIPT.test(path)));
+    sayWhich(
+      "Taking the data files",
+      taken.filter((path) => !SCRIPT.test(path)),
+    );
     const remedy = 'Leaving out what may be private, unless package.json names it under "files":';
-    sayWhich(remedy, leftOut.filter((path) => !path.startsWith(".git")));
+    sayWhich(
+      remedy,
+      leftOut.filter((path) => !path.startsWith(".git")),
+    );
     return new Map(taken.map((path) => [path, join(this.#root, path)]));
   }
 
@@ -102,7 +121,10 @@ export class DataFiles {
   #pathFor(folder: string, texts: string[], mayBeFolder: boolean): string[] {
     for (let count = texts.length; count > 0; count--) {
       // Of `${here}/pages/${name}.html` the folder is known.
-      const joined = texts.slice(0, count).join("/").replace(/^\$\{[^}]*\}\//, "");
+      const joined = texts
+        .slice(0, count)
+        .join("/")
+        .replace(/^\$\{[^}]*\}\//, "");
       const [known, computed] = joined.split(/\/[^/]*\$\{/, 2);
       const file = join(folder, known);
       const isInside = file.startsWith(this.#root + sep) && (!known.startsWith("/") || /\.\w+$/.test(known));

@@ -24,7 +24,9 @@ export function guestPath(root: string, file: string): string {
 /** The folder of the nearest package.json. */
 export function packageOf(root: string, file: string): string {
   const folder = dirname(file);
-  return folder === root || folder === file || existsSync(join(folder, "package.json")) ? folder : packageOf(root, folder);
+  return folder === root || folder === file || existsSync(join(folder, "package.json"))
+    ? folder
+    : packageOf(root, folder);
 }
 
 export function isModule(root: string, file: string): boolean {

@@ -18,7 +18,10 @@ export interface Project {
    */
   mayImport(file: string, importer?: string): boolean;
   /** It may find an import that Node would not, or refuse one. `find` looks from another folder. */
-  resolve?(request: OnResolveArgs, find: (folder: string) => Promise<OnResolveResult>): Promise<OnResolveResult | undefined>;
+  resolve?(
+    request: OnResolveArgs,
+    find: (folder: string) => Promise<OnResolveResult>,
+  ): Promise<OnResolveResult | undefined>;
   pack(bundled: Bundled): Promise<Packed>;
 }
 
@@ -29,6 +32,8 @@ export interface Bundled {
   notes: string[];
   /** The text of each script that has gone into it, by its file. */
   sources: Map<string, string>;
+  /** For each file that an import names, the files with such an import. */
+  importers: Map<string, string[]>;
 }
 
 export interface Packed {

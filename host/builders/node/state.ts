@@ -92,10 +92,14 @@ class Module {
     if (node.type === "VariableDeclarator") {
       if (node.init && this.#isSchema(node.init)) this.#origins.set(rootOf(node.id), "zod");
       // esbuild writes an enum of TypeScript's so.
-      const isEnum = /^\(\(\w+\) => \{[^]*\}\)\(\w+ \|\| \{\}\)$/.test(this.#code.slice(node.init?.start, node.init?.end));
-      if (node.init && !isEnum && !this.#isConstant(node.init)) yield `holds \`${this.#text(node.id)}\`, which can change`;
+      const isEnum = /^\(\(\w+\) => \{[^]*\}\)\(\w+ \|\| \{\}\)$/.test(
+        this.#code.slice(node.init?.start, node.init?.end),
+      );
+      if (node.init && !isEnum && !this.#isConstant(node.init))
+        yield `holds \`${this.#text(node.id)}\`, which can change`;
     } else if (node.type === "StaticBlock" || (node.type === "PropertyDefinition" && node.static)) {
-      if (!childrenOf(node).every((it) => this.#isConstant(it))) yield `holds \`${this.#text(node)}\`, which can change`;
+      if (!childrenOf(node).every((it) => this.#isConstant(it)))
+        yield `holds \`${this.#text(node)}\`, which can change`;
     } else if (/Expression$|^Literal$/.test(node.type)) {
       if (!this.#isConstant(node)) yield `runs \`${this.#text(Reflect.get(node, "callee") ?? node)}\` at its start`;
     } else if (!FUNCTIONS.includes(node.type) && node.type !== "PropertyDefinition") {
@@ -105,7 +109,10 @@ class Module {
 
   #isSchema(node: AnyNode): boolean {
     if (node.type === "ObjectExpression") {
-      return node.properties.length > 0 && node.properties.every((it) => this.#isSchema(Reflect.get(it, "value") ?? Reflect.get(it, "argument")));
+      return (
+        node.properties.length > 0 &&
+        node.properties.every((it) => this.#isSchema(Reflect.get(it, "value") ?? Reflect.get(it, "argument")))
+      );
     }
     const givesData = node.type === "CallExpression" && /parse/i.test(lastNameOf(node.callee));
     return !givesData && STATELESS.test(this.#origins.get(rootOf(node)) ?? "");
@@ -137,7 +144,10 @@ class Module {
       local = new Set([...(local ?? []), ...names]);
     }
     const isDelete = node.type === "UnaryExpression" && node.operator === "delete";
-    const target = node.type === "AssignmentExpression" ? node.left : (node.type === "UpdateExpression" || isDelete) && node.argument;
+    const target =
+      node.type === "AssignmentExpression"
+        ? node.left
+        : (node.type === "UpdateExpression" || isDelete) && node.argument;
     for (const changed of local && target ? (/Pattern$/.test(target.type) ? [...allIn(target)] : [target]) : []) {
       if (rootOf(changed) && !local?.has(rootOf(changed))) yield `changes \`${this.#text(changed)}\``;
     }
@@ -145,7 +155,8 @@ class Module {
     if (node.type === "CallExpression" && LASTING.has(lastNameOf(node.callee))) {
       yield `calls \`${this.#text(node.callee)}\`, whose effect lasts`;
     }
-    if (/^(Literal|TemplateElement)$/.test(node.type) && /^["']?\/tmp\b/.test(this.#text(node))) yield "keeps files in /tmp";
+    if (/^(Literal|TemplateElement)$/.test(node.type) && /^["']?\/tmp\b/.test(this.#text(node)))
+      yield "keeps files in /tmp";
     for (const child of childrenOf(node)) yield* this.#inFunctions(child, local);
   }
 }
@@ -155,7 +166,10 @@ export async function findState(root: string, sources: Map<string, string>): Pro
   const modules = new Map<string, Module>();
   for (const [file, text] of [...sources].sort()) {
     const loader = extname(file).includes("ts") ? (file.endsWith("x") ? "tsx" : "ts") : "jsx";
-    modules.set(relative(root, file), new Module((await transform(text, { loader, format: "esm", target: "es2024" })).code));
+    modules.set(
+      relative(root, file),
+      new Module((await transform(text, { loader, format: "esm", target: "es2024" })).code),
+    );
   }
   for (const [path, module] of modules) {
     const keep = module.overruling();

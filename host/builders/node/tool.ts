@@ -3,6 +3,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { isBuiltin, SourceMap } from "node:module";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { SDK } from "./ahead.ts";
 import { filesIn } from "./archive.ts";
 import { DataFiles } from "./data-files.ts";
 import { OWN_FOLDER, PLACES, TOOL_SCRIPT } from "./layout.ts";
@@ -11,7 +12,6 @@ import { fail, npm, readJson } from "./programs.ts";
 import type { Bundled, Packed, Project } from "./project.ts";
 import { findState } from "./state.ts";
 
-const SDK = join(import.meta.dirname, "sdk");
 /** A lone file has no manifest. What it imports and does not have beside it is fetched into this folder. */
 const FOR_LONE_FILES = join(import.meta.dirname, "packages");
 const ENTRIES = ["tool.ts", "index.ts", "src/index.ts", "server.ts", "tool.js", "index.js", "src/index.js"];
@@ -38,15 +38,23 @@ function entryOf(folder: string, manifest: Manifest): string {
   if (Object.keys(manifest.dependencies ?? {}).some(isMissing)) install(folder);
   const named = manifest.toolcell?.entry;
   const entry = (named ? [named] : ENTRIES).map((name) => join(folder, name)).find(existsSync);
-  return entry ?? fail(`${folder} has no ${named ?? ENTRIES.join(", ")}; name its first file as "toolcell": { "entry": ... }`);
+  return (
+    entry ??
+    fail(`${folder} has no ${named ?? ENTRIES.join(", ")}; name its first file as "toolcell": { "entry": ... }`)
+  );
 }
 
 /** A package that knows where it lies may read its own files. Of any other, the bundle needs only the licence. */
 function filesOfPackages(root: string, sources: Map<string, string>): [string, string][] {
   const scripts = [...sources].filter(([file]) => isOfPackage(file) && !file.startsWith(SDK));
-  const byPackage = Map.groupBy(scripts, ([file]) => file.match(/.*node_modules[/\\](@[^/\\]+[/\\])?[^/\\]+/)?.[0] ?? packageOf(root, file));
+  const byPackage = Map.groupBy(
+    scripts,
+    ([file]) => file.match(/.*node_modules[/\\](@[^/\\]+[/\\])?[^/\\]+/)?.[0] ?? packageOf(root, file),
+  );
   return [...byPackage].flatMap(([folder, all]): [string, string][] => {
-    if (all.some(([, text]) => NEEDS_PLACE.test(text) && /__dirname|__filename|import\.meta|require\.resolve/.test(text))) {
+    if (
+      all.some(([, text]) => NEEDS_PLACE.test(text) && /__dirname|__filename|import\.meta|require\.resolve/.test(text))
+    ) {
       return [...filesIn(root, folder)];
     }
     const licences = readdirSync(folder).filter((name) => /^(licen[cs]e|notice|copying)(\.\w+)?$/i.test(name));
@@ -59,7 +67,8 @@ function ownPlaces(root: string, { script, sourceMap = "" }: Bundled): Record<nu
   const [map, places] = [new SourceMap(JSON.parse(sourceMap)), {} as Record<number, string>];
   for (const [index, line] of script.split("\n").entries()) {
     const entry = map.findEntry(index, line.length);
-    if (!("originalSource" in entry) || entry.generatedLine !== index || /^[\w-]+:|^</.test(entry.originalSource)) continue;
+    if (!("originalSource" in entry) || entry.generatedLine !== index || /^[\w-]+:|^</.test(entry.originalSource))
+      continue;
     const file = resolve(root, decodeURI(entry.originalSource));
     if (!isOfPackage(file)) places[index + 1] = `${relative(root, file)}:${entry.originalLine + 1}`;
   }
@@ -82,7 +91,11 @@ export function openTool(source: string): Project {
     if (isServer) return { files };
     const { keep, why } = await findState(root, own);
     console.error(`${keep ? "An instance is kept for each caller" : "Each call gets a fresh instance"}, as ${why}`);
-    return { files, own: { [PLACES]: Buffer.from(JSON.stringify(ownPlaces(root, bundled))) }, manifest: { sdk: { keep } } };
+    return {
+      files,
+      own: { [PLACES]: Buffer.from(JSON.stringify(ownPlaces(root, bundled))) },
+      manifest: { sdk: { keep } },
+    };
   }
 
   const serve = JSON.stringify(join(SDK, "guest/serve.ts"));

@@ -22,6 +22,8 @@ const SCRIPT_ENDINGS: [&str; 4] = [".js", ".cjs", ".mjs", "package.json"];
 const PYTHON_ENDINGS: [&str; 2] = [".py", ".pyc"];
 const MANIFEST: &str = ".toolcell/manifest.json";
 const MAX_MANIFEST: u64 = 64 * 1024;
+const ENTRY: &str = ".toolcell/entry";
+const MAX_ENTRY: u64 = 256 * 1024;
 const MAX_ENTRIES: usize = 200_000;
 const MAX_NOTES: usize = 20;
 /// No file that a toolchain makes has more sections than this.
@@ -31,6 +33,8 @@ pub(crate) struct OwnFiles {
     archive: Mutex<ZipArchive<BufReader<File>>>,
     files: BTreeMap<Box<str>, PackedFile>,
     pub(crate) manifest: Manifest,
+    /// An SDK's guest is sent this at its start.
+    pub(crate) sdk_entry: Option<Bytes>,
 }
 
 /// What the file's maker says of it. None of it grants anything.
@@ -122,12 +126,17 @@ impl OwnFiles {
                 files.insert(name.into(), PackedFile { index, size: entry.size() });
             }
         }
-        let mut this = Self { archive: archive.into(), files, manifest: Manifest::default() };
+        let mut this = Self { archive: archive.into(), files, manifest: Manifest::default(), sdk_entry: None };
         if let Some(file) = this.files.get(MANIFEST) {
             ensure!(file.size <= MAX_MANIFEST, "{MANIFEST} is longer than {MAX_MANIFEST} bytes");
             let manifest: Manifest = serde_json::from_slice(&this.read(*file)?).context(MANIFEST)?;
             let notes = manifest.notes.iter().take(MAX_NOTES).map(|note| text::line(note, 1000)).collect();
             this.manifest = Manifest { notes, ..manifest };
+        }
+        if this.manifest.sdk.is_some() {
+            let entry = this.files.get(ENTRY).filter(|entry| entry.size <= MAX_ENTRY);
+            let entry = entry.with_context(|| format!("there is no {ENTRY} of up to {MAX_ENTRY} bytes"))?;
+            this.sdk_entry = Some(this.read(*entry)?);
         }
         Ok(this)
     }

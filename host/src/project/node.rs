@@ -34,7 +34,12 @@ pub(super) fn build(source: &Path) -> Result<Vec<u8>> {
 fn run_builder(kind: &str, source: &OsStr) -> Result<Vec<u8>> {
     let home = Home::for_node("node", &BUILDER)?;
     let runtime = runtime(&home.folder)?;
-    home.build(node().arg(home.folder.join("build.ts")), &OsString::from_iter([kind.as_ref(), source]), &runtime, GET_NODE)
+    home.build(
+        node().arg(home.folder.join("build.ts")),
+        &OsString::from_iter([kind.as_ref(), source]),
+        &runtime,
+        GET_NODE,
+    )
 }
 
 /// A project that implements the contract by hand brings its own copy of it.
@@ -49,7 +54,10 @@ fn build_without_sdk(folder: &Path, entry: &Path) -> Result<Vec<u8>> {
     let (temporary, mut jco) = (tempfile::tempdir()?, node());
     let output = temporary.path().join("component.wasm");
     jco.arg(home.folder.join("node_modules/@bytecodealliance/jco/dist/jco.js")).arg("componentize").arg(entry);
-    run(jco.arg("--wit").arg(folder.join("wit")).args(["--world-name", "tool-server", "--out"]).arg(&output), GET_NODE)?;
+    run(
+        jco.arg("--wit").arg(folder.join("wit")).args(["--world-name", "tool-server", "--out"]).arg(&output),
+        GET_NODE,
+    )?;
     Ok(fs::read(output)?)
 }
 
@@ -79,9 +87,7 @@ fn runtime(home: &Path) -> Result<PathBuf> {
     }
     let draft = file.with_extension("draft");
     if CARRIED_RUNTIME.is_empty() {
-        eprintln!(
-            "Building the JavaScript runtime. This is done once, and takes about five minutes on two cores."
-        );
+        eprintln!("Building the JavaScript runtime. This is done once, and takes about five minutes on two cores.");
         // What an interrupted build has done stays there for the next.
         let work = home.join("runtime-build");
         run(node().arg(home.join("runtime/build.ts")).arg(&draft).arg(&work), GET_NODE)?;

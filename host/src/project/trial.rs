@@ -14,7 +14,8 @@ pub(crate) async fn try_out(component: &[u8], destination: &Path) -> Result<()> 
     let config = Config::load(inputs)?;
     let progress = terminal::progress(format!("Compiling {name}"), None);
     let reviewer = Reviewer::new(&config.limits)?;
-    let mut build = reviewer.build_bytes(destination, component, config.settings(&name)).await.context("it cannot be served")?;
+    let mut build =
+        reviewer.build_bytes(destination, component, config.settings(&name)).await.context("it cannot be served")?;
     let listed = reviewer.list_server(&mut build, &name, config).await;
     drop(progress);
     if let Err(unlisted) = listed {

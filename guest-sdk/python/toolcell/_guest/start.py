@@ -1,14 +1,12 @@
 """Runs a tool's own modules, and then serves its calls."""
 
 import importlib
-import os
 import sys
 import traceback
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import module_from_spec
 from types import CodeType
 
-from toolcell_runtime.layout import APP, HOME
 from toolcell_runtime.placeholder import Unavailable
 
 from .. import _host, needs
@@ -25,10 +23,6 @@ _host.current = Toolcell()
 
 def serve(module: str, code: CodeType | None) -> None:
     """`code` is that of a module outside any package. With it the start need not look through any folder."""
-    if os.environ["PWD"] == HOME:
-        # A tool is run from its project's folder, and what it writes there goes into its home all the same.
-        os.chdir(APP)
-        os.environ["PWD"] = APP
     serving.serve(lambda: _start(module, code))
 
 

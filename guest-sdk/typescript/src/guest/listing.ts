@@ -28,12 +28,18 @@ function tool({ input = {}, output }: Item): Json {
 function prompt(item: Item): Json {
   const required = (jsonSchemaOf(item.input ?? {}, "input").required ?? []) as string[];
   const members = Object.entries(membersOf(item));
-  return { arguments: members.map(([name, { description }]) => ({ name, description, required: required.includes(name) })) };
+  return {
+    arguments: members.map(([name, { description }]) => ({ name, description, required: required.includes(name) })),
+  };
 }
 
 export function describe(): Json {
-  if (!(TOOLS.size + RESOURCES.size + PROMPTS.size)) throw new Mistake('nothing is offered; call `tool` from "toolcell"');
-  const resources = entries(RESOURCES, ({ uri = "", mimeType }) => ({ [uri.includes("{") ? "uriTemplate" : "uri"]: uri, mimeType }));
+  if (!(TOOLS.size + RESOURCES.size + PROMPTS.size))
+    throw new Mistake('nothing is offered; call `tool` from "toolcell"');
+  const resources = entries(RESOURCES, ({ uri = "", mimeType }) => ({
+    [uri.includes("{") ? "uriTemplate" : "uri"]: uri,
+    mimeType,
+  }));
   return {
     tools: entries(TOOLS, tool),
     prompts: entries(PROMPTS, prompt),

@@ -76,7 +76,8 @@ async function toolResult({ output }: Item, value: unknown): Promise<Json> {
   const isWrapped = isStandard(output) && !isOfObject(jsonSchemaOf(output, "output"));
   const structured = async (data: unknown): Promise<unknown> =>
     isWrapped ? { result: await parsed(output, data) } : parsed(output, data);
-  if (!isResult(value)) return { content: [], structuredContent: await structured(value instanceof Yielded ? [...value] : value) };
+  if (!isResult(value))
+    return { content: [], structuredContent: await structured(value instanceof Yielded ? [...value] : value) };
   const given = value.structuredContent as Json | undefined;
   if (!given || value.isError) return value;
   return { ...value, structuredContent: await structured(isWrapped ? given.result : given) };
@@ -129,7 +130,9 @@ const METHODS: Record<string, (params: Json) => Promise<Json>> = {
 };
 
 export function failed(method: string, message: string, code = INTERNAL): Json {
-  return method === "tools/call" ? { result: { content: blocksOf(message), isError: true } } : { error: { code, message } };
+  return method === "tools/call"
+    ? { result: { content: blocksOf(message), isError: true } }
+    : { error: { code, message } };
 }
 
 /** Gives the reply without its id, as JSON. It is written at once, as pending work may change the handler's value. */

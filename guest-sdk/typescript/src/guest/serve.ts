@@ -10,7 +10,6 @@ import { failed, outcomeOf } from "./methods.ts";
 import { report } from "./report.ts";
 import { type Pending, runtime } from "./runtime.ts";
 
-const [HOME, PROJECT] = ["/toolcell/home", "/toolcell/app"];
 /** A reply waits this many milliseconds for the work that its handler has left. The rest of that goes on after it. */
 const REPLY_PATIENCE = 1000;
 /** A reply is sent at least this long before its call's deadline. */
@@ -30,13 +29,16 @@ let finishing: Call | undefined;
 /** `load` imports the tool. That happens in the first call, so that its modules can use what a handler can. */
 export function serve(load: () => Promise<unknown>): void {
   current.host = toolcell;
-  // A tool is run from its project's folder, and what it writes there goes into its home all the same.
-  if (process.cwd() === HOME) process.chdir(PROJECT);
   // Node would end here, but only after the reply that this would cost.
   process.on("unhandledRejection", report);
   listen((request) => {
     const { caller, timeLeft } = request.params;
-    const call = { id: request.id, caller: (caller as string) ?? undefined, deadline: deadlineIn(timeLeft), isFirst: !hasBeenCalled };
+    const call = {
+      id: request.id,
+      caller: (caller as string) ?? undefined,
+      deadline: deadlineIn(timeLeft),
+      isFirst: !hasBeenCalled,
+    };
     open.set(call.id, call);
     started ??= start(load, request);
     started.then(() => within(call, () => handle(call, request)));

@@ -7,11 +7,11 @@ import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { build } from "esbuild";
 import { npm, run, succeeds } from "../programs.ts";
+import { snapshot } from "../snapshot.ts";
 import { CONNECTING, REPLACEMENT } from "../undici.ts";
 import { datePatterns } from "./date-patterns.ts";
 import { withNotices } from "./notices.ts";
 import { ENGINE_PATCHES, LIBRARY_PATCHES, patch } from "./patches.ts";
-import { snapshot } from "./snapshot.ts";
 
 const HERE = import.meta.dirname;
 const TARGET = "wasm32-wasip2";
@@ -134,5 +134,11 @@ if (isLint) {
   const compiled = readFileSync(join(work, "target", TARGET, "release", "rquickjs_component.wasm"));
   const crates = cargo("metadata", "--format-version=1", `--filter-platform=${TARGET}`);
   const notices = { crates, library: fetchSources()["wasm-rquickjs"], packages: join(work, "packages/node_modules") };
-  writeFileSync(output, withNotices(snapshot(compiled, modules), notices));
+  writeFileSync(
+    output,
+    withNotices(
+      snapshot(compiled, (engine) => engine.step("toolcell_initialize", modules)),
+      notices,
+    ),
+  );
 }

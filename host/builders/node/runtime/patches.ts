@@ -120,11 +120,21 @@ const [FS, MODES] = ["src/builtin/fs.rs", "crate::modules::modes"];
 const MODE_PATCHES: Patch[] = [
   [FS, /fn set_mode_override_for_(path|fd)\([^{]*\{/g, "$& return;"],
   [FS, 'obj.set("mode", mode)', `obj.set("mode", mode as u32 & !0o777 | ${MODES}::of_last_status())`],
+  // Code that walks a tree would take all files for one.
+  [
+    FS,
+    /(fn metadata_to_obj[^]*?"ino", )0_f64([^]*?"nlink", )1_f64/,
+    `$1(${MODES}::identity() % (1 << 53)) as f64$2${MODES}::links() as f64`,
+  ],
   [FS, "opts.open(&fs_path)", `${MODES}::creating_with(mode as u32, || $&)`],
   [FS, /if recursive \{\s+std::fs::create_dir_all\(p\)[^;]*/, `${MODES}::creating_with(mode, || $&)`],
   [FS, "std::fs::create_dir(&dir_path)", `${MODES}::creating_with(0o700, || $&)`],
   [FS, "std::fs::copy(&fs_src, &fs_dest)", `${MODES}::copy(&fs_src, &fs_dest)`],
-  [FS, /chmod is not supported on WASI; verify.*\s+match std::fs::metadata\(&fs_path\)/, `$&.and_then(|_| ${MODES}::set(mode))`],
+  [
+    FS,
+    /chmod is not supported on WASI; verify.*\s+match std::fs::metadata\(&fs_path\)/,
+    `$&.and_then(|_| ${MODES}::set(mode))`,
+  ],
   [
     FS,
     /Some\(_\) => \{\s+\/\/ fchmod is not supported[\s\S]*?None\s+\}/,
@@ -153,6 +163,18 @@ export const LIBRARY_PATCHES: Patch[] = [
     block_on(state.ctx.with(load))?;
     block_on(state.init_user_module());$2 Ok(()) }`,
   ],
+  [
+    "src/internal/p2.rs",
+    "pub fn async_exported_function",
+    `#[allow(static_mut_refs)]
+    pub fn before_start<T>(work: impl FnOnce(Ctx) -> T) -> T { block_on(unsafe { STATE.as_ref() }.unwrap().ctx.with(work)) }
+    $&`,
+  ],
+  [
+    "src/internal/runtime_services.rs",
+    "std::env::set_current_dir(path)",
+    "crate::modules::process::change_folder(path)",
+  ],
   // undici needs this function to end a response that is cancelled or cut off.
   ["src/builtin/stream.js", /isErrored,/g, "$& isReadable,"],
   // A server passes this text on to the model, which should learn why its request has failed.
@@ -176,6 +198,33 @@ export const LIBRARY_PATCHES: Patch[] = [
     }`,
   ],
   ...MODE_PATCHES,
+  // A file that is opened with "a+" is read from its start.
+  [FS, "let _ = file.seek(SeekFrom::End(0));", ""],
+  [
+    FS,
+    /(remove_directory_tree\(&ctx, &fs_path\)\s+\} else \{\s+)std::fs::remove_dir\(&fs_path\)/,
+    "$1Err(std::io::ErrorKind::IsADirectory.into())",
+  ],
+  // An object that was meant to be stringified would leave an empty file.
+  [
+    "src/builtin/fs.js",
+    "function writeFileSync(path, data, options) {",
+    `$& if (typeof data !== 'string' && !ArrayBuffer.isView(data)) {
+      const why = 'The "data" argument must be of type string or an instance of Buffer, TypedArray, or DataView';
+      throw Object.assign(new TypeError(why), { code: 'ERR_INVALID_ARG_TYPE' });
+    }`,
+  ],
+  [
+    "src/builtin/fs.js",
+    "this.parentPath = parentPath;",
+    "this.parentPath = parentPath = parentPath?.replace?.('//', '/') ?? parentPath;",
+  ],
+  // Code that is made from text may import Node's modules too.
+  [
+    "src/internal/module_loading.rs",
+    'if base != "<input>" {\n            return Err(Error::new_resolving(base, name));',
+    "if true {\n return Err(Error::new_resolving(base, name));",
+  ],
   // `src/pending-work.ts` must know whether a request is on its way.
   ["src/builtin/node_http.js", /await (this\._nativeRe[qs]\.[^;]*);/g, "await __wasm_rquickjs_in_flight($1);"],
   // These would use a global `require`, which Node does not have.

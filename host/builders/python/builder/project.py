@@ -18,6 +18,9 @@ from .project_settings import Project, package_root, read_project
 from .published import FRAMEWORKS
 from .snapshot import SITE, Plan, outermost
 
+#: toolcell sends each instance of a tool its entry, and takes none that is much longer than this.
+MOST_SENT = 250_000
+
 
 def build(source: Path, cache: Path) -> bytes:
     project = read_project(source)
@@ -65,13 +68,15 @@ def _build_tool(
     if is_alone and (module in {*sys.stdlib_module_names, "toolcell"} or "." in module):
         # Under its own name, a file like `time.py` would take the place of another module.
         module = "toolcell_entry"
+        files[Path(folder, f"{module}.py").as_posix()] = files[first]
     imported = [name for name in reached.imported if outermost(name) != "toolcell"]
     plan = Plan(imported, with_sdk=True)
     made = snapshot.build(choice.choose(dependencies), plan, lambda *_: plan, cache)
     found = examine(made, files, reached)
     say(found.declaration())
     entry = json.dumps({"command": project.entry.name, "path": _import_path(project), "tool": module}).encode()
-    start = {".toolcell/entry": entry + b"\n" + (found.bytecode[first] if is_alone else b"")}
+    code = found.bytecode[first]
+    start = {".toolcell/entry": entry + b"\n" + (code if is_alone and len(code) < MOST_SENT else b"")}
     manifest = {"kind": "server", "sdk": {"keep": found.keep}}
     return made.component(manifest, start | _metadata(project) | files | found.cached_bytecode())
 

@@ -95,16 +95,24 @@ class _Module:
                             yield default, f"gives `{node.name}` a default that can change"
                 case ast.ClassDef():
                     yield from self._in_decorators(node.decorator_list)
-                    is_record = node.decorator_list or any(self.name_of(it).startswith("pydantic.") for it in node.bases)
+                    is_record = node.decorator_list or any(
+                        self.name_of(it).startswith("pydantic.") for it in node.bases
+                    )
                     yield from self._in_statements(node.body, bool(is_record))
                 # Each instance of a dataclass or of a model gets a copy of a field's default.
                 case ast.AnnAssign(annotation=hint) if has_fields and "ClassVar" not in ast.unparse(hint):
                     pass
-                case ast.Assign(targets=[target, *_], value=value) | ast.AnnAssign(target=target, value=ast.expr() as value):
+                case (
+                    ast.Assign(targets=[target, *_], value=value)
+                    | ast.AnnAssign(target=target, value=ast.expr() as value)
+                ):
                     if not (ast.unparse(target) in ("__all__", "model_config") or self._is_constant(value)):
                         yield node, f"holds `{ast.unparse(target)}`, which can change"
                 case ast.expr() if not self._is_constant(node):
-                    yield node, f"runs `{ast.unparse(node.func if isinstance(node, ast.Call) else node)[:40]}` at its start"
+                    yield (
+                        node,
+                        f"runs `{ast.unparse(node.func if isinstance(node, ast.Call) else node)[:40]}` at its start",
+                    )
                 case ast.Raise() | ast.AnnAssign() | ast.TypeAlias() | ast.expr():
                     pass
                 case _:
@@ -117,7 +125,11 @@ class _Module:
 
     def _is_harmless(self, function: ast.expr) -> bool:
         name = self.name_of(function)
-        is_known = name.rpartition(".")[2] in HARMLESS or name in ("os.environ.get", "sys.path.insert", "sys.path.append")
+        is_known = name.rpartition(".")[2] in HARMLESS or name in (
+            "os.environ.get",
+            "sys.path.insert",
+            "sys.path.append",
+        )
         # Such a call gives a decorator, as in `tool(name="add")(add)`.
         return is_known or name.startswith("toolcell.") or isinstance(function, ast.Call)
 
@@ -127,7 +139,10 @@ class _Module:
             return True
         if isinstance(node, ast.Call) and not self._is_harmless(node.func):
             return False
-        if isinstance(node, (*CONTAINERS, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)) and not is_argument:
+        if (
+            isinstance(node, (*CONTAINERS, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp))
+            and not is_argument
+        ):
             return False
         # `os.getenv("NAME", [])` gives its argument back.
         is_call = isinstance(node, ast.Call) and not self.name_of(node.func).endswith(("getenv", ".get"))
@@ -138,7 +153,9 @@ class _Module:
         """`local` is `None` outside any function."""
         if isinstance(node, FUNCTIONS):
             stored = {it.id for it in ast.walk(node) if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store)}
-            local = (local or set()) | stored | {it.arg for it in ast.walk(node.args) if isinstance(it, ast.arg)} - {"cls"}
+            local = (
+                (local or set()) | stored | {it.arg for it in ast.walk(node.args) if isinstance(it, ast.arg)} - {"cls"}
+            )
         if isinstance(node, ast.Constant) and str(node.value).startswith("/tmp"):
             yield node, "keeps files in /tmp"
         elif local is None:

@@ -31,9 +31,10 @@ def set_on_type(builtin: type, name: str, value: object, /) -> None: ...
 def rename_preopen(path: str, name: str, /) -> None:
     """From now on, the folder that `path` lies in is found under `/name`."""
 
-def add_mode(status: _T, /) -> _T:
-    """Puts the permission bits into the `os.stat_result` that has just been made."""
+def complete_status(status: _T, /) -> _T:
+    """Puts the permission bits and the file's number into the `os.stat_result` that has just been made."""
 
+def set_appending(descriptor: int, appends: bool, /) -> None: ...
 def lock_databases(connection: object, /) -> None:
     """From now on, SQLite locks the files that it opens. It takes any open connection."""
 

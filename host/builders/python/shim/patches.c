@@ -1,5 +1,6 @@
 // Changes parts of the interpreter and of the C library that Python code cannot reach.
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <wasi/libc-find-relpath.h>
 
@@ -58,17 +59,30 @@ static PyObject *rename_preopen(PyObject *module, PyObject *arguments) {
   Py_RETURN_NONE;
 }
 
-static PyObject *add_mode(PyObject *module, PyObject *status) {
-  PyObject *kind = PyStructSequence_GetItem(status, 0);
-  PyObject *mode = PyLong_FromLong(PyLong_AsLong(kind) | chosen_mode());
-  if (!mode) return NULL;
-  PyStructSequence_SetItem(status, 0, mode);
-  Py_DECREF(kind);
+static int replace_item(PyObject *status, int place, uint64_t number) {
+  PyObject *old = PyStructSequence_GetItem(status, place), *item = PyLong_FromUInt64(number);
+  if (!item) return -1;
+  PyStructSequence_SetItem(status, place, item);
+  Py_DECREF(old);
+  return 0;
+}
+
+// The C library also gives the number of a link, where it is asked for that of the link's target.
+static PyObject *complete_status(PyObject *module, PyObject *status) {
+  long kind = PyLong_AsLong(PyStructSequence_GetItem(status, 0));
+  if (replace_item(status, 0, kind | chosen_mode()) || replace_item(status, 1, chosen_identity())) return NULL;
   return Py_NewRef(status);
 }
 
+static PyObject *set_appending(PyObject *module, PyObject *arguments) {
+  int descriptor, appends;
+  if (!PyArg_ParseTuple(arguments, "ip", &descriptor, &appends)) return NULL;
+  return fcntl(descriptor, F_SETFL, appends ? O_APPEND : 0) ? PyErr_SetFromErrno(PyExc_OSError) : Py_None;
+}
+
 PyMethodDef patch_functions[] = {
-    {"add_mode", add_mode, METH_O, NULL},
+    {"complete_status", complete_status, METH_O, NULL},
+    {"set_appending", set_appending, METH_VARARGS, NULL},
     {"replace_builtin", replace_builtin, METH_VARARGS, NULL},
     {"restore_builtin", restore_builtin, METH_VARARGS, NULL},
     {"set_on_type", set_on_type, METH_VARARGS, NULL},

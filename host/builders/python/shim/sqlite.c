@@ -18,7 +18,8 @@ enum { PENDING_BYTE = 0x40000000, RESERVED_BYTE, FIRST_SHARED_BYTE, SHARED_BYTES
 // The places in the header of the two versions of the format, which are 2 in WAL mode, and of the count of changes.
 enum { VERSIONS = 18, CHANGES = 24, CHANGES_SIZE = 16 };
 
-// The interpreter exports nothing of SQLite's. These are the starts of `sqlite3_io_methods`, `unixFile` and `sqlite3_vfs`.
+// The interpreter exports nothing of SQLite's. These are the starts of `sqlite3_io_methods`, `unixFile` and
+// `sqlite3_vfs`.
 typedef struct File File;
 typedef struct {
   int version;
@@ -74,8 +75,9 @@ static bool is_wal_in_use(File *file) {
   bool has_log = !stat(strcat(strcpy(path, lock->path), "-wal"), &log);
   struct timespec changed = choose(file);
   bool has_changed = changed.tv_sec != lock->changed.tv_sec || changed.tv_nsec != lock->changed.tv_nsec;
-  return was_wal_in_the_way = (has_changed && lock->level == READING) ||
-                              (has_log && (log.st_size || test_range(EXCLUSIVE, FIRST_SHARED_BYTE, SHARED_BYTES) == BUSY));
+  return was_wal_in_the_way =
+             (has_changed && lock->level == READING) ||
+             (has_log && (log.st_size || test_range(EXCLUSIVE, FIRST_SHARED_BYTE, SHARED_BYTES) == BUSY));
 }
 
 static int unlock_file(File *file, int level) {

@@ -5,7 +5,7 @@ use super::limiter::Limiter;
 use super::output::Capture;
 use super::{CommandLine, HostPort, Preopen, Process};
 use std::sync::Arc;
-use toolcell_core::services::files::{Mode, Subject};
+use toolcell_core::services::files::{Mode, Status, Subject};
 use toolcell_core::{Answers, CallScope, Remedy, Reservation};
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::p2::pipe::MemoryInputPipe;
@@ -45,8 +45,8 @@ pub(crate) struct CellState {
 /// What `toolcell:posix` and `wasi:filesystem` tell each other.
 #[derive(Default)]
 pub(crate) struct Posix {
-    /// What the guest has last asked the status of, with its mode.
-    pub(crate) chosen: Option<(Subject, Mode)>,
+    /// What the guest has last asked the status of, with the answer.
+    pub(crate) chosen: Option<(Subject, Status)>,
     /// The modes for what it creates.
     pub(crate) file_mode: Option<Mode>,
     pub(crate) folder_mode: Option<Mode>,

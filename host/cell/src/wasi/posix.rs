@@ -12,6 +12,8 @@ mod bindings {
         interfaces: "import toolcell:posix/files@1.0.0;",
         imports: {
             "toolcell:posix/files.mode": trappable,
+            "toolcell:posix/files.identity": trappable,
+            "toolcell:posix/files.links": trappable,
             "toolcell:posix/files.set-creation-modes": trappable,
             default: async | trappable,
         },
@@ -52,7 +54,15 @@ impl CellState {
 
 impl files::Host for CellState {
     fn mode(&mut self) -> Result<u32> {
-        Ok(self.posix.chosen.as_ref().map_or(0, |(_, mode)| *mode))
+        Ok(self.posix.chosen.as_ref().map_or(0, |(_, status)| status.mode))
+    }
+
+    fn identity(&mut self) -> Result<u64> {
+        Ok(self.posix.chosen.as_ref().map_or(0, |(_, status)| status.identity))
+    }
+
+    fn links(&mut self) -> Result<u64> {
+        Ok(self.posix.chosen.as_ref().map_or(0, |(_, status)| status.links))
     }
 
     async fn set_mode(&mut self, mode: u32) -> Result<Outcome> {

@@ -57,8 +57,15 @@ pub struct Launch {
     pub may_open_urls: bool,
     pub may_sample: bool,
     pub has_own_files: bool,
-    /// Whether it was made with toolcell's SDK for Python or TypeScript, and so speaks their dialect.
-    pub is_of_sdk: bool,
+    /// A guest of the SDK for Python or TypeScript has this, and speaks their dialect. It is what its runtime needs
+    /// to start it, and comes first in its input, as a fresh instance would otherwise ask for several files.
+    pub sdk_entry: Option<bytes::Bytes>,
+}
+
+impl Launch {
+    pub fn is_of_sdk(&self) -> bool {
+        self.sdk_entry.is_some()
+    }
 }
 
 impl Input {

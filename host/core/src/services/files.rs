@@ -96,7 +96,11 @@ pub enum LockKind {
 pub enum LockExtent {
     Whole,
     /// A `length` of 0 reaches to any end. With `is_test` nothing is locked.
-    Range { start: u64, length: u64, is_test: bool },
+    Range {
+        start: u64,
+        length: u64,
+        is_test: bool,
+    },
 }
 
 /// What the code that runs a command needs of its scratch folder. Each path is relative to that folder.

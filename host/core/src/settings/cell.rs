@@ -32,11 +32,11 @@ impl CellSettings {
         granted.chain(workdir.map(|workdir| ("PWD", workdir)))
     }
 
-    /// A server has a home folder, and starts there unless `workdir` names another.
-    pub fn for_server(&self) -> Self {
+    /// A server has a home folder, and starts in `start` unless `workdir` names another.
+    pub fn for_server(&self, start: &str) -> Self {
         let mut settings = self.clone();
         settings.env.entry("HOME".into()).or_insert_with(|| Secret::new(HOME_FOLDER));
-        settings.command.workdir.get_or_insert_with(|| HOME_FOLDER.into());
+        settings.command.workdir.get_or_insert_with(|| start.into());
         settings
     }
 

@@ -94,8 +94,8 @@ impl Builder {
         };
         let mut description = code.description.get_or_try_init(describe).await?.clone();
         if let Some(manifest) = own_files.as_ref().map(|files| &files.manifest) {
-            description =
-                description.as_kind(manifest.kind.filter(|kind| kind.is_program()).unwrap_or(description.kind));
+            let kind = manifest.sdk.map(|_| Kind::Server).or(manifest.kind.filter(|kind| kind.is_program()));
+            description = description.as_kind(kind.unwrap_or(description.kind));
             if description.kind == Kind::Server {
                 description.listing.about.keep = manifest.sdk.map(|sdk| sdk.keep);
             }

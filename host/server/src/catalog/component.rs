@@ -9,7 +9,9 @@ use crate::services::{FileSetup, FileTurns, Home, InstanceFiles, about_folders};
 use std::sync::Arc;
 use toolcell_cell::Kind;
 use toolcell_cell::kinds::command;
-use toolcell_core::{About, ComponentName, Entry, List, Listing, Policy, Totals, text, text_of};
+use toolcell_core::{
+    About, ComponentName, Entry, HOME_FOLDER, List, Listing, OWN_FOLDER, Policy, Totals, text, text_of,
+};
 
 pub(crate) struct Component {
     pub policy: Arc<Policy>,
@@ -53,7 +55,10 @@ impl Component {
         pinned: Option<Listing>,
     ) -> Self {
         let is_server = build.kind_with(settings.kind) == Kind::Server;
-        let policy = totals.policy(name, if is_server { settings.cell.for_server() } else { settings.cell.clone() });
+        // An author runs a tool from its project's folder. What it writes there goes into its home all the same.
+        let start = if build.description.listing.about.keep.is_some() { OWN_FOLDER } else { HOME_FOLDER };
+        let policy =
+            totals.policy(name, if is_server { settings.cell.for_server(start) } else { settings.cell.clone() });
         let is_pinned = pinned.is_some();
         let listing = pinned.unwrap_or_else(|| build.description_with(settings.kind).listing);
         let is_empty = is_pinned && listing == Listing::default();

@@ -59,7 +59,8 @@ pub(crate) async fn fresh(
     component: &Arc<Component>,
 ) -> Result<ServerLists, String> {
     let lists = lister.list(component).await?;
-    let (cache, key, stored) = (builder.cache.clone().filter(|_| lists.check().is_ok()), key_of(component), lists.clone());
+    let (cache, key, stored) =
+        (builder.cache.clone().filter(|_| lists.check().is_ok()), key_of(component), lists.clone());
     // Without the entry, the next start only takes longer.
     let _ = spawn_blocking(move || cache.map(|cache| cache.store_lists(&key, &stored))).await;
     Ok(lists)

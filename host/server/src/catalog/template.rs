@@ -116,7 +116,9 @@ mod tests {
         assert_eq!(bind("a://r{/x,y}{.ext}", "a://r/1/2.md").unwrap(), "x=1 y=2 ext=md");
         assert_eq!(bind("a://s{?q,n}", "a://s?n=2&other=1&q=%26").unwrap(), "n=2 q=&");
         assert_eq!(bind("a://s{?q}", "a://s").unwrap(), "");
-        for (template, uri) in [("a://crème b/{x}", "a://cr%c3%A8me%20b/%2541é"), ("a://%C3%A8/{x}", "a://è/%2541%C3%A9")] {
+        for (template, uri) in
+            [("a://crème b/{x}", "a://cr%c3%A8me%20b/%2541é"), ("a://%C3%A8/{x}", "a://è/%2541%C3%A9")]
+        {
             assert_eq!(bind(template, uri).unwrap(), "x=%41é");
         }
         assert!(Template::parse("a://{id").is_err() && Template::parse("a://{}").is_err());

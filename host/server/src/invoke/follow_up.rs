@@ -95,7 +95,9 @@ impl Drop for OpenQuestions<'_> {
         let (invoker, component, caller) =
             (self.invoker.clone(), self.info.item.component.clone(), self.info.caller.clone());
         self.invoker.follow_ups.tasks.spawn(async move {
-            let Ok(lease) = invoker.executors.lease(&component, Duration::ZERO, Eviction::IdleOnly).await else { return };
+            let Ok(lease) = invoker.executors.lease(&component, Duration::ZERO, Eviction::IdleOnly).await else {
+                return;
+            };
             let scope = CallScope::new(component.policy.clone(), caller.id.clone());
             if let Some(mut used) = invoker.servers.take((&component, &caller, &scope), &lease.executor, Some(&mark)) {
                 used.is_for_host = true;

@@ -184,7 +184,11 @@ impl Invoker {
         self.metrics.as_ref().map(|metrics| metrics.render(&gauges)).unwrap_or_default()
     }
 
-    pub(super) async fn open_record<'a>(&'a self, info: &'a CallInfo, metrics: Option<&'a Metrics>) -> Option<Record<'a>> {
+    pub(super) async fn open_record<'a>(
+        &'a self,
+        info: &'a CallInfo,
+        metrics: Option<&'a Metrics>,
+    ) -> Option<Record<'a>> {
         let audit = match &self.audit {
             Some(audit) => Some(audit.reserve().await?),
             None => None,

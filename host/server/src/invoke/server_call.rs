@@ -29,7 +29,8 @@ impl Invoker {
             let used = used.filter(|used| mark.is_none_or(|mark| mark == used.instance().mark));
             let mut used = used.ok_or_else(|| CallError::Unanswered(Unanswered::Refused(ANSWER_ASTRAY.into())))?;
             let (shared, link) = (self.servers.starter.services.clone(), used.server().begin_call(call.peer.clone()));
-            let services = &RoundServices::new(shared, info.grantee(scope), link, nested_calls.clone(), Default::default());
+            let services =
+                &RoundServices::new(shared, info.grantee(scope), link, nested_calls.clone(), Default::default());
             let (answers, keep) = (answers.clone(), Some(used.instance().id));
             let outcome =
                 Round { call, scope, answers, executor: &**executor, services, checkers, keep, arrival }.play().await;

@@ -54,7 +54,8 @@ impl<'a> Coercion<'a> {
 
     fn rules_out_null(&self, schemas: &[&'a Value]) -> bool {
         let takes_null = |schema: &&Value| {
-            let choices = schema.get("const").map(std::slice::from_ref).or(schema["enum"].as_array().map(Vec::as_slice));
+            let choices =
+                schema.get("const").map(std::slice::from_ref).or(schema["enum"].as_array().map(Vec::as_slice));
             (is_open(schema) || types_of(schema).any(|ty| ty == "null"))
                 && choices.is_none_or(|choices| choices.contains(&Value::Null))
         };

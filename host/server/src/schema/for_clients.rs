@@ -58,8 +58,13 @@ fn give_tuples_items(schema: &mut Value) {
         let (length, is_closed) = (parts.len() as u64, members.get("items") == Some(&false.into()));
         let is_bounded = members.get("maxItems").and_then(Value::as_u64).is_some_and(|most| most <= length);
         // A copy of each part would double with each level of tuples inside tuples.
-        let is_flat = |part: &Value| part.as_object().is_some_and(|it| !it.values().any(|it| it.is_array() || it.is_object()));
-        let items = if (is_closed || is_bounded) && parts.iter().all(is_flat) { one_of(parts.iter().collect()) } else { json!({}) };
+        let is_flat =
+            |part: &Value| part.as_object().is_some_and(|it| !it.values().any(|it| it.is_array() || it.is_object()));
+        let items = if (is_closed || is_bounded) && parts.iter().all(is_flat) {
+            one_of(parts.iter().collect())
+        } else {
+            json!({})
+        };
         if is_closed && !is_bounded {
             members.insert("maxItems".into(), length.into());
         }

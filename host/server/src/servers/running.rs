@@ -13,7 +13,8 @@ use tokio_util::task::AbortOnDropHandle;
 use toolcell_core::lane::SlowLane;
 use toolcell_core::services::client::Notice;
 use toolcell_core::{
-    CallScope, CellCall, Executor, Fault, FaultKind, GuestError, Input, InstanceId, Launch, Returned, ServerInput, Usage,
+    CallScope, CellCall, Executor, Fault, FaultKind, GuestError, Input, InstanceId, Launch, Returned, ServerInput,
+    Usage,
 };
 
 #[derive(Clone)]
@@ -68,7 +69,7 @@ impl ServerStarter {
             may_open_urls: !questions.urls.is_empty(),
             may_sample: questions.sampling,
             has_own_files: component.build.own_files.is_some(),
-            is_of_sdk: component.is_of_sdk(),
+            sdk_entry: component.build.own_files.as_ref().and_then(|files| files.sdk_entry.clone()),
         }));
         let (for_cell, runner) = (services.for_cell(), executor.clone());
         let mut life = Box::pin(async move {
@@ -155,8 +156,7 @@ impl RunningServer {
         let grantee = Grantee { scope: scope.clone(), ..self.grantee.clone() };
         let services = RoundServices::new(self.shared.clone(), grantee, link, None, Default::default());
         let (input, keep) = (Input::Server(request), Some(self.id));
-        let call =
-            CellCall { name: "", input: &input, answers: None, scope, services: services.for_cell(), keep };
+        let call = CellCall { name: "", input: &input, answers: None, scope, services: services.for_cell(), keep };
         let returned = self.executor.run(call).await;
         let fault = self.end_call(scope, returned.is_ok());
         match (returned, fault) {

@@ -9,7 +9,9 @@ mod round;
 mod shared;
 mod store;
 
-pub(crate) use files::{FileSetup, FileTurns, Home, InstanceFiles, ScratchFolder, about_folders, sweep_scratch_folders};
+pub(crate) use files::{
+    FileSetup, FileTurns, Home, InstanceFiles, ScratchFolder, about_folders, sweep_scratch_folders,
+};
 pub(crate) use grantee::Grantee;
 pub(crate) use round::{ClientLink, NestedCalls, RoundServices};
 pub(crate) use shared::SharedServices;

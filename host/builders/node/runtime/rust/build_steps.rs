@@ -45,6 +45,18 @@ unsafe extern "C" fn toolcell_initialize(address: *mut u8, length: usize) -> *co
     Outcome::leak(loaded.map(|()| &[][..]))
 }
 
+/// Runs a script in the runtime as the snapshot has it, for another snapshot. It gives the script's value, which is text.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn toolcell_load_ahead(address: *mut u8, length: usize) -> *const Outcome {
+    // SAFETY: the builder allocates its arguments so.
+    let source = unsafe { take(address, length) };
+    Outcome::leak(internal::before_start(|ctx| {
+        let text = ctx.eval::<String, _>(source).catch(&ctx).map_err(format_caught_error)?;
+        ctx.run_gc();
+        Ok(text.leak().as_bytes())
+    }))
+}
+
 /// Compiles a script to bytecode. None of it runs.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn toolcell_compile(

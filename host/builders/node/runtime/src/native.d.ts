@@ -11,7 +11,7 @@ declare module "toolcell:native" {
     settle(): void;
     hasJobs(): boolean;
     limitStack(): void;
-    runBytecode(path: string): unknown;
+    runBytecode(path: string, isSent: boolean): unknown;
     bindReactionsWith(binder: (handler: never) => unknown): void;
     zoneName(wanted: string): string | undefined;
     zoneNames(): string[];

@@ -5,7 +5,7 @@ import { createRequire, isBuiltin } from "node:module";
 import { dirname } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import native from "toolcell:native";
-import { BYTECODE, ENTRY, OWN_FOLDER } from "../../layout.ts";
+import { BYTECODE, ENTRY, OWN_FOLDER, TOOL_SCRIPT } from "../../layout.ts";
 import { define, library } from "./define.ts";
 import { dispatcherOn } from "./dispatcher.ts";
 import { afterPromises, watchWork } from "./pending-work.ts";
@@ -15,6 +15,10 @@ import { nativeAddOn } from "./unsupported.ts";
 
 /** The server's own scripts by their paths, if it loads any by a computed one. The bundle fills this in. */
 const bundled: Record<string, { import(): Promise<unknown>; require?(): unknown }> = Object.create(null);
+
+/** The modules that `../../ahead.ts` has loaded into a tool's copy of the runtime, by their keys. */
+const ahead: Record<string, object> = {};
+const builtin = createRequire("/");
 
 /** The patched engine asks this first, for each `import()` that the bundler could not follow. */
 function importBundled(name: unknown): Promise<unknown> | undefined {
@@ -55,10 +59,12 @@ function importMeta(filename: string): object {
 
 function start(): void {
   native.limitStack();
-  if (process.env.PWD) process.chdir(process.env.PWD);
-  process.argv.splice(0, 1, process.execPath, readFileSync(`${OWN_FOLDER}/${ENTRY}`, "utf8"));
-  const run = native.runBytecode(`${OWN_FOLDER}/${BYTECODE}`) as (require: NodeJS.Require) => Promise<void>;
-  run(requireFrom(process.argv[1])).catch((error) => library.handleUncaughtError(error));
+  const isTool = Object.keys(ahead).length > 0;
+  process.chdir(process.env.PWD ?? "/");
+  const script = isTool ? `${OWN_FOLDER}/${TOOL_SCRIPT}` : readFileSync(`${OWN_FOLDER}/${ENTRY}`, "utf8");
+  process.argv.splice(0, 1, process.execPath, script);
+  const run = native.runBytecode(`${OWN_FOLDER}/${BYTECODE}`, isTool) as (require: unknown) => Promise<void>;
+  run(isTool ? builtin : requireFrom(script)).catch((error) => library.handleUncaughtError(error));
 }
 
 function finish(): void {
@@ -76,6 +82,6 @@ const main = {
 /** The SDK's half that runs in a cell uses these. */
 export const forSdk = { onInput, readStdin: native.readStdin, write: native.write, afterPromises, watchWork };
 
-const forBundle = { main, bundled, nothing: "", requireFrom, importMeta, nativeAddOn, dispatcherOn };
+const forBundle = { main, bundled, ahead, builtin, nothing: "", requireFrom, importMeta, nativeAddOn, dispatcherOn };
 const __toolcell = { start, finish, forSdk, ...forBundle };
 define(globalThis, { __toolcell, __toolcell_import: importBundled }, false);

@@ -5,5 +5,5 @@ HOME = "/toolcell/home"
 SITE = f"{APP}/site-packages"
 STANDARD_LIBRARY = f"{APP}/.toolcell/python"
 RUNTIME = f"{APP}/.toolcell/runtime"
-#: A line of JSON says how the program is started. The bytecode of a tool's first module may follow.
+#: This says how a server is started. A tool is sent it, with the bytecode of its first module after it.
 ENTRY = f"{APP}/.toolcell/entry"

@@ -78,16 +78,28 @@ def _install_stand_ins() -> None:
 
     from . import event_loop, instance, standard_streams
     from .network import client_errors
-    from .stand_ins import file_modes, hashing, linear_algebra, null_device, sqlite, system, time_zone
+    from .stand_ins import (
+        appending,
+        file_modes,
+        hashing,
+        linear_algebra,
+        null_device,
+        sqlite,
+        system,
+        time_format,
+        time_zone,
+    )
     from .threads import plain_calls
 
     for part in (
         system,
         hashing,
         linear_algebra,
+        appending,
         null_device,
         file_modes,
         sqlite,
+        time_format,
         time_zone,
         plain_calls,
         standard_streams,
@@ -113,8 +125,8 @@ def _import_program(plan: dict) -> dict[str, type]:  # type: ignore[type-arg]
     if plan["with_sdk"]:
         importlib.import_module("toolcell._guest.start")
     os.environ.clear()
-    os.environ.update(server.default_variables(), HOME=HOME, PWD=HOME)
-    os.chdir(HOME)
+    os.environ.update(server.default_variables(), HOME=HOME, PWD=APP if plan["with_sdk"] else HOME)
+    os.chdir(os.environ["PWD"])
     importing.import_ahead([name for name in plan["imports"] if name.partition(".")[0] not in plan["own"]], plan["own"])
     for path in plan["compile"]:
         compileall.compile_file(f"{APP}/{path}", quiet=2)

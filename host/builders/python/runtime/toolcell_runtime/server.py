@@ -2,7 +2,6 @@
 
 import atexit
 import functools
-import io
 import json
 import marshal
 import os
@@ -43,20 +42,35 @@ class Run:
         os._exit(1 if status else 0)
 
 
+def _read_input(size: int) -> bytes:
+    data = b""
+    while len(data) < size and (more := os.read(0, size - len(data))):
+        data += more
+    return data
+
+
 def _run_main() -> object:
     instance.begin()
-    os.environ.update(default_variables() | dict(os.environ))
-    os.chdir(os.environ["PWD"])
-    with io.FileIO(ENTRY) as file:
-        entry, _, code = file.read().partition(b"\n")
-    return _start(json.loads(entry), code)
+    for name, value in default_variables().items():
+        os.environ.setdefault(name, value)
+    if os.getcwd() != os.environ["PWD"]:
+        os.chdir(os.environ["PWD"])
+    if sdk := sys.modules.get("toolcell._guest.start"):
+        line, _, bytecode = _read_input(int.from_bytes(_read_input(4), "little")).partition(b"\n")
+        return sdk.serve(_enter(line)["tool"], marshal.loads(bytecode) if bytecode else None)
+    with open(ENTRY, "rb") as file:
+        entry = _enter(file.read())
+    return _start_server(entry)
 
 
-def _start(entry: dict[str, Any], bytecode: bytes) -> object:
+def _enter(line: bytes) -> Any:
+    entry = json.loads(line)
     sys.argv[0] = entry["command"]
     sys.path[:0] = [os.path.normpath(f"{APP}/{folder}") for folder in entry["path"]]
-    if "tool" in entry:
-        return sys.modules["toolcell._guest.start"].serve(entry["tool"], marshal.loads(bytecode) if bytecode else None)
+    return entry
+
+
+def _start_server(entry: dict[str, Any]) -> object:
     if "function" in entry:
         return pkgutil.resolve_name(entry["function"].partition("[")[0].replace(" ", ""))()
     names: dict[str, Any] = vars(sys.modules["__main__"])

@@ -60,7 +60,7 @@ impl CellState {
                 status
             }
         };
-        self.posix.chosen = Some((of, status.mode));
+        self.posix.chosen = Some((of, status));
         Ok(status)
     }
 

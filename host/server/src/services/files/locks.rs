@@ -48,8 +48,13 @@ fn lock_range(file: &File, kind: LockKind, (start, length): (u64, u64), is_test:
         LockKind::Shared => libc::F_RDLCK,
         LockKind::Exclusive => libc::F_WRLCK,
     } as _;
-    let mut lock =
-        libc::flock { l_type, l_whence: libc::SEEK_SET as _, l_start: offset(start)?, l_len: offset(length)?, l_pid: 0 };
+    let mut lock = libc::flock {
+        l_type,
+        l_whence: libc::SEEK_SET as _,
+        l_start: offset(start)?,
+        l_len: offset(length)?,
+        l_pid: 0,
+    };
     let command = if is_test { libc::F_OFD_GETLK } else { libc::F_OFD_SETLK };
     // SAFETY: the descriptor is open, and both commands take a pointer to one `flock`.
     if unsafe { libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(file), command, &mut lock) } == -1 {

@@ -14,7 +14,9 @@ use ahash::{HashMap, HashSet};
 use cap_primitives::fs::{self, DirOptions, FollowSymlinks, Metadata, OpenOptions, SystemTimeSpec};
 use std::sync::Arc;
 use std::time::SystemTime;
-use toolcell_core::services::files::{FileAnswer, FileError, FileKind, FolderEntry, Mode, NewTime, OpenHow, Status, Subject};
+use toolcell_core::services::files::{
+    FileAnswer, FileError, FileKind, FolderEntry, Mode, NewTime, OpenHow, Status, Subject,
+};
 use toolcell_core::{CallScope, Denial, Remedy, Reservation, SCRATCH_ASIDE, text};
 
 const GRANT_A_FOLDER: &str = r#"fs = [{ host = "...", guest = "/data" }]"#;
@@ -201,7 +203,13 @@ impl Operation<'_> {
             self.call.written.insert(Identity::of(&metadata));
         }
         let is_in_home = self.is_in_home(&node);
-        Ok(FileAnswer::File(self.open.add(OpenFile { file, is_writable, is_in_home, charge, locked_ranges: Vec::new() })))
+        Ok(FileAnswer::File(self.open.add(OpenFile {
+            file,
+            is_writable,
+            is_in_home,
+            charge,
+            locked_ranges: Vec::new(),
+        })))
     }
 
     pub(super) fn refuse_special_file<T>(&self, path: &str) -> FileResult<T> {

@@ -70,13 +70,17 @@ impl FileService {
         let (queue, call, turn) = (Mutex::default(), Mutex::new(call), Mutex::default());
         let this = Self(Arc::new(Shared { scope, queue, call, instance, turns: setup.turns, turn }));
         if let Some(home) = setup.home {
-            this.push(None, Box::new(move |Operation { call, open }| {
-                // A tool that holds no state opens its home in each call.
-                static WARNED: Once = Once::new();
-                let remedy = "set XDG_DATA_HOME to a folder that can be written";
-                let warn = |error: &_| WARNED.call_once(|| tracing::warn!("a server cannot keep data: {error}; {remedy}"));
-                open.home = HomeFolder::open(&home, &call.scope.policy.name).inspect_err(warn).ok();
-            }));
+            this.push(
+                None,
+                Box::new(move |Operation { call, open }| {
+                    // A tool that holds no state opens its home in each call.
+                    static WARNED: Once = Once::new();
+                    let remedy = "set XDG_DATA_HOME to a folder that can be written";
+                    let warn =
+                        |error: &_| WARNED.call_once(|| tracing::warn!("a server cannot keep data: {error}; {remedy}"));
+                    open.home = HomeFolder::open(&home, &call.scope.policy.name).inspect_err(warn).ok();
+                }),
+            );
         }
         this
     }
@@ -104,12 +108,17 @@ impl FileService {
         let touch = self.0.turns.as_ref().and_then(|_| Touch::of(&request));
         let ends_turn_of = matches!(request, FileRequest::EndTurn).then(|| Arc::downgrade(&self.0));
         match admitted {
-            Ok(charge) => self.push(touch, Box::new(move |operation| {
-                ends_turn_of.and_then(|shared| shared.upgrade()).inspect(|shared| *shared.turn.lock() = Turn::NotTaken);
-                let outcome = perform(operation, request);
-                drop(charge);
-                respond(outcome);
-            })),
+            Ok(charge) => self.push(
+                touch,
+                Box::new(move |operation| {
+                    ends_turn_of
+                        .and_then(|shared| shared.upgrade())
+                        .inspect(|shared| *shared.turn.lock() = Turn::NotTaken);
+                    let outcome = perform(operation, request);
+                    drop(charge);
+                    respond(outcome);
+                }),
+            ),
             Err(fault) => respond(Err(fault.into())),
         }
         answer.map(Result::ok)
@@ -119,14 +128,17 @@ impl FileService {
     pub(in crate::services) async fn finish(self) {
         let is_kept = Arc::strong_count(&self.0.instance) > 1;
         let (done, finished) = oneshot::channel();
-        self.push(None, Box::new(move |operation| {
-            if !is_kept {
-                let scratch = operation.open.scratch.take();
-                *operation.open = Default::default();
-                drop(scratch);
-            }
-            let _ = done.send(());
-        }));
+        self.push(
+            None,
+            Box::new(move |operation| {
+                if !is_kept {
+                    let scratch = operation.open.scratch.take();
+                    *operation.open = Default::default();
+                    drop(scratch);
+                }
+                let _ = done.send(());
+            }),
+        );
         let _ = finished.await;
     }
 

@@ -6,7 +6,7 @@ mod locales;
 pub(crate) mod modes;
 mod numbers;
 mod parts;
-mod process;
+pub(crate) mod process;
 mod text;
 mod time_zone;
 

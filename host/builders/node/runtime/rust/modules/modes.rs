@@ -12,7 +12,7 @@ mod bindings {
     });
 }
 
-pub(crate) use files::mode as of_last_status;
+pub(crate) use files::{identity, links, mode as of_last_status};
 
 /// Changes the file whose status was read last.
 pub(crate) fn set(mode: u32) -> io::Result<()> {

@@ -2,7 +2,10 @@
 
 use crate::internal::runtime_services::run_process_turn_checkpoint;
 use rquickjs::{Ctx, Error, Result, TypedArray, Value, qjs};
+use std::ffi::{CString, c_char};
 use std::io::Write;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use wasip2::io::streams::InputStream;
 use wstd::runtime::AsyncPollable;
 
@@ -63,9 +66,35 @@ pub(super) fn limit_stack(ctx: Ctx) {
     unsafe { qjs::JS_SetMaxStackSize(qjs::JS_GetRuntime(ctx.as_raw().as_ptr()), crate::JS_STACK_BYTES as _) }
 }
 
-/// Gives the value of the script that `toolcell_compile` has made this file of.
-pub(super) fn run_bytecode(ctx: Ctx<'_>, path: String) -> Result<Value<'_>> {
-    let (raw, bytes) = (ctx.as_raw().as_ptr(), std::fs::read(path)?);
+/// The patched library calls this. The C library would ask the host whether the folder is there, in each fresh instance.
+pub(crate) fn change_folder(path: &Path) -> std::io::Result<()> {
+    unsafe extern "C" {
+        static mut __wasilibc_cwd: *const c_char;
+    }
+    static HAS_CHANGED: AtomicBool = AtomicBool::new(false);
+    if HAS_CHANGED.swap(true, Relaxed) {
+        return std::env::set_current_dir(path);
+    }
+    // SAFETY: there is one thread. The library frees only a path that it has allocated, and has allocated none yet.
+    unsafe { __wasilibc_cwd = CString::new(path.as_os_str().as_encoded_bytes())?.into_raw() };
+    Ok(())
+}
+
+fn read_exactly(length: usize) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(length);
+    while bytes.len() < length
+        && let Ok(more) = STDIN.with(|stdin| stdin.0.blocking_read((length - bytes.len()) as u64))
+    {
+        bytes.extend(more);
+    }
+    bytes
+}
+
+/// Gives the value of the script that `toolcell_compile` has made this file of. A tool is sent it, unless it is long.
+pub(super) fn run_bytecode(ctx: Ctx<'_>, path: String, is_sent: bool) -> Result<Value<'_>> {
+    let length = is_sent.then(|| read_exactly(4).try_into().map_or(0, u32::from_le_bytes)).filter(|length| *length > 0);
+    let bytes = length.map_or_else(|| std::fs::read(path), |length| Ok(read_exactly(length as usize)))?;
+    let raw = ctx.as_raw().as_ptr();
     // SAFETY: QuickJS does not check bytecode. What a file's author can break with it is their own cell's memory.
     let value = unsafe {
         let script = qjs::JS_ReadObject(raw, bytes.as_ptr(), bytes.len() as _, qjs::JS_READ_OBJ_BYTECODE as _);

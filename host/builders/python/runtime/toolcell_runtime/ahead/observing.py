@@ -18,7 +18,7 @@ from typing import Any
 from _toolcell_shim import replace_builtin, restore_builtin, set_on_type
 
 from .. import instance
-from ..layout import APP, HOME, SITE
+from ..layout import APP, SITE
 from .package import Package
 
 _UNREPEATABLE = [
@@ -41,6 +41,7 @@ _HARMLESS = ("numpy.random", "opentelemetry.context", "rich.style")
 
 packages: defaultdict[str, Package] = defaultdict(Package)
 _is_observing = False
+_start = ""
 
 
 def _frames_of_import() -> list[FrameType]:
@@ -112,7 +113,7 @@ def _note_seed(generator: random.Random, a: object = None, *_: object, **__: obj
 
 def _note_working_folder() -> None:
     for package in _packages_of(_frames_of_import()):
-        package.working_folder = HOME
+        package.working_folder = _start
 
 
 def _calling_first(note: Callable[..., None], function: Callable[..., Any]) -> Callable[..., Any]:
@@ -133,7 +134,8 @@ def _note_import(
 
 @contextmanager
 def observed() -> Iterator[None]:
-    global _is_observing
+    global _is_observing, _start
+    _start = os.getcwd()
     with ExitStack() as stack:
 
         def watch(builtin: Any, note: Callable[..., None]) -> None:

@@ -40,7 +40,9 @@ def _flock(fd: Any, operation: int, /) -> None:
 
 def _lockf(fd: Any, cmd: int, length: int = 0, start: int = 0, whence: int = os.SEEK_SET, /) -> None:
     if whence != os.SEEK_SET:
-        start += os.fstat(_descriptor_of(fd)).st_size if whence == os.SEEK_END else os.lseek(_descriptor_of(fd), 0, whence)
+        start += (
+            os.fstat(_descriptor_of(fd)).st_size if whence == os.SEEK_END else os.lseek(_descriptor_of(fd), 0, whence)
+        )
     _lock(fd, cmd, lambda kind: files.lock_range(kind, start + min(length, 0), abs(length)))
 
 
@@ -52,4 +54,6 @@ def fill(module: ModuleType) -> None:
     names = vars(module)
     names.update(fcntl=_unsupported, ioctl=_unsupported, flock=_flock, lockf=_lockf)
     names.update(F_DUPFD=0, F_GETFD=1, F_SETFD=2, F_GETFL=3, F_SETFL=4, F_GETLK=5, F_SETLK=6, F_SETLKW=7)
-    names.update(F_DUPFD_CLOEXEC=1030, FD_CLOEXEC=1, LOCK_SH=_SHARED, LOCK_EX=_EXCLUSIVE, LOCK_NB=_NO_WAIT, LOCK_UN=_UNLOCK)
+    names.update(
+        F_DUPFD_CLOEXEC=1030, FD_CLOEXEC=1, LOCK_SH=_SHARED, LOCK_EX=_EXCLUSIVE, LOCK_NB=_NO_WAIT, LOCK_UN=_UNLOCK
+    )

@@ -29,7 +29,10 @@ def _date_function(calculator: Any, name: str, *arguments: Any) -> Any:
 
     format, steps = arguments[: name == "strftime"], list(arguments[name == "strftime" :])
     while places := [at for at, step in enumerate(steps) if at and str(step).lower() in ("localtime", "utc")]:
-        so_far, is_to_local = evaluate("strftime", "%Y-%m-%d %H:%M:%f", *steps[: places[0]]), steps[places[0]].lower() != "utc"
+        so_far, is_to_local = (
+            evaluate("strftime", "%Y-%m-%d %H:%M:%f", *steps[: places[0]]),
+            steps[places[0]].lower() != "utc",
+        )
         if so_far is None:
             return None
         given = datetime.datetime.fromisoformat(so_far).replace(tzinfo=datetime.UTC if is_to_local else None)

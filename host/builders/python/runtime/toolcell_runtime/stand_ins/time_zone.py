@@ -4,7 +4,6 @@ import calendar
 import functools
 import io
 import os
-import re
 import struct
 import time
 import zoneinfo
@@ -80,24 +79,23 @@ def _teach() -> None:
 
     def astimezone(moment: datetime, tz: tzinfo | None = None) -> datetime:
         converted = convert(convert(aware(moment), UTC), tz or _zone) if moment.tzinfo is not tz or not tz else moment
-        return converted if tz else converted.replace(tzinfo=timezone(timedelta(seconds=_offset(converted)), converted.tzname() or ""), fold=0)
+        return (
+            converted
+            if tz
+            else converted.replace(
+                tzinfo=timezone(timedelta(seconds=_offset(converted)), converted.tzname() or ""), fold=0
+            )
+        )
 
-    def strftime(format: str, fields: Any = None, /) -> str:
-        fields = _localtime() if fields is None else fields
-        name, offset = getattr(fields, "tm_zone", None), getattr(fields, "tm_gmtoff", None) or 0
-        name = name or ("" if fields[8] < 0 else time.tzname[fields[8] > 0])
-        zone = {"%Z": name, "%z": f"{'-' if offset < 0 else '+'}{abs(offset) // 3600:02}{abs(offset) // 60 % 60:02}"}
-        zone["%s"] = str(int(_mktime(fields))) if "%s" in format else ""
-        return str(plain_strftime(re.sub("%.", lambda found: zone.get(found[0], found[0]), format), fields))
-
-    plain_strftime = replace_builtin(time.strftime, strftime)
     plain_asctime = replace_builtin(time.asctime, lambda fields=None: plain_asctime(fields or _localtime()))
     replace_builtin(time.ctime, lambda seconds=None: plain_asctime(_localtime(seconds)))
     replace_builtin(time.localtime, _localtime)
     replace_builtin(time.mktime, _mktime)
     of_datetime = {
         "now": classmethod(lambda cls, tz=None: local(functools.partial(now, cls), tz)),
-        "fromtimestamp": classmethod(lambda cls, timestamp, tz=None: local(functools.partial(from_timestamp, cls, timestamp), tz)),
+        "fromtimestamp": classmethod(
+            lambda cls, timestamp, tz=None: local(functools.partial(from_timestamp, cls, timestamp), tz)
+        ),
         "timestamp": lambda moment: to_timestamp(aware(moment)),
         "astimezone": astimezone,
     }

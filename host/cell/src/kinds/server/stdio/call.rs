@@ -92,7 +92,7 @@ impl<'a> Call<'a> {
 
     async fn run(&self, name: &str, input: &Input) -> Result<Returned, GuestError> {
         let (connection, scope) = (self.connection, self.guest_call.scope);
-        let is_of_sdk = connection.launch.is_of_sdk;
+        let is_of_sdk = connection.launch.is_of_sdk();
         let message = if is_of_sdk { sdk::request(name, input, scope) } else { Message::for_call(name, input) };
         let Some(mut message) = message else { return Ok(Returned::Failed(Failure::NotFound)) };
         let answers = self.guest_call.answers.as_deref().filter(|answers| answers.state.is_some());
@@ -179,7 +179,11 @@ impl<'a> Call<'a> {
         let open = state.open.get(&id)?;
         match &state.ended {
             // The server never saw the request, so a new instance can take it.
-            Some(_) if !self.connection.has_seen(open) && state.greeting.is_some() && self.connection.pipes.has_read_past(0) => {
+            Some(_)
+                if !self.connection.has_seen(open)
+                    && state.greeting.is_some()
+                    && self.connection.pipes.has_read_past(0) =>
+            {
                 return Some(Err(GuestError::InstanceGone));
             }
             Some(fault) if open.reply.is_none() => return Some(Err(fault.clone().into())),
@@ -214,7 +218,10 @@ impl<'a> Call<'a> {
         }
         self.connection.update(|state| {
             let Some(open) = state.open.get_mut(&id) else { return Ok(None) };
-            let refused: Vec<_> = open.questions.extract_if(.., |asked| asked.kind.is_some_and(|kind| impossible.contains(&kind))).collect();
+            let refused: Vec<_> = open
+                .questions
+                .extract_if(.., |asked| asked.kind.is_some_and(|kind| impossible.contains(&kind)))
+                .collect();
             let questions = parts(open.questions.iter().map(|asked| asked.question()))?;
             if !questions.0.is_empty() {
                 open.parked_until = Some(Instant::now() + self.guest_call.scope.limits().input_timeout.0);
@@ -269,7 +276,7 @@ impl<'a> Call<'a> {
 
     /// Gives the lists as JSON.
     async fn list(&self) -> Result<Returned, GuestError> {
-        let offered = match self.connection.launch.is_of_sdk {
+        let offered = match self.connection.launch.is_of_sdk() {
             true => sdk::offered(self.guest_call.scope, self.ask(Message::new(sdk::DESCRIBE, json!({}))).await?)?,
             false => self.list_each().await?,
         };

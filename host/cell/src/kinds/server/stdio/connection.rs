@@ -103,15 +103,21 @@ impl State {
 
 impl Connection {
     pub(crate) fn new(scope: &Arc<CallScope>, launch: Launch) -> Arc<Self> {
-        let state = State { greeting: launch.is_of_sdk.then(|| json!({})), ..State::default() };
-        Arc::new(Self {
+        let state = State { greeting: launch.is_of_sdk().then(|| json!({})), ..State::default() };
+        let this = Self {
             scope: scope.clone(),
             launch,
             pipes: Pipes::new(scope),
             stray_output: Capture::for_log(scope),
             stderr: Capture::for_log(scope),
             state: state.into(),
-        })
+        };
+        if let Some(entry) = &this.launch.sdk_entry
+            && let Err(fault) = this.pipes.send([&(entry.len() as u32).to_le_bytes(), &entry[..]].concat())
+        {
+            this.end(&mut this.state.lock(), fault);
+        }
+        Arc::new(this)
     }
 
     pub(crate) fn takes_calls(&self) -> bool {
@@ -194,7 +200,7 @@ impl Connection {
     /// A server says on stderr what it lacks, or why it gave up. What an SDK's tool prints is for the log alone.
     pub(super) fn with_stderr(&self, fault: Fault) -> Fault {
         const SHOWN: usize = 600;
-        if self.launch.is_of_sdk {
+        if self.launch.is_of_sdk() {
             return fault;
         }
         let stderr = self.stderr.last(usize::MAX);

@@ -10,7 +10,7 @@ use toolcell_core::{Fault, FaultKind};
 impl Connection {
     /// An error ends the instance.
     pub(super) fn receive(&self, state: &mut State, line: &[u8]) -> Result<(), Fault> {
-        if !self.launch.is_of_sdk {
+        if !self.launch.is_of_sdk() {
             return self.receive_message(state, line);
         }
         // Only a result is bounded by `max-output` here. What is printed has a count of its own.

@@ -34,7 +34,7 @@ impl Drop for Life<'_> {
 /// Runs the guest whenever a call waits for it, until it ends. It gives the reason for that.
 pub(crate) async fn live(guest: &command::Guest, connection: Arc<Connection>, call: &GuestCall<'_>) -> Fault {
     let life = Life(&connection);
-    let Err(fault) = match call.services.clone().filter(|_| connection.launch.is_of_sdk).map(FileTurn::new) {
+    let Err(fault) = match call.services.clone().filter(|_| connection.launch.is_of_sdk()).map(FileTurn::new) {
         Some(turn) => {
             let (sandbox, scope) = (call.sandbox, call.scope);
             let call = GuestCall { sandbox, scope, services: Some(turn.clone()), answers: None, kept: None };

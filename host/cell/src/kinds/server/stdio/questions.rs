@@ -35,7 +35,7 @@ impl Connection {
         let params = params.map_or("{}", RawValue::get);
         let kind = match method {
             _ if id.get().len() > MAX_ID => return,
-            _ if self.launch.is_of_sdk => return self.take_request_of_sdk(state, method, id, params),
+            _ if self.launch.is_of_sdk() => return self.take_request_of_sdk(state, method, id, params),
             "ping" => return self.answer(state, id, "{}"),
             "roots/list" => return self.answer(state, id, &self.roots().to_string()),
             "sampling/createMessage" => "sampling",
@@ -90,7 +90,7 @@ impl Connection {
     /// An SDK's guest also learns how much time its call has from now on.
     pub(super) fn answer_question(&self, state: &mut State, asked: &Asked, answer: &str, scope: &CallScope) {
         let time_left = scope.time_left().as_secs_f64();
-        let for_sdk = self.launch.is_of_sdk.then(|| format!(r#"{{"answer":{answer},"timeLeft":{time_left}}}"#));
+        let for_sdk = self.launch.is_of_sdk().then(|| format!(r#"{{"answer":{answer},"timeLeft":{time_left}}}"#));
         self.answer(state, &asked.id, for_sdk.as_deref().unwrap_or(answer));
     }
 

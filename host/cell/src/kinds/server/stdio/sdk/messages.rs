@@ -4,8 +4,8 @@ use crate::kinds::server::message::Message;
 use crate::kinds::server::nulls;
 use crate::kinds::server::received::{self, Reply, result_of};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::json;
+use serde_json::value::RawValue;
 use toolcell_core::returned::{Content, Failure, Parts, ResourceInfo, ToolResult, parts};
 use toolcell_core::{CallScope, Fault, Input, List, Offered, Returned, ServerInput, json};
 

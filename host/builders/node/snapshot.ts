@@ -1,7 +1,7 @@
-// Starts the runtime once, and writes its memory back into the file. Each cell then begins with Node's modules loaded.
+// Has the runtime load some modules, and writes its memory back into the file. Each cell then begins with those.
 
-import { Engine } from "../engine.ts";
-import { mainModule, sectionsOf, unsigned, withSections } from "../wasm.ts";
+import { Engine } from "./engine.ts";
+import { mainModule, sectionsOf, unsigned, withSections } from "./wasm.ts";
 
 const [MEMORY, DATA, DATA_COUNT] = [5, 11, 12];
 const PAGE = 64 * 1024;
@@ -27,12 +27,12 @@ function segmentsOf(memory: Buffer): Buffer[] {
   return segments;
 }
 
-/** `modules` is the bundle of `src/`. The one mutable global is the stack's pointer, which a call leaves as it was. */
-export function snapshot(component: Buffer, modules: string): Buffer {
+/** The one mutable global is the stack's pointer, which a call leaves as it was. */
+export function snapshot(component: Buffer, load: (engine: Engine) => void): Buffer {
   const outer = sectionsOf(component);
   const main = mainModule(outer);
   const engine = new Engine(main.body);
-  engine.step("toolcell_initialize", modules);
+  load(engine);
   const segments = segmentsOf(engine.memory);
   const bodies: Record<number, Buffer> = {
     [MEMORY]: Buffer.concat([Buffer.of(1, 0), unsigned(engine.memory.length / PAGE)]),
