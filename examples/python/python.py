@@ -12,9 +12,11 @@ from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 from typing import Any
 
-from toolcell import ToolError, calls, needs, tool
+from toolcell import ToolError, calls, keep, needs, tool
 
 needs.calls("*", "The code calls other tools. Grant only those that it should reach.")
+# What the model's code leaves behind lasts only if the operator asks for that.
+keep(False)
 
 MAX_SIGNATURES = 30
 TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None", "object": "dict"}

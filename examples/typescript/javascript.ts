@@ -1,9 +1,11 @@
 // Code mode: runs the model's JavaScript, in which the tools of the `calls` grant are functions.
 
-import { calls, needs, type Result, tool } from "toolcell";
+import { calls, keep, needs, type Result, tool } from "toolcell";
 import { z } from "zod";
 
 needs.calls("*", "The code calls other tools. Grant only those that it should reach.");
+// What the model's code leaves behind lasts only if the operator asks for that.
+keep(false);
 
 type Schema = {
   type?: string | string[];
@@ -100,9 +102,7 @@ function show(value: unknown): string {
 
 function explain(error: unknown, code: string): string {
   if (!(error instanceof Error)) return `thrown: ${show(error)}`;
-  // Code that does not parse is in no stack.
-  const { stack = "", lineNumber } = error as Error & { lineNumber?: number };
-  const line = Number(/Function:(\d+)/.exec(stack)?.[1] ?? lineNumber) - HEAD_LINES;
+  const line = Number(/<input>:(\d+)/.exec(error.stack ?? "")?.[1]) - HEAD_LINES;
   const lines = code.split("\n");
   const shown = Math.min(line, lines.length);
   return shown > 0 ? `line ${shown}: ${lines[shown - 1].trim()}\n${error}` : String(error);

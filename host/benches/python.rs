@@ -40,15 +40,7 @@ fn compare(python: &Path, requirements: &[&str], command: &str, tool: &str, argu
 }
 
 pub(crate) fn python() {
-    let prefix = repository().join("target/programs/cpython");
-    if !prefix.exists() {
-        succeed(
-            program("micromamba", repository())
-                .args(["create", "-y", "-c", "conda-forge", "python=3.14", "-p"])
-                .arg(&prefix),
-        );
-    }
-    let python = &prefix.join("bin/python");
+    let python = &repository().join("target/programs/cpython/bin/python");
     let time = ["mcp-server-time==2026.10.19", "mcp==2.4.1"];
     compare(python, &time, "mcp-server-time", "get_current_time", &json!({ "timezone": "Asia/Tokyo" }));
     let calculator = ["mcp-server-calculator==0.2.1", "mcp==1.30.0"];

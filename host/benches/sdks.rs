@@ -29,7 +29,13 @@ fn fastmcp() -> Command {
 
 pub(crate) fn build(source: &str, name: &str) {
     let files = [format!("tests/programs/{source}"), "-o".into(), format!("target/fixtures/guests/{name}.wasm")];
-    succeed(Command::new(env!("CARGO_BIN_EXE_toolcell")).arg("build").args(files).env("PATH", path_with_programs()));
+    succeed(
+        Command::new(env!("CARGO_BIN_EXE_toolcell"))
+            .arg("build")
+            .args(files)
+            .env("PATH", path_with_programs())
+            .env("TOOLCELL_NODE_RUNTIME", repository().join("target/node-runtime.wasm")),
+    );
 }
 
 pub(crate) fn sdks() {

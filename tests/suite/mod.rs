@@ -1,6 +1,7 @@
 //! The tests, by subject.
 
 mod access;
+mod building;
 pub(crate) mod cli;
 mod guest;
 mod isolation;

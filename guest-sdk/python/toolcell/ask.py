@@ -8,8 +8,10 @@ from typing import Any, Generic, Literal, TypeVar
 
 from . import _host
 from ._content import ToolError
-from ._host import InputRequired as InputRequired
+from ._host import InputRequired
 from ._types import shape_of
+
+__all__ = ["Answer", "InputRequired", "can", "form", "model", "roots", "sample", "url"]
 
 T = TypeVar("T")
 

@@ -15,7 +15,7 @@ const SCRIPT = /\.([cm]?[jt]s|[jt]sx)$|(^|\/)(package(-lock)?|tsconfig)\.json$/;
 const TEXT = /"([^"\n]{1,200})"|'([^'\n]{1,200})'|`([^`\n]{1,200})`/g;
 const TEXTS = new RegExp(`(?:${TEXT.source})(?:\\s*,\\s*(?:${TEXT.source}))*`, "g");
 /** A word such as "data" has many uses. It stands for a folder only after one of these. */
-const BEFORE_A_PATH = /\b(join|resolve|URL|readdir(Sync)?)\([^]*$/;
+const BEFORE_A_PATH = /\b(join|resolve|URL|readdir(Sync)?)\(.*$/;
 const MOST_NAMED = 10;
 
 /** The setting would let a repository have git start a program. */

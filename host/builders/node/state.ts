@@ -92,7 +92,7 @@ class Module {
     if (node.type === "VariableDeclarator") {
       if (node.init && this.#isSchema(node.init)) this.#origins.set(rootOf(node.id), "zod");
       // esbuild writes an enum of TypeScript's so.
-      const isEnum = /^\(\(\w+\) => \{[^]*\}\)\(\w+ \|\| \{\}\)$/.test(
+      const isEnum = /^\(\(\w+\) => \{[\s\S]*\}\)\(\w+ \|\| \{\}\)$/.test(
         this.#code.slice(node.init?.start, node.init?.end),
       );
       if (node.init && !isEnum && !this.#isConstant(node.init))

@@ -35,4 +35,4 @@ def evaluate(code: str) -> str:
 
 
 if __name__ == "__main__":
-    print(evaluate(sys.stdin.read()), end="")
+    print(evaluate(sys.argv[1]), end="")

@@ -69,12 +69,12 @@ class Sdk(unittest.TestCase):
 
         item = TOOLS["adopt"]
         result = item.signature.call({"pet": {"name": "a", "friend": None}, "photo": "aGk="})
-        self.assertEqual(item.write_output(result), {"Name": "Dog b'hi' 2", "friend": None})
+        self.assertEqual(item.output.write(result), {"Name": "Dog b'hi' 2", "friend": None})
         schema = item.signature.input.schema
         self.assertEqual((schema["required"], schema["properties"]["count"]["minimum"]), (["pet"], 1))
         self.assertEqual(schema["properties"]["photo"]["description"], "A photo.")
-        self.assertEqual(item.output_schema["required"], ["Name"])
-        self.assertNotIn("$ref", json.dumps([schema, item.output_schema]))
+        self.assertEqual(item.output.schema["required"], ["Name"])
+        self.assertNotIn("$ref", json.dumps([schema, item.output.schema]))
 
     def test_annotations_are_kept_in_either_spelling(self) -> None:
         for given in ({"readOnlyHint": True}, {"read_only_hint": True}, ToolAnnotations(read_only_hint=True)):

@@ -3,5 +3,6 @@
 pub(crate) mod capabilities;
 pub(crate) mod kinds;
 pub(crate) mod limits;
+mod sdks;
 mod servers;
 pub(crate) mod serving;

@@ -14,14 +14,22 @@ pub(crate) fn gzipped(text: &str) -> Response<bytes::Bytes> {
     Response::builder().header("content-encoding", "gzip").body(packer.finish().unwrap().into()).unwrap()
 }
 
-#[tokio::test]
-async fn each_line_of_the_corpus_gives_what_node_gives() {
-    let web = Upstream::start(|request| match request.uri().path() {
+/// The programs of both languages' corpora know this as `site`.
+pub(crate) async fn site_of_corpus() -> Upstream {
+    let latin = || Response::builder().header("content-type", "text/html; charset=windows-1252");
+    let web = Upstream::start(move |request| match request.uri().path() {
         "/gzip" => gzipped("unpacked"),
+        "/latin" => latin().body(b"caf\xe9 \x80"[..].into()).unwrap(),
+        "/missing" => Response::builder().status(404).body("no".into()).unwrap(),
         "/redirect" => redirect("/echo"),
         _ => ok(format!("{} {:?} {:?}", request.method(), request.headers().get("x-mark"), request.body())),
     });
-    let (web, silent) = (web.await, Upstream::raw(b"", false).await);
+    web.await
+}
+
+#[tokio::test]
+async fn each_line_of_the_corpus_gives_what_node_gives() {
+    let (web, silent) = (site_of_corpus().await, Upstream::raw(b"", false).await);
     let cut = Upstream::raw(b"HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\nless", true).await;
     let (origin, silent, cut) = (&web.origin, &silent.origin, &cut.origin);
     let site = with_evaluator().await.config(&format!(

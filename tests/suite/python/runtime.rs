@@ -2,10 +2,10 @@
 
 use super::{evaluate, run_script, with_checked_server};
 use crate::harness::upstream::{Upstream, ok, redirect};
-use crate::harness::{Site, assert_has, assert_lacks, repository, services};
+use crate::harness::{Site, assert_has, assert_lacks, program, repository, run, services};
 use crate::suite::guest::capabilities::outbound::Intranet;
 use crate::suite::guest::capabilities::questions::{accept, answer};
-use crate::suite::node::runtime::gzipped;
+use crate::suite::node::runtime::{gzipped, site_of_corpus};
 use serde_json::json;
 
 #[tokio::test]
@@ -37,6 +37,44 @@ async fn each_check_of_threads_http_files_and_native_packages_passes() {
     for name in checks {
         assert_eq!(server.call("python_check", json!({ "name": name })).await.text(), "passed", "{name}");
     }
+}
+
+#[tokio::test]
+async fn each_program_of_the_corpus_prints_what_it_prints_under_cpython() {
+    let web = site_of_corpus().await;
+    let site = Site::with(&[]).config(&format!(
+        "[components.evaluate]
+         env.TZ = 'Europe/Berlin'
+         http = ['{}']
+         fs = [{{ host = 'for-cell', guest = '/folder', write = true }}]",
+        web.origin
+    ));
+    let (programs, sources) = (repository().join("target/programs"), repository().join("tests/programs/python"));
+    let (programs, tool) = (programs.display(), sources.join("evaluate.py"));
+    let script = format!(
+        "toolcell build {tool:?}; PATH=$PATH:{programs}/python/bin; uv venv -q --python {programs}/cpython/bin/python
+         uv export -q --script {tool:?} --python .venv --no-hashes | uv pip install -q --compile-bytecode -r -"
+    );
+    run_script(&site, &script).await.succeeded();
+    std::fs::create_dir(site.path("for-cell")).unwrap();
+    let cell = site.stdio().await;
+
+    let mut differences = Vec::new();
+    let corpus = std::fs::read_to_string(sources.join("alike.txt")).unwrap();
+    for (number, source) in corpus.split("\n\n").enumerate().skip(1) {
+        let code = format!("site = '{}'\n{source}", web.origin);
+        let in_folder = format!("import os; os.mkdir('/folder/{number}'); os.chdir('/folder/{number}')\n{code}");
+        let ours = cell.call("evaluate_evaluate", json!({ "code": in_folder })).await.text();
+        let (folder, mut python) =
+            (site.path(&format!("for-cpython/{number}")), program(site.path(".venv/bin/python")));
+        std::fs::create_dir_all(&folder).unwrap();
+        python.arg("-B").arg(&tool).arg(code).current_dir(folder).env("TZ", "Europe/Berlin").env("LC_ALL", "C.UTF-8");
+        let theirs = run(python.env("PYTHONPATH", repository().join("guest-sdk/python"))).await.succeeded();
+        if ours != theirs || theirs.is_empty() || theirs.contains("raised") {
+            differences.push(format!("{source}\n--- in a cell:\n{ours}--- under CPython:\n{theirs}"));
+        }
+    }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
 
 #[tokio::test]
@@ -76,7 +114,7 @@ async fn what_no_cell_can_do_fails_when_it_is_used() {
         ("import ctypes; ctypes.CDLL('libc')", "a part of Python that a cell lacks"),
         (rsa, "native code of cryptography"),
         ("from concurrent.futures import ProcessPoolExecutor as Pool; Pool()", "cannot start a process"),
-        ("import fcntl; fcntl.flock(1, fcntl.LOCK_EX)", "cannot lock"),
+        ("import fcntl; fcntl.ioctl(1, 0)", "only `flock` and `lockf`"),
         ("import subprocess; subprocess.run(['git'])", "cannot start a process"),
         ("import socket; socket.create_connection(('localhost', 1))", "no raw sockets"),
         ("import anyio; anyio.run(anyio.connect_tcp, 'localhost', 1)", "no raw sockets"),

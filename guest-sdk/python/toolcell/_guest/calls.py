@@ -11,6 +11,7 @@ class Call:
         self.id: int = request["id"]
         self.params: dict[str, Any] = request["params"]
         self.is_first = is_first
+        self.is_cancelled = False
         #: An `async` handler runs in this.
         self.task: asyncio.Task[Any] | None = None
         self.set_time_left(self.params.get("timeLeft", 0))

@@ -20,6 +20,10 @@ _ids = itertools.count(1)
 _input, _lines = descriptors.readers[0], sys.stdin.buffer
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 _has_ended = False
+#: This is the first line of the input. It tells a message from what the tool prints.
+_mark = b""
+#: No call can be served until these questions have their answers.
+_blocking: set[int] = set()
 
 
 class Refusal(Exception):
@@ -43,8 +47,8 @@ class Arrival:
 
 
 def encoded(message: Message) -> bytes:
-    """The mark tells it from what the tool prints. Half of a surrogate pair becomes an escape, which toolcell mends."""
-    return f"\x1e{_encode(message)}\n".encode(errors="backslashreplace")
+    """Half of a surrogate pair becomes an escape, which toolcell mends."""
+    return b"%b%b\n" % (_mark, _encode(message).encode(errors="backslashreplace"))
 
 
 def write(line: bytes) -> None:
@@ -63,7 +67,9 @@ def request(method: str, params: Message, wait: Callable[[Callable[[], bool]], o
     write(encoded({"id": number, "method": f"toolcell/{method}", "params": params}))
     if wait:
         wait(lambda: number in _replies)
+        _blocking.add(number)
     descriptors.wait_until_readable(Arrival(lambda: number in _replies))
+    _blocking.discard(number)
     reply = _replies.pop(number, {"error": {"message": "toolcell is stopping this instance"}})
     if "error" in reply:
         raise Refusal(reply["error"])
@@ -71,16 +77,19 @@ def request(method: str, params: Message, wait: Callable[[Callable[[], bool]], o
 
 
 def _receive() -> None:
-    global _has_ended
+    global _has_ended, _mark
     while not _has_ended and _input.is_readable():
         line = _lines.readline()
+        if line and not _mark:
+            _mark = line.rstrip()
+            continue
         message = json.loads(line) if line else {}
         if not line:
             _has_ended = True
             inbox.append(message)
         elif "method" not in message:
             _replies[message["id"]] = message
-        elif message["method"] == "ping":
+        elif message["method"] == "ping" and _blocking - _replies.keys():
             write(encoded({"id": message["id"], "result": {}}))
         else:
             inbox.append(message)

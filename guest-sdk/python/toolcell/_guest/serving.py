@@ -40,6 +40,8 @@ class _HeldReply:
 
 
 _held: list[_HeldReply] = []
+#: A ping follows each cancellation. Each has the time by which it is answered, whatever the handler is doing.
+_pings: dict[int, float] = {}
 _loop: asyncio.AbstractEventLoop | None = None
 _has_been_called = False
 
@@ -65,7 +67,7 @@ def wait_for_answer(has_answer: Callable[[], bool]) -> None:
 
 def _serve_until(is_done: Callable[[], bool]) -> None:
     while True:
-        next_look = _send_due_replies()
+        next_look = min(_send_due_replies(), _answer_pings())
         if is_done() or (channel.inbox and not channel.inbox[0]):
             return
         if channel.inbox:
@@ -93,8 +95,13 @@ def _handle(message: Message) -> None:
     global _has_been_called
     method = message["method"]
     if method == "notifications/cancelled":
-        if (cancelled := calls.by_id.get(message["params"]["requestId"])) and cancelled.task:
-            cancelled.task.cancel()
+        if cancelled := calls.by_id.get(message["params"]["requestId"]):
+            cancelled.is_cancelled = True
+            if cancelled.task:
+                cancelled.task.cancel()
+        return
+    if method == "ping":
+        _pings[message["id"]] = time.monotonic() + _REPLY_PATIENCE
         return
     call = calls.by_id[message["id"]] = calls.by_id.get(message["id"]) or Call(message, not _has_been_called)
     if method == "toolcell/finish-work":
@@ -153,3 +160,12 @@ def _send_due_replies() -> float:
             channel.notify("toolcell/work-pending", progressToken=held.call.id)
         channel.write(held.line or channel.encoded({"id": held.call.id, "result": {"isDone": step == math.inf}}))
     return next_look
+
+
+def _answer_pings() -> float:
+    """toolcell stops running the instance at the answer, so a cancelled handler must have let go of its locks by then."""
+    for number, until in list(_pings.items()):
+        if until <= time.monotonic() or not any(call.is_cancelled for call in calls.by_id.values()):
+            del _pings[number]
+            channel.write(channel.encoded({"id": number, "result": {}}))
+    return min(_pings.values(), default=math.inf)

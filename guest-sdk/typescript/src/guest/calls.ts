@@ -8,6 +8,8 @@ export interface Call {
   /** On the clock of `performance.now`. */
   deadline: number;
   isFirst: boolean;
+  /** Nothing can stop its handler, which may go on whenever the instance runs. */
+  isCancelled?: boolean;
 }
 
 export const open = new Map<number, Call>();

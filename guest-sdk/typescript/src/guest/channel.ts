@@ -26,10 +26,11 @@ const { parse, stringify } = JSON;
 const awaited = new Map<number, (reply: Reply) => void>();
 let [lastId, unread] = [0, [] as Uint8Array[]];
 let handle: (request: Request) => void;
+/** This is the first line of the input. It tells a message from what the tool prints. */
+let mark = "";
 
-/** The mark tells a message from what the tool prints. */
 export function sendText(json: string): void {
-  runtime.write(1, `\x1e${json}\n`);
+  runtime.write(1, `${mark}${json}\n`);
 }
 
 export function notify(method: string, params: Json): void {
@@ -74,7 +75,8 @@ function take(bytes?: Uint8Array): void {
   for (let end = bytes.indexOf(NEWLINE); end >= 0; end = bytes.indexOf(NEWLINE, start)) {
     const line = Buffer.concat([...unread, bytes.subarray(start, end)]).toString();
     [unread, start] = [[], end + 1];
-    receive(parse(line));
+    if (mark) receive(parse(line));
+    else mark = line;
   }
   if (start < bytes.length) unread.push(bytes.subarray(start));
 }
@@ -85,7 +87,7 @@ function receive(message: Request | Reply): void {
     awaited.delete(message.id);
   } else if (message.method === "ping") {
     sendText(stringify({ id: message.id, result: {} }));
-  } else if (message.id !== undefined) {
+  } else {
     // A handler may be in the middle of a synchronous request.
     Promise.resolve(message).then(handle);
   }

@@ -32,6 +32,10 @@ export function serve(load: () => Promise<unknown>): void {
   // Node would end here, but only after the reply that this would cost.
   process.on("unhandledRejection", report);
   listen((request) => {
+    if (request.method === "notifications/cancelled") {
+      Object.assign(open.get(request.params.requestId as number) ?? {}, { isCancelled: true });
+      return;
+    }
     const { caller, timeLeft } = request.params;
     const call = {
       id: request.id,
@@ -79,7 +83,7 @@ async function handle(call: Call, { method, params }: Request): Promise<void> {
     return reply(result({ isDone }));
   }
   hasBeenCalled = true;
-  const isAlone = (): boolean => open.size === (finishing && open.has(finishing.id) ? 2 : 1);
+  const isAlone = (): boolean => [...open.values()].every((it) => it === call || it === finishing || it.isCancelled);
   if (isAlone() || !recentWork) recentWork = runtime.watchWork();
   const outcome = await outcomeOf(method, params);
   // Other calls keep the instance running, and the last of them sees to the work of all.

@@ -123,7 +123,7 @@ const MODE_PATCHES: Patch[] = [
   // Code that walks a tree would take all files for one.
   [
     FS,
-    /(fn metadata_to_obj[^]*?"ino", )0_f64([^]*?"nlink", )1_f64/,
+    /(fn metadata_to_obj[\s\S]*?"ino", )0_f64([\s\S]*?"nlink", )1_f64/,
     `$1(${MODES}::identity() % (1 << 53)) as f64$2${MODES}::links() as f64`,
   ],
   [FS, "opts.open(&fs_path)", `${MODES}::creating_with(mode as u32, || $&)`],

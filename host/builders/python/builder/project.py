@@ -17,6 +17,7 @@ from .project_files import Reached
 from .project_settings import Project, package_root, read_project
 from .published import FRAMEWORKS
 from .snapshot import SITE, Plan, outermost
+from .standard_modules import hidden_by, with_common
 
 #: toolcell sends each instance of a tool its entry, and takes none that is much longer than this.
 MOST_SENT = 250_000
@@ -35,19 +36,20 @@ def build(source: Path, cache: Path) -> bytes:
     if "wit_world" in tops and (project.entry.parent / "wit").is_dir():
         return _build_without_sdk(project, dependencies, files, cache)
     if "toolcell" not in tops and tops.intersection(FRAMEWORKS):
-        return _build_server(project, dependencies, files, reached.imported, cache)
+        return _build_server(project, dependencies, files, reached, cache)
     return _build_tool(project, dependencies, files, reached, cache)
 
 
 def _build_server(
-    project: Project, dependencies: list[str], files: dict[str, bytes], imported: list[str], cache: Path
+    project: Project, dependencies: list[str], files: dict[str, bytes], reached: Reached, cache: Path
 ) -> bytes:
+    imported = reached.imported
     if "mcp.server.fastmcp" in imported and not any(re.search("mcpserver", name, re.IGNORECASE) for name in imported):
         # Many projects set no upper bound, and version 2 no longer has this module.
         dependencies.append("mcp<2")
     made = snapshot.build(choice.choose(dependencies), imported, lambda *_: Plan(imported), cache)
     folder, module = _place_of_entry(project)
-    entry: dict[str, object] = {"command": project.entry.name, "path": _import_path(project)}
+    entry = _entry(project, reached)
     if project.function:
         entry["function"] = project.function
     elif "." in module:
@@ -69,12 +71,11 @@ def _build_tool(
         # Under its own name, a file like `time.py` would take the place of another module.
         module = "toolcell_entry"
         files[Path(folder, f"{module}.py").as_posix()] = files[first]
-    imported = [name for name in reached.imported if outermost(name) != "toolcell"]
-    plan = Plan(imported, with_sdk=True)
+    plan = Plan(with_common(name for name in reached.imported if outermost(name) != "toolcell"), with_sdk=True)
     made = snapshot.build(choice.choose(dependencies), plan, lambda *_: plan, cache)
     found = examine(made, files, reached)
     say(found.declaration())
-    entry = json.dumps({"command": project.entry.name, "path": _import_path(project), "tool": module}).encode()
+    entry = json.dumps(_entry(project, reached) | {"tool": module}).encode()
     code = found.bytecode[first]
     start = {".toolcell/entry": entry + b"\n" + (code if is_alone and len(code) < MOST_SENT else b"")}
     manifest = {"kind": "server", "sdk": {"keep": found.keep}}
@@ -103,8 +104,9 @@ def _place_of_entry(project: Project) -> tuple[str, str]:
     return _from_root(project, folder), ".".join(inside.parts)
 
 
-def _import_path(project: Project) -> list[str]:
-    return list(dict.fromkeys(_from_root(project, it) for it in project.import_folders()))
+def _entry(project: Project, reached: Reached) -> dict[str, object]:
+    path = list(dict.fromkeys(_from_root(project, it) for it in project.import_folders()))
+    return {"command": project.entry.name, "path": path, "hides": hidden_by(reached.own)}
 
 
 def _from_root(project: Project, folder: Path) -> str:

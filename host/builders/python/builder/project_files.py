@@ -31,12 +31,14 @@ class Reached:
     modules: list[str]
     #: The modules that those need from elsewhere.
     imported: list[str]
+    #: The outermost modules that they import from the project itself.
+    own: list[str]
 
 
 def collect(project: Project) -> tuple[dict[str, bytes], Reached]:
     """Gives each file by its path in the project."""
     root, entry = project.root.resolve(), project.entry.parent.resolve() / project.entry.name
-    found, imported = _reached_from(entry, [folder.resolve() for folder in project.import_folders()])
+    found, imported, own = _reached_from(entry, [folder.resolve() for folder in project.import_folders()])
     modules = sorted(file for file in found if file.suffix == ".py")
     found.update(file for path in named_paths(modules, root) for file in (_files_in(path) if path.is_dir() else [path]))
     found = {file for file in found if not NEVER.fullmatch(file.name)}
@@ -55,7 +57,7 @@ def collect(project: Project) -> tuple[dict[str, bytes], Reached]:
     _say_which("Taking the data files", [file for file in files if file.suffix != ".py"], root)
     left_out = [file for file in private - files if not file.name.startswith(".git")]
     _say_which("Leaving out what may be private, unless `include` under [tool.toolcell] names it:", left_out, root)
-    reached = Reached([file.relative_to(root).as_posix() for file in modules if file in files], imported)
+    reached = Reached([file.relative_to(root).as_posix() for file in modules if file in files], imported, own)
     return {file.relative_to(root).as_posix(): file.read_bytes() for file in sorted(files)}, reached
 
 
@@ -92,7 +94,7 @@ def _say_which(what: str, files: list[Path], root: Path) -> None:
         )
 
 
-def _reached_from(entry: Path, folders: list[Path]) -> tuple[set[Path], list[str]]:
+def _reached_from(entry: Path, folders: list[Path]) -> tuple[set[Path], list[str], list[str]]:
     """A package is taken whole, with its data."""
     files, imported, seen = {entry}, set(), {"toolcell"}
     if entry.parent != folders[0]:
@@ -110,7 +112,7 @@ def _reached_from(entry: Path, folders: list[Path]) -> tuple[set[Path], list[str
                 pending.extend(file for file in new if file.suffix == ".py")
             elif top == "toolcell" or top not in seen:
                 imported.add(name)
-    return files, sorted(imported)
+    return files, sorted(imported), sorted(seen - {"toolcell"})
 
 
 def _files_in(root: Path) -> Iterator[Path]:

@@ -11,8 +11,7 @@ from collections.abc import Iterable, Iterator
 #: These keep nothing between the uses of their functions.
 STATELESS_PACKAGES = {"annotated_types", "httpx", "pydantic", "requests", "toolcell", "typing_extensions", "yaml"}
 #: A function or a method of one of these names gives what cannot change, and may be called again at each start.
-HARMLESS = set(
-    """
+_HARMLESS = """
     bool bytes float frozenset int isinstance len max min print range round str sum tuple
     casefold dedent encode endswith format join lower lstrip removeprefix removesuffix replace rstrip startswith strip upper
     Path PurePath absolute abspath cwd dirname exists expanduser files home is_dir is_file joinpath makedirs mkdir realpath
@@ -22,8 +21,8 @@ HARMLESS = set(
     abstractmethod asynccontextmanager classmethod computed_field contextmanager dataclass field_serializer
     field_validator final model_validator overload override property setter staticmethod total_ordering unique
     exit prompt resource tool
-    """.split()
-)
+"""
+HARMLESS = set(_HARMLESS.split())
 #: A function that calls one of these leaves something behind in its process, or in its /tmp.
 LASTING = {"NamedTemporaryFile", "chdir", "gettempdir", "globals", "mkdtemp", "mkstemp", "putenv", "seed", "setattr"}
 CONTAINERS = (ast.List, ast.Set, ast.Dict)

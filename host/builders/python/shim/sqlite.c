@@ -4,6 +4,7 @@
 // sees. It also has no code for WAL. But a database whose log is empty differs from any other only in two bytes of its
 // header, so it is shown without them, for as long as no other program uses it.
 
+#include <errno.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -73,6 +74,8 @@ static bool is_wal_in_use(File *file) {
   char path[strlen(lock->path) + sizeof "-wal"];
   struct stat log;
   bool has_log = !stat(strcat(strcpy(path, lock->path), "-wal"), &log);
+  // toolcell says so if the log is there and only the database is granted.
+  if (!has_log && errno == EPERM) return was_wal_in_the_way = true;
   struct timespec changed = choose(file);
   bool has_changed = changed.tv_sec != lock->changed.tv_sec || changed.tv_nsec != lock->changed.tv_nsec;
   return was_wal_in_the_way =
@@ -138,16 +141,26 @@ static int is_reserved(File *file, int *answer) {
 
 static bool covers_versions(int size, int64_t offset) { return offset == 0 && size >= VERSIONS + 2; }
 
+// The options of a URI follow its path, as names and values that each end with a zero.
+static bool has_option(const char *path, const char *name) {
+  for (const char *option = strchr(path, 0) + 1; *option; option = strchr(strchr(option, 0) + 1, 0) + 1) {
+    if (!strcmp(option, name)) return true;
+  }
+  return false;
+}
+
 static int read_file(File *file, void *buffer, int size, int64_t offset) {
   Lock *lock = lock_of(file);
   char *bytes = buffer;
   int code = plain.read(file, buffer, size, offset);
+  // With the option `immutable` or `nolock`, SQLite reads without ever asking for a lock.
+  if (code == OK && lock->level == NO_LOCK && covers_versions(size, offset)) lock->is_wal = bytes[VERSIONS + 1] == 2;
   if (code != OK || !lock->is_wal) return code;
   if (covers_versions(size, offset)) bytes[VERSIONS] = bytes[VERSIONS + 1] = 1;
   // A change by way of the log need not be counted, so SQLite must never take its cache for current.
   if (offset == CHANGES && size == CHANGES_SIZE) bytes[0] = ~bytes[0];
   // A reader's lock does not keep such a program from starting.
-  return lock->level == READING && is_wal_in_use(file) ? READ_FAILED : OK;
+  return (lock->level == READING || has_option(lock->path, "nolock")) && is_wal_in_use(file) ? READ_FAILED : OK;
 }
 
 static int write_file(File *file, const void *buffer, int size, int64_t offset) {

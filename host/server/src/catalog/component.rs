@@ -167,7 +167,7 @@ impl Component {
     }
 
     pub(crate) fn file_setup(&self, kept: Option<Arc<InstanceFiles>>, home: Option<Home>) -> FileSetup {
-        let turns = self.is_of_sdk().then(|| self.file_turns.clone());
+        let turns = self.file_turns.of_instance(&self.settings, home.as_ref().filter(|_| self.is_of_sdk()));
         FileSetup { kept, is_command: self.kind == Kind::Command, own_files: self.build.own_files.clone(), home, turns }
     }
 

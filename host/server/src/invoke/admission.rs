@@ -34,7 +34,9 @@ pub(crate) enum Busy {
     TooManyNested,
     #[error("the tool's component is busy: it runs as many calls as its `max-calls` or its `keep` allows")]
     ComponentFull,
-    #[error("the tool's kept instance is running the call that led to this one, and serves one at a time")]
+    #[error(
+        "the tool's kept instance is running the call that led to this one, and serves one at a time; a component that calls itself needs `keep = false`"
+    )]
     WaitsForItself,
     #[error("the caller's token has expired, or its rights have changed, while the call waited; send it again")]
     CallerLapsed,

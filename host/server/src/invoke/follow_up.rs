@@ -4,11 +4,13 @@ use super::kept_instance::KeptInstance;
 use super::summary::Ending;
 use super::{CallInfo, Invoker};
 use crate::executor::Eviction;
+use futures_util::FutureExt;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 use toolcell_core::{CallScope, Count, Returned, ServerInput};
+use tracing::Instrument;
 
 /// The audit trail has this as the method of the work that a call has left.
 const PENDING_WORK: &str = "toolcell/pending-work";
@@ -17,12 +19,6 @@ pub(super) struct FollowUps {
     /// Pending work holds no slot, since a timer that its author has forgotten would take one for seconds.
     places: Arc<Semaphore>,
     tasks: TaskTracker,
-}
-
-/// The timers, requests and threads that a handler has begun and not waited for.
-pub(super) struct PendingWork {
-    instance: Arc<KeptInstance>,
-    _place: OwnedSemaphorePermit,
 }
 
 /// Unless it is settled, dropping it tells the instance that no answer will come.
@@ -38,13 +34,6 @@ impl FollowUps {
         Self { places: Arc::new(Semaphore::new(limit.0)), tasks: TaskTracker::new() }
     }
 
-    pub(super) fn admit(&self, instance: Arc<KeptInstance>) -> Option<PendingWork> {
-        let place = self.places.clone().try_acquire_owned().inspect_err(|_| {
-            tracing::warn!("work that it left pending must wait or end, as `max-kept` instances are finishing theirs")
-        });
-        Some(PendingWork { _place: place.ok()?, instance })
-    }
-
     pub(super) async fn wait(&self) {
         self.tasks.close();
         self.tasks.wait().await;
@@ -52,11 +41,19 @@ impl FollowUps {
 }
 
 impl Invoker {
-    /// The reply need not wait for this, as it would not natively. The work has the rest of its call's time.
-    pub(super) fn finish_work(self: &Arc<Self>, info: &CallInfo, work: PendingWork, time_left: Duration) {
+    /// Runs the timers, requests and threads that a handler has begun and not waited for, in the rest of its call's time.
+    ///
+    /// The reply does not wait for this, as it would not natively, unless `max-kept` instances are at such work already.
+    pub(super) async fn finish_work(
+        self: &Arc<Self>,
+        info: &CallInfo,
+        instance: Arc<KeptInstance>,
+        time_left: Duration,
+    ) {
+        let is_for_one_call = instance.is_for_one_call;
         let (this, info) = (self.clone(), info.without_request(PENDING_WORK));
         let finishing = async move {
-            let (component, instance) = (&info.item.component, work.instance);
+            let component = &info.item.component;
             let record = this.open_record(&info, None).await;
             let lease = this.executors.lease(component, Duration::ZERO, Eviction::IdleOnly).await;
             let scope = CallScope::new(component.policy.clone(), info.caller.id.clone());
@@ -73,9 +70,12 @@ impl Invoker {
                 Ok(_) => record.close_as(Ending::Ok),
                 Err(error) => drop(record.close(&Err(error.into()))),
             }
-            drop(work._place);
         };
-        self.follow_ups.tasks.spawn(tracing::Instrument::in_current_span(finishing));
+        match self.follow_ups.places.clone().try_acquire_owned() {
+            Ok(place) => drop(self.follow_ups.tasks.spawn(finishing.map(|()| drop(place)).in_current_span())),
+            Err(_) if is_for_one_call => Box::pin(finishing).await,
+            Err(_) => tracing::warn!("its pending work waits for its next call, as `max-kept` instances are at theirs"),
+        }
     }
 }
 

@@ -56,8 +56,8 @@ impl KeptInstances {
         self.shelf.lock().idle.len()
     }
 
-    pub(super) fn has(&self, owner: &Owner) -> bool {
-        self.shelf.lock().idle.iter().any(|idle| idle.instance.owner == *owner)
+    pub(super) fn has(&self, is_wanted: impl Fn(&KeptInstance) -> bool) -> bool {
+        self.shelf.lock().idle.iter().any(|idle| is_wanted(&idle.instance))
     }
 
     pub(super) fn stop(&self, instance: KeptInstance) {

@@ -26,7 +26,6 @@ impl Invoker {
         let mut may_try_again = mark.is_none();
         loop {
             let used = self.servers.take((&info.item.component, &info.caller, scope), executor, mark);
-            let used = used.filter(|used| mark.is_none_or(|mark| mark == used.instance().mark));
             let mut used = used.ok_or_else(|| CallError::Unanswered(Unanswered::Refused(ANSWER_ASTRAY.into())))?;
             let (shared, link) = (self.servers.starter.services.clone(), used.server().begin_call(call.peer.clone()));
             let services =
@@ -50,8 +49,8 @@ impl Invoker {
                 let _ = tokio::time::timeout(scope.time_left(), used.read_lists_again(ServerInput::List)).await;
             }
             let is_unfinished = !used.awaits_answers && used.server().take_pending_work();
-            if let Some(work) = used.hold().filter(|_| is_unfinished).and_then(|it| self.follow_ups.admit(it)) {
-                self.finish_work(info, work, scope.time_left());
+            if let Some(instance) = used.hold().filter(|_| is_unfinished) {
+                self.finish_work(info, instance, scope.time_left()).await;
             }
             return Ok((outcome, Some(used.instance().mark.clone())));
         }

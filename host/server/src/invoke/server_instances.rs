@@ -69,9 +69,11 @@ impl ServerInstances {
         });
         let shared = shared.and_then(|used| used.instance.upgrade());
         // One that is winding up takes the answers to its questions, and nothing new.
-        let instance = shared.filter(|it| it.is_in(executor) && (mark.is_some() || !it.has_ended()));
+        let instance =
+            shared.filter(|it| it.is_in(executor) && mark.map_or_else(|| !it.has_ended(), |mark| mark == it.mark));
         let instance = match instance {
             Some(instance) => instance,
+            None if mark.is_some_and(|mark| !self.kept.has(|it| it.owner == owner && it.mark == mark)) => return None,
             None => {
                 let mut instance = self.kept.take(owner.clone(), component, caller, executor);
                 if instance.server.is_none() {
@@ -108,7 +110,7 @@ impl ServerInstances {
     pub(super) fn has(&self, component: &Component, caller: &Caller) -> bool {
         caller.tenant_id().map(|tenant| (component.policy.name.clone(), tenant)).is_some_and(|owner| {
             let in_use = self.in_use.lock();
-            in_use.contains_key(&owner) || self.kept.has(&owner)
+            in_use.contains_key(&owner) || self.kept.has(|it| it.owner == owner)
         })
     }
 }

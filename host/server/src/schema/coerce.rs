@@ -36,7 +36,12 @@ impl<'a> Coercion<'a> {
                 members.retain(|name, member| {
                     let of = |schema: &&'a Value| schema["properties"].get(name).or(schema.get("additionalProperties"));
                     let of_member: Vec<_> = schemas.iter().filter_map(of).collect();
-                    let is_unset = member.is_null() && !is_required(&schemas, name) && self.rules_out_null(&of_member);
+                    // An entry of a map is data, and is never left out.
+                    let is_parameter = || schemas.iter().any(|schema| schema["properties"].get(name).is_some());
+                    let is_unset = member.is_null()
+                        && is_parameter()
+                        && !is_required(&schemas, name)
+                        && self.rules_out_null(&of_member);
                     changed |= is_unset || self.visit(member, of_member, depth + 1);
                     !is_unset
                 });

@@ -42,6 +42,8 @@ pub(crate) struct RunningServer {
 struct InstanceLink {
     latest_call: Mutex<Option<Weak<dyn ClientLink>>>,
     open_calls: AtomicUsize,
+    /// Each of those that only finishes the work of an earlier call holds a copy of this.
+    finishing: Arc<()>,
     have_lists_changed: AtomicBool,
     has_pending_work: AtomicBool,
 }
@@ -103,7 +105,7 @@ impl ServerStarter {
 impl RunningServer {
     /// Gives the instance the allowance of one more call. The call's services are to use the link that this returns.
     pub(crate) fn begin_call(&self, client: Arc<dyn ClientLink>) -> Arc<dyn ClientLink> {
-        self.grantee.scope.spent.renew(self.link.open_calls.load(Relaxed) > 0);
+        self.grantee.scope.spent.renew(self.link.open_calls.load(Relaxed) >= Arc::strong_count(&self.link.finishing));
         self.services.look_at_grants_anew();
         self.link_to(client)
     }
@@ -152,7 +154,8 @@ impl RunningServer {
     pub(crate) async fn ask_in(&self, scope: &Arc<CallScope>, request: ServerInput) -> Result<Returned, GuestError> {
         let nobody = Arc::<InstanceLink>::default();
         // The work that a call has left gets no allowance beside that call's.
-        let link = if let ServerInput::FinishWork = request { self.link_to(nobody) } else { self.begin_call(nobody) };
+        let finishing = matches!(request, ServerInput::FinishWork).then(|| self.link.finishing.clone());
+        let link = if finishing.is_some() { self.link_to(nobody) } else { self.begin_call(nobody) };
         let grantee = Grantee { scope: scope.clone(), ..self.grantee.clone() };
         let services = RoundServices::new(self.shared.clone(), grantee, link, None, Default::default());
         let (input, keep) = (Input::Server(request), Some(self.id));

@@ -8,4 +8,3 @@ pub(crate) mod modules;
 mod other_hosts;
 mod plain;
 mod scratch;
-mod sdks;

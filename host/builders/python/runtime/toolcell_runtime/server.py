@@ -67,6 +67,8 @@ def _enter(line: bytes) -> Any:
     entry = json.loads(line)
     sys.argv[0] = entry["command"]
     sys.path[:0] = [os.path.normpath(f"{APP}/{folder}") for folder in entry["path"]]
+    for name in entry.get("hides", []):
+        sys.modules.pop(name, None)
     return entry
 
 

@@ -3,11 +3,13 @@
 
 use super::metadata::{FileResult, file_error};
 use super::open_files::OpenFile;
+use super::operations::{Intent, Operation};
 use std::fs::{File, TryLockError};
 use toolcell_core::services::files::{FileError, LockExtent, LockKind};
 
 /// Each range takes memory of the kernel's. SQLite uses five.
 const MAX_RANGES: usize = 64;
+const LOG_ENDING: &str = "-wal";
 
 impl OpenFile {
     pub(super) fn lock(&mut self, kind: LockKind, extent: LockExtent) -> FileResult {
@@ -27,6 +29,21 @@ impl OpenFile {
             self.locked_ranges.clear();
         }
         lock_range(&self.file, kind, (start, length), is_test)
+    }
+}
+
+impl Operation<'_> {
+    /// SQLite keeps a database's latest rows in a log beside it. If the database is granted alone and that log seemed
+    /// to be missing, a guest would read stale rows.
+    pub(super) fn is_log_of_granted_file(&self, path: &str) -> bool {
+        let database = path.strip_suffix(LOG_ENDING).and_then(|database| self.find(database, true, Intent::Look).ok());
+        let row = database.and_then(|node| node.row);
+        let row = row.filter(|row| self.call.table.rows[*row].grant().is_some_and(|grant| grant.is_file));
+        row.and_then(|row| self.call.table.mount(row).ok()?).is_some_and(|mount| {
+            let mut log = mount.real_path.clone().into_os_string();
+            log.push(LOG_ENDING);
+            std::fs::metadata(log).is_ok()
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The permission bits of files. Windows has none, so there each file seems to have the usual ones, and keeps them.
 
+use super::guard::Restriction;
 use super::metadata::{FileResult, file_error};
 use super::operations::{Intent, Operation, shown};
 use cap_primitives::fs::{self, DirOptions, FollowSymlinks, Metadata, OpenOptions};
@@ -10,6 +11,7 @@ use toolcell_core::services::files::{FileError, FileKind, Mode, Subject};
 const PERMISSIONS: Mode = 0o777;
 /// A guest cannot take these from a folder that the server has to measure and to remove.
 const OF_OWNER: Mode = 0o700;
+const PROVIDED: &str = "toolcell provides that path";
 
 pub(super) fn usual(kind: FileKind) -> Mode {
     if kind == FileKind::Folder { 0o755 } else { 0o644 }
@@ -58,32 +60,37 @@ impl Operation<'_> {
                 return change(&open.file, mode);
             }
         };
-        let status = self.status(subject)?;
-        if status.mode == mode {
+        if self.status(subject)?.mode == mode {
             return Ok(());
         }
-        // A folder that its owner cannot enter would hide what is in it from the guards, as if it had been moved.
-        let closes_folder = status.kind == FileKind::Folder && mode & OF_OWNER != OF_OWNER;
-        let node = self.find(path, follow, if closes_folder { Intent::Displace } else { Intent::Change })?;
+        let node = self.find(path, follow, Intent::Change)?;
         let is_granted = node.row.is_some_and(|row| self.call.table.rows[row].grant().is_some());
+        let refuse = |why| self.refuse(format!("changing the mode of `{}`", shown(path)), Remedy::never(why));
         match node.kind() {
-            Some(FileKind::Link) => Err(FileError::Unsupported),
-            Some(FileKind::Special) => self.refuse_special_file(path),
+            Some(FileKind::Link) => return Err(FileError::Unsupported),
+            Some(FileKind::Special) => return self.refuse_special_file(path),
             // The server's own folders stay private, whatever is in them.
-            _ if !is_granted && (node.depth == 0 || node.metadata.is_none() || closes_folder) => {
-                let request = format!("changing the mode of `{}`", shown(path));
-                self.refuse(request, Remedy::never("toolcell provides that path"))
-            }
-            _ => {
-                // A change by name would follow a link that another call has put there since the look.
-                let (folder, name) = node.on_host()?;
-                let open = |reads: bool| {
-                    let options = &mut OpenOptions::new();
-                    options.read(reads).write(!reads)._cap_fs_ext_follow(FollowSymlinks::No)._cap_fs_ext_nonblock(true);
-                    fs::open(folder, name, options._cap_fs_ext_maybe_dir(true))
-                };
-                change(&open(true).or_else(|_| open(false)).map_err(file_error)?, mode)
-            }
+            _ if !is_granted && (node.depth == 0 || node.metadata.is_none()) => return refuse(PROVIDED),
+            _ => {}
         }
+        // A change by name would follow a link that another call has put there since the look.
+        let (folder, name) = node.on_host()?;
+        let open = |reads: bool| {
+            let options = &mut OpenOptions::new();
+            options.read(reads).write(!reads)._cap_fs_ext_follow(FollowSymlinks::No)._cap_fs_ext_nonblock(true);
+            fs::open(folder, name, options._cap_fs_ext_maybe_dir(true))
+        };
+        let file = open(true).or_else(|_| open(false)).map_err(file_error)?;
+        let before = Metadata::from_file(&file).map_err(file_error)?;
+        // A folder that its owner cannot enter would hide what is in it from the guards, as if it had been moved.
+        let is_closed = before.is_dir() && mode & OF_OWNER != OF_OWNER;
+        let is_widened = before.is_dir() && mode & !of(&before) != 0;
+        if is_closed && !is_granted {
+            return refuse(PROVIDED);
+        }
+        if (is_closed || is_widened) && (node.depth == 0 || node.restriction() == Restriction::Fixed) {
+            return refuse("it is granted itself, or leads to a path that is granted, hidden or read-only");
+        }
+        change(&file, mode)
     }
 }

@@ -222,7 +222,10 @@ impl Operation<'_> {
             Subject::File(id) => {
                 Ok(metadata::status(&Metadata::from_file(&self.open.get(*id)?.file).map_err(file_error)?))
             }
-            Subject::Path { path, follow } => self.find(path, *follow || path.ends_with('/'), Intent::Look)?.status(),
+            Subject::Path { path, follow } => {
+                let status = self.find(path, *follow || path.ends_with('/'), Intent::Look).and_then(|it| it.status());
+                status.map_err(|error| if self.is_log_of_granted_file(path) { FileError::NotPermitted } else { error })
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use super::operations::{CallFiles, Operation};
 use super::quota::FileQuota;
 use super::setup::FileSetup;
 use super::table::PathTable;
-use super::turn::{FileTurns, Touch};
+use super::turn::{SharedTurn, Touch};
 use crate::config::PrivatePaths;
 use crate::services::Grantee;
 use futures_util::FutureExt;
@@ -27,7 +27,7 @@ struct Shared {
     queue: Mutex<Queue>,
     call: Mutex<CallFiles>,
     instance: Arc<InstanceFiles>,
-    turns: Option<FileTurns>,
+    turns: Option<SharedTurn>,
     turn: Mutex<Turn>,
 }
 
@@ -97,7 +97,7 @@ impl FileService {
         let (sender, answer) = oneshot::channel();
         let scope = self.0.scope.clone();
         let bytes = if let FileRequest::Write { bytes, .. } = &request { bytes.len() } else { 0 };
-        let admitted = self.check_backlog().and_then(|()| scope.memory.charge_totals(bytes));
+        let admitted = self.check_backlog(&request).and_then(|()| scope.memory.charge_totals(bytes));
         let respond = move |outcome: FileResult<FileAnswer>| {
             // A limit ends the call even if a worker makes light of the answer.
             if let Err(FileError::Fault(fault)) = &outcome {
@@ -143,9 +143,10 @@ impl FileService {
     }
 
     /// A guest has one request open for each of its streams, unless it drops them without waiting.
-    fn check_backlog(&self) -> Result<(), Fault> {
+    fn check_backlog(&self, request: &FileRequest) -> Result<(), Fault> {
         let limit = self.0.scope.limits().max_handles;
-        if self.0.queue.lock().jobs.len() > 2 * limit.0 {
+        // The end of a turn has a place of its own, as the guest would otherwise keep the turn.
+        if self.0.queue.lock().jobs.len() > 2 * limit.0 + usize::from(matches!(request, FileRequest::EndTurn)) {
             return Err(Fault::limit(
                 FaultKind::Resource,
                 "began more file operations at once than",
@@ -188,7 +189,7 @@ impl Shared {
     }
 
     /// No thread waits, as there may be more calls than threads.
-    fn wait_for_turn(self: &Arc<Self>, turns: FileTurns, job: Job) {
+    fn wait_for_turn(self: &Arc<Self>, turns: SharedTurn, job: Job) {
         self.queue.lock().jobs.push_front(job);
         let (shared, turn) = (Arc::downgrade(self), &mut *self.turn.lock());
         let waiter = tokio::spawn(async move {

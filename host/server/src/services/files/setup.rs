@@ -2,7 +2,7 @@
 
 use super::home::Home;
 use super::open_files::InstanceFiles;
-use super::turn::FileTurns;
+use super::turn::SharedTurn;
 use crate::own_files::OwnFiles;
 use std::sync::Arc;
 
@@ -15,5 +15,5 @@ pub(crate) struct FileSetup {
     pub(crate) own_files: Option<Arc<OwnFiles>>,
     pub(crate) home: Option<Home>,
     /// Only the instances of an SDK's guest take turns.
-    pub(crate) turns: Option<FileTurns>,
+    pub(crate) turns: Option<SharedTurn>,
 }

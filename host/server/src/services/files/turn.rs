@@ -3,14 +3,37 @@
 //! Natively the calls of a Python or JavaScript tool share one process, so a handler that does not wait is never
 //! disturbed. An instance takes the turn with its first look at such a file, and keeps it until it waits or ends.
 
+use super::home::Home;
 use super::operations::Operation;
 use super::table::{Backing, names_of};
+use crate::config::Settings;
 use crate::own_files::is_sealed;
 use std::sync::Arc;
+use tokio::sync::Mutex;
+use toolcell_core::WeakMap;
 use toolcell_core::services::files::{FileRequest, Subject};
 
+/// Libraries look for their settings under these names, as `requests` does before each request. Tools only read them.
+const SETTINGS_OF_LIBRARIES: [&str; 4] = [".aws", ".env", ".netrc", "_netrc"];
+
 /// Whoever holds this has the turn.
-pub(crate) type FileTurns = Arc<tokio::sync::Mutex<()>>;
+pub(super) type SharedTurn = Arc<Mutex<()>>;
+
+/// One component's turns, by the home that its instances share. The one without a home is for all of them.
+#[derive(Clone, Default)]
+pub(crate) struct FileTurns(Arc<WeakMap<Option<Option<Arc<str>>>, Mutex<()>>>);
+
+impl FileTurns {
+    /// An instance has only one, since with two it could wait for another that waits for it.
+    pub(crate) fn of_instance(&self, settings: &Settings, home: Option<&Home>) -> Option<SharedTurn> {
+        let sharers = match home? {
+            _ if settings.folders.iter().any(|folder| folder.write) => None,
+            Home::Lasting(caller) => Some(caller.clone()),
+            Home::Passing => return None,
+        };
+        Some(self.0.get_or_insert_with(sharers, Mutex::default))
+    }
+}
 
 /// A path that a request is about.
 pub(super) struct Touch {
@@ -44,6 +67,7 @@ impl Operation<'_> {
         let inside = &names[row.path.len()..];
         match (&row.backing, &table.own_files) {
             (Backing::Grant(folder), _) => folder.write,
+            _ if !is_change && inside.iter().any(|name| SETTINGS_OF_LIBRARIES.contains(&name.as_str())) => false,
             (Backing::Home, _) => !inside.is_empty() || *is_change,
             (Backing::Own, Some(files)) => {
                 let packed = files.find(inside);

@@ -63,8 +63,11 @@ pub(crate) async fn call(
     });
     match guest_call.scope.within_deadline(work).await {
         Err(GuestError::Fault(fault)) if fault.kind == FaultKind::Timeout => {
-            // Its state is not given up for the sake of a list.
-            connection.update(|state| state.is_retired |= !matches!(input, Input::Server(_)));
+            // Its state is not given up for the sake of a list, or of a call that had to wait behind a question.
+            let is_asking = |state: &State| {
+                connection.launch.is_of_sdk() && state.open.values().any(|it| it.parked_until.is_some())
+            };
+            connection.update(|state| state.is_retired |= !matches!(input, Input::Server(_)) && !is_asking(state));
             Err(connection.with_stderr(fault).into())
         }
         returned => returned,

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::Instant;
 use toolcell_core::services::HostServices;
-use toolcell_core::{CallScope, Fault, Launch, Reservation};
+use toolcell_core::{CallScope, Fault, Launch, Reservation, random_hex};
 
 /// After a cancellation a server has this long to show that it reads its input again.
 pub(super) const STOP_PATIENCE: Duration = Duration::from_secs(2);
@@ -24,6 +24,9 @@ pub(crate) struct Connection {
     /// The scope of the instance's life.
     pub(super) scope: Arc<CallScope>,
     pub(super) launch: Launch,
+    /// An SDK's guest writes this before each message, and all else on stdout is what its tool has printed. It is
+    /// random, so that a printed argument or web page cannot pass for a message.
+    pub(super) sdk_mark: Option<String>,
     pub(super) pipes: Pipes,
     /// The lines on stdout that are no messages.
     pub(super) stray_output: Capture,
@@ -106,14 +109,16 @@ impl Connection {
         let state = State { greeting: launch.is_of_sdk().then(|| json!({})), ..State::default() };
         let this = Self {
             scope: scope.clone(),
+            sdk_mark: launch.is_of_sdk().then(random_hex::<16>),
             launch,
             pipes: Pipes::new(scope),
             stray_output: Capture::for_log(scope),
             stderr: Capture::for_log(scope),
             state: state.into(),
         };
-        if let Some(entry) = &this.launch.sdk_entry
-            && let Err(fault) = this.pipes.send([&(entry.len() as u32).to_le_bytes(), &entry[..]].concat())
+        if let (Some(entry), Some(mark)) = (&this.launch.sdk_entry, &this.sdk_mark)
+            && let Err(fault) =
+                this.pipes.send([&(entry.len() as u32).to_le_bytes(), &entry[..], mark.as_bytes(), b"\n"].concat())
         {
             this.end(&mut this.state.lock(), fault);
         }

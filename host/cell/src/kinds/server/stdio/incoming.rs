@@ -1,7 +1,6 @@
 //! Takes in the lines that a server writes.
 
 use super::connection::{Connection, State};
-use super::sdk;
 use crate::kinds::server::received::{Received, number_of};
 use toolcell_core::json::without_lone_surrogates;
 use toolcell_core::services::client::Notice;
@@ -10,14 +9,12 @@ use toolcell_core::{Fault, FaultKind};
 impl Connection {
     /// An error ends the instance.
     pub(super) fn receive(&self, state: &mut State, line: &[u8]) -> Result<(), Fault> {
-        if !self.launch.is_of_sdk() {
-            return self.receive_message(state, line);
-        }
+        let Some(mark) = &self.sdk_mark else { return self.receive_message(state, line) };
         // Only a result is bounded by `max-output` here. What is printed has a count of its own.
         self.pipes.forgive(line.len());
-        let (printed, message) = line.split_at(memchr::memrchr(sdk::MARK, line).unwrap_or(line.len()));
+        let (printed, message) = line.split_at(memchr::memmem::find(line, mark.as_bytes()).unwrap_or(line.len()));
         self.stray_output.push(printed)?;
-        message.get(1..).map_or(Ok(()), |message| self.receive_message(state, message))
+        message.get(mark.len()..).map_or(Ok(()), |message| self.receive_message(state, message))
     }
 
     fn receive_message(&self, state: &mut State, line: &[u8]) -> Result<(), Fault> {

@@ -60,6 +60,9 @@ impl Connection {
         if method == "toolcell/ask" {
             return self.add_question(state, call, id, (key.unwrap_or_default(), None), params);
         }
+        if method == "toolcell/call-tool" && call.is_some_and(|call| state.unwanted.contains(&call)) {
+            return self.refuse(state, id, "the call has been cancelled");
+        }
         match self.scope.memory.reserve(2 * params.len() + method.len()) {
             Ok(_memory) if state.host_requests.len() < MAX_HOST_REQUESTS => {
                 let (id, method, params) = (id.to_owned(), method.into(), params.into());

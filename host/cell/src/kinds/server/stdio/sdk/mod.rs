@@ -10,6 +10,3 @@ mod turn;
 pub(super) use host_requests::{HostRequest, serve};
 pub(super) use messages::{DESCRIBE, offered, request, returned};
 pub(super) use turn::FileTurn;
-
-/// Each message follows this character. All else on stdout is what the tool has printed, even if it looks like one.
-pub(super) const MARK: u8 = 0x1e;
