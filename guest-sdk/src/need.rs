@@ -46,4 +46,14 @@ impl Need {
     pub fn store(reason: &str) -> Self {
         Self(json!({ "kind": "store", "reason": reason }))
     }
+
+    /// More time for each call than the usual 30 seconds.
+    pub fn time(seconds: u32, reason: &str) -> Self {
+        Self(json!({ "kind": "time", "seconds": seconds, "reason": reason }))
+    }
+
+    /// More memory for each call than the usual 256 MiB.
+    pub fn memory(mebibytes: u32, reason: &str) -> Self {
+        Self(json!({ "kind": "memory", "mebibytes": mebibytes, "reason": reason }))
+    }
 }

@@ -34,7 +34,7 @@ impl Tools {
     pub(crate) fn stdio(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_toolcell"));
         command.arg("serve").arg(self.path("")).arg("--config").arg(self.path("toolcell.toml"));
-        command.env("XDG_CACHE_HOME", cache());
+        command.env("XDG_CACHE_HOME", cache()).env("XDG_DATA_HOME", self.path("data"));
         command
     }
 

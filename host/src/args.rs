@@ -2,10 +2,10 @@
 
 use crate::limit_flags::LimitFlags;
 use clap::Args;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use toolcell_core::ComponentName;
 use toolcell_server::config::{Config, Inputs};
-use toolcell_server::review::scan;
+use toolcell_server::review::{scan, shown};
 
 #[derive(Args)]
 pub(super) struct ConfigFile {
@@ -18,6 +18,15 @@ impl ConfigFile {
     /// An empty variable counts as unset.
     pub(super) fn path(&self) -> Option<PathBuf> {
         self.config.clone().filter(|path| !path.is_empty()).map(PathBuf::from)
+    }
+
+    /// A config is never found by looking, as it may be a stranger's. Its owner would still want to know that it is idle.
+    pub(super) fn mention_if_overlooked(&self, tools: &[PathBuf]) {
+        let around = tools.iter().flat_map(|path| path.ancestors().take(2)).chain([Path::new("")]);
+        let mut configs = around.map(|folder| folder.join("toolcell.toml")).filter(|_| self.path().is_none());
+        if let Some(file) = configs.find(|file| file.is_file()).as_deref().map(shown) {
+            tracing::warn!("{file} is not used; if you trust what it grants, pass --config {file}");
+        }
     }
 }
 

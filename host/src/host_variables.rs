@@ -30,6 +30,7 @@ pub(crate) struct HostVariables {
     configs: String,
 }
 
+#[derive(Clone, PartialEq)]
 pub(crate) enum Setting {
     Literal(String),
     FromEnv(String),

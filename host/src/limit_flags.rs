@@ -3,7 +3,7 @@
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 use toolcell_core::LimitSettings;
 
-/// `-h` lists these, and `--help` all.
+/// The help of `call` lists these, and so does `serve -h`. `serve --help` lists all, and any other command takes them unlisted.
 const SHOWN_FIRST: [&str; 4] = ["isolation", "timeout", "memory", "max_output"];
 
 #[derive(Default)]
@@ -11,6 +11,7 @@ pub(crate) struct LimitFlags(pub(crate) LimitSettings);
 
 impl Args for LimitFlags {
     fn augment_args(command: Command) -> Command {
+        let (is_serve, is_call) = (command.get_name() == "serve", command.get_name() == "call");
         command.args(LimitSettings::KEYS.iter().map(|key| {
             let check = |text: &str| LimitSettings::default().set(key.field, text).map(|()| text.to_owned());
             Arg::new(key.field)
@@ -21,7 +22,8 @@ impl Args for LimitFlags {
                 .hide_env(true)
                 .help(key.help.trim())
                 .help_heading("Limits")
-                .hide_short_help(!SHOWN_FIRST.contains(&key.field))
+                .hide(!(is_serve || (is_call && SHOWN_FIRST.contains(&key.field))))
+                .hide_short_help(is_serve && !SHOWN_FIRST.contains(&key.field))
         }))
     }
 

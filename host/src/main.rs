@@ -3,6 +3,7 @@
 mod args;
 mod client;
 mod client_config;
+mod client_setup;
 mod commands;
 mod error;
 mod grants;
@@ -12,12 +13,14 @@ mod log;
 mod package_runner;
 mod pin_changes;
 mod project;
+mod record;
 mod report;
 mod server_review;
 mod sharing;
 mod show;
 mod signals;
 mod terminal;
+mod text_file;
 mod trimmer;
 mod wiring;
 

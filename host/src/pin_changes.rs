@@ -4,13 +4,16 @@ use super::show;
 use super::terminal::{BAD, BOLD, GOOD};
 use indexmap::IndexSet;
 use toolcell_core::ComponentName;
-use toolcell_core::{Entry, text, text_of};
+use toolcell_core::{Entry, Listing, text, text_of};
 use toolcell_server::config::Config;
 use toolcell_server::review::Pin;
 
 /// Entries are shown whole, since a model reads all of them.
 pub(super) fn describe(name: &str, old: Option<&Pin>, new: Option<&Pin>, config: &Config) -> String {
-    let grants = config.settings(&ComponentName::from_key(name)).grants();
+    let component = ComponentName::from_key(name);
+    let settings = config.settings(&component);
+    let grants = settings.grants();
+    let facts = |pin: &Pin| facts(pin, &show::with_listed_names(&pin.listing, &component, settings));
     let name = text::name(name);
     let mut lines = vec![match (old, new) {
         (Some(old), Some(new)) => {
@@ -34,14 +37,14 @@ pub(super) fn describe(name: &str, old: Option<&Pin>, new: Option<&Pin>, config:
     lines.join("\n") + "\n"
 }
 
-fn facts(pin: &Pin) -> IndexSet<String> {
+fn facts(pin: &Pin, listing: &Listing) -> IndexSet<String> {
     let fact = |noun: &str, entry: &Entry| {
         let members = entry.iter().filter(|(key, _)| *key != "name");
         let members: String = members.map(|(key, value)| format!("\n{}: {value}", text::name(key))).collect();
         format!("{noun} {}{}", text::name(text_of(entry, "name")), text::visible_json(&members))
     };
-    let entries = pin.listing.lists().into_iter().flat_map(|(noun, all)| all.iter().map(move |it| fact(noun, it)));
-    let about = &pin.listing.about;
+    let entries = listing.lists().into_iter().flat_map(|(noun, all)| all.iter().map(move |it| fact(noun, it)));
+    let about = &listing.about;
     (pin.imports.iter().map(|import| format!("import {}", text::line(import, 400))))
         .chain(
             pin.package

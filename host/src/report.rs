@@ -19,7 +19,7 @@ pub(super) struct Report<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     package: Option<&'a Package>,
     isolation: String,
-    listing: &'a Listing,
+    listing: Listing,
     imports: &'a [String],
     capabilities: Vec<Capability>,
     /// What the config grants it now.
@@ -73,7 +73,7 @@ impl<'a> Report<'a> {
             digest: &build.digest,
             package: build.package.as_ref(),
             isolation: settings.limits().isolation.to_string(),
-            listing: &description.listing,
+            listing: show::with_listed_names(&description.listing, &name, settings),
             imports: &description.imports,
             capabilities,
             grants: settings.grants(),
@@ -144,7 +144,13 @@ impl fmt::Display for Report<'_> {
             self.package.map(|it| format!(", made of {}", text::line(&format!("{} {}", it.name, it.version), 300)));
         let version = self.listing.about.version.as_ref().map(|version| format!(", version {version}"));
         let from = from.or(version).unwrap_or_default();
-        writeln!(f, "{BOLD}{}{BOLD:#} is {kind}{from}\n{}\n\n{}", self.name, self.digest, show::listing(self.listing))?;
+        writeln!(
+            f,
+            "{BOLD}{}{BOLD:#} is {kind}{from}\n{}\n\n{}",
+            self.name,
+            self.digest,
+            show::listing(&self.listing)
+        )?;
         let about = &self.listing.about;
         if let Some(instances) = about.instances() {
             writeln!(f, "\nIt declares that it {instances}. {DIM}`keep` in the config overrules that.{DIM:#}")?;

@@ -2,7 +2,23 @@
 
 use super::terminal::{BOLD, DIM};
 use serde_json::Value;
-use toolcell_core::{Entry, Listing, text, text_of};
+use toolcell_core::{ComponentName, Entry, Listing, text, text_of};
+use toolcell_server::config::Settings;
+use toolcell_server::review::GENERIC_TOOL;
+
+/// A command's own tool is listed under the name of its component, so a person is shown that name too.
+pub(super) fn with_listed_names(listing: &Listing, name: &ComponentName, settings: &Settings) -> Listing {
+    let mut listing = listing.clone();
+    if let [tool] = &mut listing.tools[..]
+        && text_of(tool, "name") == GENERIC_TOOL
+        && tool
+            .get("inputSchema")
+            .is_some_and(|it| ["args", "stdin"].iter().all(|key| it["properties"][key].is_object()))
+    {
+        tool["name"] = settings.prefix.as_deref().filter(|prefix| !prefix.is_empty()).unwrap_or(name.as_str()).into();
+    }
+    listing
+}
 
 /// The entries of each list that has any, under its heading.
 pub(super) fn listing(listing: &Listing) -> String {

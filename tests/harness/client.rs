@@ -126,7 +126,7 @@ impl Client {
 
     /// The POST of `message`, with the headers that mirror it.
     pub(crate) fn post(&self, message: &Value) -> RequestBuilder {
-        let name = message["params"]["name"].as_str().or(message["params"]["uri"].as_str());
+        let name = ["name", "uri", "taskId"].iter().find_map(|key| message["params"][key].as_str());
         let mirrored = [("mcp-method", message["method"].as_str()), ("mcp-name", name)];
         let given = mirrored.into_iter().filter_map(|(name, value)| Some((name, value?)));
         let request = self.http(reqwest::Method::POST).body(message.to_string());

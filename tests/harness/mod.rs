@@ -9,6 +9,7 @@ mod reply;
 mod server;
 pub(crate) mod services;
 mod site;
+mod task;
 pub(crate) mod upstream;
 
 pub(crate) use client::{Client, STATELESS};

@@ -37,5 +37,15 @@ def store(reason: str) -> None:
     _declare("store", reason=reason)
 
 
+def time(seconds: int, reason: str) -> None:
+    """More time for each call than the usual 30 seconds."""
+    _declare("time", seconds=seconds, reason=reason)
+
+
+def memory(mebibytes: int, reason: str) -> None:
+    """More memory for each call than the usual 256 MiB."""
+    _declare("memory", mebibytes=mebibytes, reason=reason)
+
+
 def _declare(kind: str, **members: object) -> None:
     ABOUT["needs"].append({"kind": kind, **members})

@@ -39,3 +39,13 @@ export function calls(tools: string, reason: string): void {
 export function store(reason: string): void {
   ABOUT.needs.push({ kind: "store", reason });
 }
+
+/** More time for each call than the usual 30 seconds. */
+export function time(seconds: number, reason: string): void {
+  ABOUT.needs.push({ kind: "time", seconds, reason });
+}
+
+/** More memory for each call than the usual 256 MiB. */
+export function memory(mebibytes: number, reason: string): void {
+  ABOUT.needs.push({ kind: "memory", mebibytes, reason });
+}

@@ -15,6 +15,10 @@ impl<K, V> Default for WeakMap<K, V> {
 }
 
 impl<K: Hash + Eq, V> WeakMap<K, V> {
+    pub fn get(&self, key: &K) -> Option<Arc<V>> {
+        self.0.lock().get(key)?.upgrade()
+    }
+
     pub fn get_or_insert_with(&self, key: K, make: impl FnOnce() -> V) -> Arc<V> {
         let mut entries = self.0.lock();
         if let Some(value) = entries.get(&key).and_then(Weak::upgrade) {

@@ -4,7 +4,9 @@ pub use crate::catalog::lock::{Lock, Pin};
 pub use crate::catalog::{Found, scan, scan_existing, shown};
 pub use crate::own_files::Package;
 pub use crate::schema::{refusable, rewrite_for_clients};
+pub use crate::services::is_guarded_path;
 pub use toolcell_cell::child::confinement::lacking as confinement_lacking;
+pub use toolcell_cell::kinds::command::GENERIC_TOOL;
 pub use toolcell_cell::{Description, Kind};
 
 use crate::api::this_program;

@@ -73,6 +73,7 @@ impl Options {
 
     /// Through the same core and the same front as `serve`, whose limits bound every wait.
     fn locally<T>(&self, path: PathBuf, work: impl AsyncFnOnce(&Client) -> Result<T>) -> Result<T> {
+        self.settings.file.mention_if_overlooked(std::slice::from_ref(&path));
         wiring::with_server(self.settings.load(std::slice::from_ref(&path))?, async |server| {
             let (progress, shown) =
                 (terminal::progress("Compiling".into(), None), toolcell_server::review::shown(&path));

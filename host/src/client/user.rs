@@ -38,6 +38,13 @@ fn fill_in(question: &Value) -> Option<Map<String, Value>> {
     terminal::say(format_args!("{BOLD}{}{BOLD:#}", text::block(question["message"].as_str()?)));
     let mut answers = Map::new();
     for (name, field) in fields {
+        if field["type"] == "boolean" {
+            let hint = if field["default"] == true { "[Y/n]" } else { "[y/N]" };
+            let line = terminal::ask(&format!("  {} {hint}", text::name(name)))?.trim().to_lowercase();
+            let is_yes = ["y", "yes", "true"].contains(&&*line) || (line.is_empty() && field["default"] == true);
+            answers.insert(name.clone(), is_yes.into());
+            continue;
+        }
         let line = terminal::ask(&format!("  {} ({}):", text::name(name), crate::show::type_of(field)))?;
         let parsed = serde_json::from_str(&line).ok().filter(|_| field["type"] != "string");
         let answer = if line.is_empty() { field.get("default").cloned() } else { parsed.or(Some(line.into())) };

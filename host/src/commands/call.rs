@@ -4,8 +4,8 @@ use crate::client::{self, Client, Options};
 use crate::error::{Reported, UsageError};
 use crate::terminal;
 use anyhow::{Context, Result, bail, ensure};
-use rmcp::ErrorData;
 use rmcp::model::{CallToolRequestParams, RequestMetaObject};
+use rmcp::{ErrorData, ServiceError};
 use serde_json::{Map, Value, json};
 use std::io::{IsTerminal, Write};
 use toolcell_core::text;
@@ -75,11 +75,15 @@ fn parse_arguments(json: &str) -> Result<Map<String, Value>> {
 
 async fn call(client: &Client, tool: &str, arguments: Map<String, Value>) -> Result<Value> {
     let tools = client.list_all_tools().await.map_err(client::explain)?;
-    let name = resolve(tool, &tools.iter().map(|tool| &*tool.name).collect::<Vec<_>>())?;
-    let mut params = CallToolRequestParams::new(name.to_owned()).with_arguments(arguments);
+    let listed = resolve(tool, &tools.iter().map(|tool| &*tool.name).collect::<Vec<_>>());
+    // A server may take a name that it does not list, or know why the tool is not there.
+    let mut params = CallToolRequestParams::new(listed.as_deref().unwrap_or(tool).to_owned()).with_arguments(arguments);
     let meta = json!({ "io.modelcontextprotocol/logLevel": "debug" });
     params.meta = Some(serde_json::from_value::<RequestMetaObject>(meta)?);
-    Ok(json!(client.call_tool(params).await.map_err(client::explain)?))
+    match (client.call_tool(params).await, listed) {
+        (Err(ServiceError::McpError(error)), Err(unknown)) if error.data.is_none() => Err(unknown),
+        (result, _) => Ok(json!(result.map_err(client::explain)?)),
+    }
 }
 
 /// The listed name, or the author's where that is unambiguous.

@@ -3,7 +3,7 @@
 use crate::args::{Settings, ToolsFolder};
 use crate::client_config::{self, PackageServer};
 use crate::error::UsageError;
-use crate::grants::Grants;
+use crate::grants::Section;
 use crate::host_variables::HostVariables;
 use crate::sharing::{Candidate, Source};
 use crate::terminal;
@@ -72,7 +72,7 @@ async fn import(
     args: &Args,
 ) -> Result<()> {
     // Grants hang on the name, and must not pass to a newcomer unseen.
-    ensure!(!Grants::read(path, name)?.has_section(), "{} has a section of that name already", shown(path));
+    ensure!(!Section::read(path, name)?.exists(), "{} has a section of that name already", shown(path));
     let existing = Some(path.to_owned()).filter(|path| path.exists());
     let config = Config::load(Inputs { file: existing, limits_only: true, ..args.settings.inputs(&[]) })?;
     let folder = args.folder.path(&args.settings.file, name);
@@ -80,12 +80,12 @@ async fn import(
     candidate.compile(&Reviewer::new(&config.limits)?, &candidate.destination(&folder, false)?, &config).await?;
 
     let _alone = RewriteLock::acquire(path)?;
-    let (mut grants, mut with_these) = (Grants::read(path, name)?, variables.clone());
+    let (mut grants, mut with_these) = (Section::read(path, name)?, variables.clone());
     grants.set_arguments(with_these.for_arguments(name.as_str(), &server.args))?;
     for (variable, value) in &server.env {
-        grants.set_variable(variable, with_these.for_variable(name.as_str(), variable, value))?;
+        grants.set_variable(variable, with_these.for_variable(name.as_str(), variable, value), None)?;
     }
-    grants.save(path, args.settings.inputs(std::slice::from_ref(&folder)))?;
+    grants.save(args.settings.inputs(std::slice::from_ref(&folder)))?;
     *variables = with_these;
     candidate.install(&folder, false, None)
 }

@@ -9,9 +9,11 @@ mod import;
 mod inspect;
 mod list;
 mod lock;
+mod logs;
 mod new;
 mod push;
 mod remove;
+mod revoke;
 mod serve;
 mod side_module;
 mod update;
@@ -34,7 +36,7 @@ Examples:
   toolcell add npm:tavily-mcp                Install a published server into ./tools
   toolcell call tools greet '{\"name\":\"Ada\"}'  Try it
   toolcell serve tools                       Serve the folder over stdio
-  toolcell connect cursor tools              Tell a client how to start that
+  toolcell connect cursor tools --write      Tell a client how to start that
 
 Exit status: 0 done, 1 failed, 2 wrong usage."
 )]
@@ -65,13 +67,17 @@ pub(super) enum Command {
     Update(update::Args),
     /// Publish a component to an OCI registry
     Push(push::Args),
-    /// Review what a component asks for, and write what you accept into the config
+    /// Give a component an origin, a folder, a variable, or what it asks for
     Grant(grant::Args),
+    /// Take a grant back
+    Revoke(revoke::Args),
+    /// Show the latest calls, with what they reached, wrote and were denied
+    Logs(logs::Args),
     /// Remove an installed component
     Remove(remove::Args),
     /// Review components, and pin them in the config's lock file
     Lock(lock::Args),
-    /// Print the config that makes an MCP client start toolcell
+    /// Make an MCP client start toolcell
     Connect(connect::Args),
     /// Print the JSON Schema of toolcell.toml, for editors
     Schema,
@@ -95,6 +101,8 @@ pub(super) fn run(command: Command) -> Result<()> {
         Command::Update(args) => wiring::run_alone(update::run(args)),
         Command::Push(args) => wiring::run_alone(push::run(args)),
         Command::Grant(args) => wiring::run_alone(grant::run(args)),
+        Command::Revoke(args) => revoke::run(&args),
+        Command::Logs(args) => logs::run(&args),
         Command::Remove(args) => remove::run(&args),
         Command::Lock(args) => wiring::run_alone(lock::run(args)),
         Command::Connect(args) => connect::run(&args),

@@ -70,7 +70,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         searches: args.search,
         ..args.settings.inputs(&args.paths)
     })?;
-    hint_at_unused_config(&config.inputs);
+    args.settings.file.mention_if_overlooked(&args.paths);
     match address {
         None => wiring::with_server(config, over_stdio),
         Some(address) => over_http(config, address, args.allow_anonymous),
@@ -118,15 +118,6 @@ fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
     let whole = text.parse::<u16>().map_or_else(|_| text.to_owned(), |port| format!("127.0.0.1:{port}"));
     let found = whole.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
     found.ok_or("write it like 127.0.0.1:8080, [::1]:8080 or 0.0.0.0:8080")
-}
-
-fn hint_at_unused_config(inputs: &Inputs) {
-    let folders =
-        inputs.tools.iter().filter_map(|path| if path.is_dir() { Some(path.as_path()) } else { path.parent() });
-    let mut configs = folders.map(|folder| folder.join("toolcell.toml")).filter(|_| inputs.file.is_none());
-    if let Some(file) = configs.find(|file| file.is_file()).as_deref().map(toolcell_server::review::shown) {
-        tracing::warn!("{file} is not used; if you trust what it grants, pass --config {file}");
-    }
 }
 
 fn raise_descriptor_limit() {

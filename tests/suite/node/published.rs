@@ -1,7 +1,7 @@
 //! Published servers at pinned versions, with no line of theirs changed.
 
 use super::run_script;
-use crate::harness::{Site, assert_has, assert_lacks, repository};
+use crate::harness::{Site, assert_has, assert_lacks, repository, until};
 use crate::suite::guest::capabilities::questions::{accept, answer};
 use serde_json::{Value, json};
 
@@ -14,11 +14,19 @@ async fn the_first_example_of_the_readme_runs_as_written() {
     let block = readme.split("```").find(|block| block.contains("toolcell add")).unwrap().strip_prefix("sh").unwrap();
     let site = Site::with(&[]);
     let script = block.replace("server-filesystem", &format!("server-filesystem@{VERSION}"));
-    assert!(run_script(&site, &script).await.succeeded().trim_end().ends_with("Buy milk."));
+    std::fs::remove_file(site.path("toolcell.toml")).unwrap();
+    std::fs::remove_dir(site.path("tools")).unwrap();
+    let printed = run_script(&site, &script).await.succeeded();
+    let steps = ["Wrote .vscode/mcp.json", "Denied", "Buy milk.", "read_text_file  error", "read_text_file  ok"];
+    steps.iter().try_fold(&*printed, |rest, step| Some(rest.split_once(step)?.1)).expect(&printed);
 
     let server = site.stdio().await;
+    let read = async |path: Value| server.call("filesystem_read_text_file", json!({ "path": path })).await;
+    read(json!("/notes/todo.txt")).await.tool_error();
+    site.run(&["grant", "filesystem", "--folder", "/notes=notes", "--config", "toolcell.toml"]).await.succeeded();
+    until("the grant", async || read(json!("/notes/todo.txt")).await.to_string().contains("Buy milk.")).await;
     server.call("filesystem_write_file", json!({ "path": "/notes/todo.txt", "content": "" })).await.tool_error();
-    server.call("filesystem_read_text_file", json!({ "path": site.path("toolcell.toml") })).await.tool_error();
+    read(json!(site.path("toolcell.toml"))).await.tool_error();
 }
 
 #[tokio::test]

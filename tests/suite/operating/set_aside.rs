@@ -1,6 +1,6 @@
 //! One component's trouble is its own, and so is one write's.
 
-use crate::harness::{Front, Server, Site, assert_has, assert_lacks, program, until};
+use crate::harness::{Front, Server, Site, assert_has, assert_lacks, guests, program, until};
 use crate::suite::guest::serving::callers::{ONE, both, with_two_callers};
 use serde_json::{Value, json};
 
@@ -22,6 +22,22 @@ async fn a_component_that_lacks_a_value_or_a_folder_is_not_served_and_a_call_say
             until(setting, async || server.tool_names().await.len() > 1).await;
         }
     }
+}
+
+#[tokio::test]
+async fn a_file_that_has_changed_or_cannot_load_gives_that_reason_to_every_way_of_calling() {
+    let site = Site::with(&["agent", "echo"]).config("components.agent.calls = ['echo/*']");
+    site.run(&["lock", "tools", "--yes", "--config", "toolcell.toml"]).await.succeeded();
+    site.tool("echo", guests::returning(1));
+    site.tool("broken", "no component");
+    let server = site.stdio().await;
+    let changed =
+        "`echo_echo` cannot be used now, as `echo` is not served: it is not the version that the lock file pins";
+    assert_has(server.call("echo_echo", json!({})).await.error(-32602), changed);
+    assert_has(server.call("agent_relay", json!({ "name": "echo_echo" })).await.text(), changed);
+    assert_has(site.run(&["call", "tools", "echo_echo", "--config", "toolcell.toml"]).await.failed(), changed);
+    assert_has(server.call("broken", json!({})).await.error(-32602), "has failed to load");
+    assert_lacks(server.call("agent_relay", json!({ "name": "broken" })).await.text(), "load");
 }
 
 #[tokio::test]

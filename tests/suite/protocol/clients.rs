@@ -1,8 +1,8 @@
 //! The official clients, the conformance suite and the Inspector.
 
-use crate::harness::{FRONTS, Front, Site, assert_has, guests, patiently, program, repository, run};
+use crate::harness::{FRONTS, Front, Site, assert_has, guests, patiently, program, repository, run, until};
 use rmcp::model::{CallToolRequestParams, ClientConfig, ElicitRequestParams, ElicitResult, ElicitationAction};
-use rmcp::model::{Implementation, ProgressNotificationParam, ProtocolVersion};
+use rmcp::model::{CallToolResponse, GetTaskParams, Implementation, ProgressNotificationParam, ProtocolVersion};
 use rmcp::service::{ClientLifecycleMode, NotificationContext, RequestContext, serve_client_with_lifecycle};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::async_rw::AsyncRwTransport;
@@ -141,6 +141,39 @@ async fn rmcp_is_served_in_both_eras() {
     }
 }
 
+struct TakesTasks;
+
+impl ClientHandler for TakesTasks {
+    fn get_info(&self) -> ClientConfig {
+        let able = serde_json::from_value(json!({ "extensions": { "io.modelcontextprotocol/tasks": {} } })).unwrap();
+        ClientConfig::new(able, Implementation::new("test", "0"))
+    }
+}
+
+#[tokio::test]
+async fn the_official_clients_finish_a_task_and_outlast_a_silent_call() {
+    let site = Site::conformance();
+    let server = site.http().await;
+    let typescript = async |way: &str| {
+        let script = repository().join("tests/clients/long_calls.ts");
+        let printed = run(program("node").arg(script).args([&server.url("/mcp"), way])).await.succeeded();
+        assert_has(printed, &format!("Computed {way}."));
+    };
+    let rust = async {
+        let era =
+            ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::V_2026_07_28], legacy_version: None };
+        let transport = StreamableHttpClientTransport::from_uri(server.url("/mcp"));
+        let client = serve_client_with_lifecycle(TakesTasks, transport, era).await.unwrap();
+        let arguments = serde_json::from_value(json!({ "seconds": 1, "label": "it" })).unwrap();
+        let started = client.call_tool_once(CallToolRequestParams::new("slow_compute").with_arguments(arguments)).await;
+        let Ok(CallToolResponse::Task(started)) = started else { panic!("expected a task: {started:?}") };
+        let poll = async || json!(client.get_task(GetTaskParams::new(&started.task.task_id)).await.unwrap());
+        until("its end", async || poll().await["status"] != "working").await;
+        assert_eq!(poll().await["result"]["content"][0]["text"], "Computed it.");
+    };
+    tokio::join!(typescript("task"), typescript("silence"), rust);
+}
+
 #[tokio::test]
 async fn the_inspector_lists_and_calls_the_examples() {
     let site = site();
@@ -176,20 +209,21 @@ async fn conformance(selection: &[&str]) -> String {
 }
 
 /// The summary ticks each scenario that passed, and then again those that are not scored.
-async fn scored_passes(revision: &str) -> usize {
-    let report = conformance(&["--requirements", revision]).await;
+fn scored_passes(report: &str) -> usize {
     let (all, unscored) = report.split_once("=== SUMMARY ===").unwrap().1.split_once("Not scored").unwrap();
     all.matches('✓').count() - unscored.matches('✓').count()
 }
 
 #[tokio::test]
 async fn conformance_to_2025_11_25() {
-    assert_eq!(scored_passes("2025-11-25").await, 30);
+    assert_eq!(scored_passes(&conformance(&["--requirements", "2025-11-25"]).await), 30);
 }
 
 #[tokio::test]
-async fn conformance_to_2026_07_28() {
-    assert_eq!(scored_passes("2026-07-28").await, 37);
+async fn conformance_to_2026_07_28_and_to_the_tasks_extension() {
+    let report = conformance(&["--requirements", "2026-07-28"]).await;
+    assert_eq!(scored_passes(&report), 37);
+    assert_eq!(report.split_once("Not scored").unwrap().1.matches("✓ tasks-").count(), 10, "{report}");
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! MCP on both fronts.
 
+mod approvals;
 mod balancer;
 mod claims;
 mod clients;
@@ -8,3 +9,4 @@ mod messages;
 mod properties;
 mod replicas;
 mod stdio;
+mod tasks;

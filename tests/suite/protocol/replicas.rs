@@ -1,7 +1,8 @@
 //! Two replicas behind nginx with TLS, set up as in examples/nginx.conf.
 
+use super::approvals::{question_in, yes};
 use super::clients::{Script, exercise};
-use crate::harness::{Client, Process, Server, Site, guests, repository, services, until};
+use crate::harness::{Client, Process, Server, Site, assert_has, guests, repository, services, until};
 use crate::suite::guest::capabilities::questions::{accept, answer};
 use futures_util::future::join_all;
 use serde_json::json;
@@ -20,9 +21,10 @@ impl Deployment {
         let [front, store, a, b] = [(); 4].map(|()| services::free_address());
         let site = Site::with(&["conformance", "faulty", "probe"]).env("KEY", "k".repeat(32)).config(&format!(
             "http.signing-key.from-env = 'KEY'
+             limits.shutdown-timeout = '5m'
              keyvalue.url = 'redis://{store}'
-             components.probe.keyvalue = true
-             components.conformance.prefix = ''"
+             components.probe = {{ keyvalue = true, confirm = ['set'] }}
+             components.conformance = {{ prefix = '', timeout = '10m', tasks.confirm_delete = 'at-once' }}"
         ));
         services::certify(&site, &front);
         let example = std::fs::read_to_string(repository().join("examples/nginx.conf")).unwrap();
@@ -86,6 +88,35 @@ async fn one_replica_goes_on_with_the_rounds_of_another() {
         answer(&replicas[1], tool, json!({}), &asked, accept(json!({ "name": "Ada" }))).await.text(),
         "Hello, Ada!"
     );
+}
+
+#[tokio::test]
+async fn an_approval_that_one_replica_has_used_is_none_to_the_other() {
+    let Deployment { replicas, .. } = &Deployment::start().await;
+    let arguments = json!({ "key": "k", "value": "v" });
+    let asked = replicas[0].call("probe_set", arguments.clone()).await;
+    answer(&replicas[1], "probe_set", arguments.clone(), &asked, yes()).await.text();
+    question_in(&answer(&replicas[0], "probe_set", arguments, &asked, yes()).await);
+}
+
+#[tokio::test]
+async fn a_task_that_one_replica_began_is_polled_answered_and_cancelled_through_the_other() {
+    let deployment = Deployment::start().await;
+    let (front, [first, second]) = (deployment.client(), &deployment.replicas[..]) else { unreachable!() };
+    let asking = first.start_task("confirm_delete", json!({ "filename": "a" })).await;
+    asking.answer(second, json!({ "confirm": true })).await;
+    assert_eq!(asking.when(&front, "completed").await.text(), "a: true");
+
+    let slow = first.start_task("slow_compute", json!({ "seconds": 500 })).await;
+    // A replica that is stopping finishes its tasks, and nginx sends all requests to the other.
+    first.process.terminate();
+    until("it to stop", async || first.get("/readyz").await.0 == 503).await;
+    assert_has(slow.ask(&front, "tasks/get").await.result(), "working");
+    slow.ask(&front, "tasks/cancel").await.result();
+    slow.when(&front, "cancelled").await;
+    let mut first = deployment.replicas.into_iter().next().unwrap();
+    assert!(first.process.exit().await.success());
+    assert!(!first.process.log().contains("gave up"));
 }
 
 #[tokio::test]

@@ -1,7 +1,7 @@
 //! `wasi:config`, which shows the same values as the environment.
 
 use crate::sandbox::CellState;
-use toolcell_core::{Remedy, text};
+use toolcell_core::{Lacking, Remedy, text};
 use wasmtime::component::{ComponentType, Linker, Lower};
 
 /// Pre-release versions match only exactly, and components in use import one or the other.
@@ -25,7 +25,7 @@ pub(super) fn link(linker: &mut Linker<CellState>) -> wasmtime::Result<()> {
             let value = state.scope().policy.settings.env.get(&key).map(|value| value.expose().to_owned());
             if value.is_none() {
                 let key = text::name(&key);
-                state.deny(format!("the variable `{key}`"), Remedy::Grant(format!("env = {{ {key:?} = \"...\" }}")));
+                state.deny(format!("the variable `{key}`"), Remedy::offer(Lacking::Variable(key)));
             }
             Ok((Ok::<_, Error>(value),))
         })?;

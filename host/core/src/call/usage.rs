@@ -1,11 +1,13 @@
 //! What a call has done beside its result: what it reached, was denied, and printed.
 
-use super::Fault;
+use super::{Fault, Lacking};
 use crate::settings::{ComponentName, Origin};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 pub const MAX_DENIALS: usize = 8;
+/// A record names this many of the files that its call has changed.
+pub const MAX_FILES_NAMED: usize = 32;
 /// This much of the end of a guest's stdout and stderr is kept for the log.
 pub const PRINTED_TAIL: usize = 4096;
 
@@ -20,7 +22,9 @@ pub struct Denial {
 /// What the operator is told of a denial, in the log alone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Remedy {
-    /// The line of config that would allow it.
+    /// `toolcell grant` can offer this.
+    Offer(Lacking),
+    /// The line of config that would allow it, which the operator has to complete.
     Grant(String),
     /// Why nothing would.
     Never(String),
@@ -30,6 +34,11 @@ impl Denial {
     /// The line that the operator reads.
     pub fn explain(&self, component: &ComponentName) -> String {
         match &self.remedy {
+            Remedy::Offer(lacking) => format!(
+                "denied {}; to allow it, run `toolcell grant {component}`, or add under [components.{component}]: {}",
+                self.request,
+                lacking.line()
+            ),
             Remedy::Grant(line) => {
                 format!("denied {}; to allow it, add under [components.{component}]: {line}", self.request)
             }
@@ -39,6 +48,10 @@ impl Denial {
 }
 
 impl Remedy {
+    pub fn offer(lacking: Lacking) -> Self {
+        Self::Offer(lacking.sanitized())
+    }
+
     pub fn grant(line: impl Into<String>) -> Self {
         Self::Grant(line.into())
     }
@@ -53,6 +66,8 @@ impl Remedy {
 pub struct Usage {
     pub peak_memory: usize,
     pub origins: Vec<Origin>,
+    /// The host's paths of what it has changed inside its grants. One more than are named tells that there are others.
+    pub files_written: Vec<String>,
     pub denials: Vec<Denial>,
     /// The last path outside every grant that the guest tried. Many runtimes try some whether they need them or not,
     /// so it counts as a denial only if the call fails.
@@ -81,7 +96,8 @@ impl UsageLog {
 
     /// Moves here what a server's instance has done of late, as that was done for this call.
     pub fn take_over(&self, instance: &Self) {
-        let Usage { origins, denials, missed_path, .. } = instance.take_usage();
+        let Usage { origins, files_written, denials, missed_path, .. } = instance.take_usage();
+        files_written.into_iter().for_each(|path| self.note_written(path));
         origins.iter().for_each(|origin| self.reach(origin));
         denials.into_iter().for_each(|Denial { request, remedy }| self.deny(request, remedy));
         missed_path.into_iter().for_each(|denial| self.miss_path(denial));
@@ -96,6 +112,13 @@ impl UsageLog {
         let origins = &mut self.usage.lock().origins;
         if !origins.contains(origin) {
             origins.push(origin.clone());
+        }
+    }
+
+    pub fn note_written(&self, path: String) {
+        let files = &mut self.usage.lock().files_written;
+        if files.len() <= MAX_FILES_NAMED && !files.contains(&path) {
+            files.push(path);
         }
     }
 

@@ -112,6 +112,12 @@ limits! {
     total_descriptors, "TOOLCELL_TOTAL_DESCRIPTORS": Count => Count = machine::descriptors_for_guests();
     /// Idle instances that are kept, servers among them (default 32)
     max_kept, "TOOLCELL_MAX_KEPT": Count => Count = Count(32);
+    /// Tasks that run, or whose results are kept (default 1000)
+    max_tasks, "TOOLCELL_MAX_TASKS": Count => Count = Count(1000);
+    /// The arguments, questions and results of those tasks (default 256MiB)
+    max_task_data, "TOOLCELL_MAX_TASK_DATA": Size => Size = Size::mib(256);
+    /// How long the result of a task is kept (default 1h)
+    task_ttl, "TOOLCELL_TASK_TTL": Time => Time = Time::seconds(3600);
     /// Worker processes at one time (default 64)
     max_workers, "TOOLCELL_MAX_WORKERS": Count => Count = Count(64);
     /// How long a worker process stays without a call (default 5m)
@@ -121,7 +127,7 @@ limits! {
     /// How long calls in flight have to finish after a signal to stop (default 20s)
     shutdown_timeout, "TOOLCELL_SHUTDOWN_TIMEOUT": Time => Time = Time::seconds(20);
 
-    /// One .wasm file (default 128MiB)
+    /// One .wasm file (default 256MiB)
     max_component, "TOOLCELL_MAX_COMPONENT": Size => Size = Size::mib(256);
     /// Time to compile one file (default 5m)
     compile_timeout, "TOOLCELL_COMPILE_TIMEOUT": Time => Time = Time::seconds(300);

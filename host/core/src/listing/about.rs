@@ -1,5 +1,6 @@
 //! What a component says of itself: words for the model, and what it would like to be granted.
 
+use crate::limits::{Size, Time};
 use crate::settings::{Allow, Origin};
 use crate::{json, text};
 use serde::{Deserialize, Serialize};
@@ -45,6 +46,8 @@ pub enum Wanted {
     Folder { path: String, write: bool },
     Calls { tools: String },
     Store,
+    Time { seconds: u32 },
+    Memory { mebibytes: u32 },
 }
 
 impl About {
@@ -107,9 +110,15 @@ impl Need {
             Wanted::Folder { path, .. } => is_plain(path) && path.starts_with('/'),
             Wanted::Calls { tools } => is_plain(tools) && tools.parse::<Allow>().is_ok(),
             Wanted::Store => true,
+            Wanted::Time { seconds } => Time::seconds((*seconds).into()).to_string().parse::<Time>().is_ok(),
+            Wanted::Memory { mebibytes } => format!("{mebibytes}MiB").parse::<Size>().is_ok(),
         };
         let need = Self { reason: text::line(&need.reason, MAX_TEXT), ..need };
-        if is_valid { Ok(need) } else { Err(format!("{said} has no valid origin, name, pattern or absolute path")) }
+        if is_valid {
+            Ok(need)
+        } else {
+            Err(format!("{said} has no valid origin, name, pattern, amount or absolute path"))
+        }
     }
 }
 
@@ -126,6 +135,8 @@ impl std::fmt::Display for Need {
             Wanted::Folder { path, write: false } => format!("a folder to read, as {path}"),
             Wanted::Calls { tools } => format!("calls of the tools {tools}, with all that those are granted"),
             Wanted::Store => "the key-value store".into(),
+            Wanted::Time { seconds } => format!("up to {} for each call", Time::seconds((*seconds).into())),
+            Wanted::Memory { mebibytes } => format!("up to {} of memory for each call", Size::mib(*mebibytes as usize)),
         };
         write!(f, "{}: {:?}", text::line(&wanted, 4 * MAX_TEXT), text::line(&self.reason, 2 * MAX_TEXT))
     }

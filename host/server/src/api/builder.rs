@@ -6,7 +6,7 @@ use super::server::{Background, Parts, Server};
 use crate::catalog::{Builder, Catalog};
 use crate::config::{Config, HostName, Http, HttpSettings, with_isolation_resolved};
 use crate::executor::Executors;
-use crate::invoke::{AuditLog, Invoker};
+use crate::invoke::{Invoker, Trail};
 use crate::mcp::McpServer;
 use crate::servers::{ServerLister, ServerStarter};
 use crate::services::SharedServices;
@@ -113,7 +113,7 @@ fn start(
     tokio::runtime::Handle::try_current().context("a server must be started inside a tokio runtime")?;
     let (supervisor, limits) = (Supervisor::default(), config.limits.clone());
     let sweep = std::thread::Builder::new().spawn(sweep_scratch_folders)?;
-    let audit = config.audit.as_ref().map(|audit| AuditLog::open(audit, &limits, &supervisor)).transpose()?;
+    let trail = Trail::open(&config, &supervisor)?;
     let (builder, totals) = (Arc::new(Builder::new(program, &limits, &supervisor)?), Arc::new(Totals::new(&limits)));
     let configs = tokio::sync::watch::Sender::new(Arc::new(config));
     let (slow_lane, slow_runtime) = SlowLane::start(toolcell_cell::tear_down_last_instance)?;
@@ -129,14 +129,14 @@ fn start(
             return Err(error);
         }
     };
-    let invoker = Invoker::start(catalog.clone(), &builder, (executors, starter), totals, audit.clone(), &supervisor);
+    let invoker = Invoker::start(catalog.clone(), &builder, (executors, starter), totals, trail.clone(), &supervisor);
     let core = McpServer::start(catalog, invoker, limits, http.signing_key.clone(), slow_lane, supervisor);
     let background = Some(Background { slow_runtime, sweep, export });
     Ok(Server(Arc::new(Parts {
         ended: Default::default(),
         core,
         http,
-        audit,
+        trail,
         background: background.into(),
         _components: folder,
     })))

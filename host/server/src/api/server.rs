@@ -2,7 +2,7 @@
 
 use crate::config::{Caller, Http};
 use crate::front::{http, stdio};
-use crate::invoke::AuditLog;
+use crate::invoke::Trail;
 use crate::mcp::{Exchange, McpServer};
 use crate::services::ScratchFolder;
 use crate::telemetry::Export;
@@ -20,7 +20,6 @@ use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-const AUDIT_PATIENCE: Duration = Duration::from_secs(5);
 /// The slow lane has this long to drop its tasks. A thread may be stuck in a read of a stalled mount.
 const TEARDOWN: Duration = Duration::from_millis(250);
 
@@ -33,7 +32,7 @@ pub(super) struct Parts {
     pub(super) http: Http,
     /// Ends the direct calls that are left when the server shuts down.
     pub(super) ended: CancellationToken,
-    pub(super) audit: Option<AuditLog>,
+    pub(super) trail: Trail,
     /// It is taken when the server shuts down.
     pub(super) background: Mutex<Option<Background>>,
     /// Holds the components that came as bytes.
@@ -169,10 +168,7 @@ impl Server {
             sweep.join().is_ok()
         };
         let has_swept = tokio::task::spawn_blocking(end_threads).await?;
-        if let Some(audit) = &self.0.audit {
-            let flushed = tokio::time::timeout(AUDIT_PATIENCE, audit.flush()).await;
-            flushed.context("the last records could not be written to the audit file")?;
-        }
+        self.0.trail.flush().await?;
         ensure!(has_swept && !self.0.core.supervisor().has_failed(), "stopped, because a background task died");
         Ok(())
     }

@@ -3,7 +3,7 @@
 use super::Build;
 use super::template::Template;
 use crate::apps;
-use crate::config::Settings;
+use crate::config::{Settings, ToolPattern};
 use crate::schema::Tool;
 use crate::services::{FileSetup, FileTurns, Home, InstanceFiles, about_folders};
 use std::sync::Arc;
@@ -120,7 +120,7 @@ impl Component {
         };
         let templates: Vec<_> = templates.into_iter().filter_map(parse).collect();
         let tools = tools.into_iter().filter_map(Tool::new).collect();
-        Self {
+        let mut component = Self {
             prefix: prefix_of(&policy.name, &settings).to_owned(),
             settings,
             policy,
@@ -138,7 +138,22 @@ impl Component {
             has_pages,
             templates,
             notes,
-        }
+        };
+        component.notes.extend(component.idle_patterns());
+        component
+    }
+
+    /// An operator may have either of a tool's names in mind, and `confirm` must not miss it for that.
+    pub(super) fn has_tool_matching(&self, index: usize, pattern: &ToolPattern) -> bool {
+        pattern.matches(self.tools[index].name()) || pattern.matches(&self.key(List::Tools, index))
+    }
+
+    /// A note for each pattern that has no effect, as it may be misspelt.
+    fn idle_patterns(&self) -> Vec<String> {
+        let confirm = self.settings.confirm.iter().map(|pattern| ("confirm", pattern));
+        let patterns = confirm.chain(self.settings.tasks.keys().map(|pattern| ("tasks", pattern)));
+        let idle = patterns.filter(|(_, it)| !(0..self.tools.len()).any(|index| self.has_tool_matching(index, it)));
+        idle.map(|(key, pattern)| format!("`{key}` has `{}`, which matches none of its tools", pattern.0)).collect()
     }
 
     /// How long an instance that takes one call at a time is kept for its caller.

@@ -267,14 +267,17 @@ impl Loader {
         let (mut components, mut loading, mut set_aside) = (Vec::new(), Vec::new(), Vec::new());
         for (name, state) in &mut self.tracked {
             let settings = self.settings.config.settings(name);
-            problems.extend(state.failure.clone());
-            if let Some(why) = &settings.set_aside {
-                problems.push(format!("`{name}` is not served: {why}"));
+            let mut put_aside = |why: &str| {
                 set_aside.push(SetAside {
                     name: name.clone(),
                     prefix: prefix_of(name, settings).into(),
-                    why: why.clone(),
-                });
+                    why: why.into(),
+                })
+            };
+            problems.extend(state.failure.clone());
+            if let Some(why) = &settings.set_aside {
+                problems.push(format!("`{name}` is not served: {why}"));
+                put_aside(why);
                 continue;
             }
             if let Some(lacking) =
@@ -285,10 +288,12 @@ impl Loader {
                     is_news
                         .then(|| format!("`{name}` is not served: it is to run in a confined process, but {lacking}")),
                 );
+                put_aside("it is to run in a confined process, which this machine cannot make");
+            } else if state.failure.is_some() && state.build.is_none() {
+                put_aside("its file has failed to load; toolcell's log says why");
             } else if let Some(why) = &state.unlisted {
                 problems.push(format!("`{name}` is not served: {why}"));
-                let why = "it did not start with its settings; toolcell's log has what it said".into();
-                set_aside.push(SetAside { name: name.clone(), prefix: prefix_of(name, settings).into(), why });
+                put_aside("it did not start with its settings; toolcell's log has what it said");
             } else if let (None, None, Some(build)) = (&state.component, &state.being_listed, &state.build) {
                 match pinned_listing(self.settings.lock.as_ref(), &self.settings.config.signatures, name, build) {
                     Ok(pinned) => {
@@ -307,7 +312,10 @@ impl Loader {
                             state.component = Some(component);
                         }
                     }
-                    Err(why) => problems.push(format!("{} is not served: {why}", shown(&build.path))),
+                    Err(why) => {
+                        problems.push(format!("{} is not served: {why}", shown(&build.path)));
+                        put_aside(why);
+                    }
                 }
             }
             if let Some(component) = &state.component {
@@ -317,6 +325,11 @@ impl Loader {
                 loading.push(prefix_of(name, settings).to_owned());
             }
         }
+        set_aside.extend(self.found.contested.keys().map(|name| SetAside {
+            name: name.clone(),
+            prefix: prefix_of(name, self.settings.config.settings(name)).into(),
+            why: "two files come to its name".into(),
+        }));
         let names = self.found.files.keys().chain(self.found.contested.keys());
         let prefixes: Vec<_> = names.map(|name| (name, prefix_of(name, self.settings.config.settings(name)))).collect();
         for name in

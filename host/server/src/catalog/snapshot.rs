@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use tokio::sync::OnceCell;
 use toolcell_cell::Kind;
+use toolcell_cell::kinds::command::GENERIC_TOOL;
 use toolcell_core::{ComponentName, List, text};
 
 #[derive(Default)]
@@ -37,11 +38,12 @@ pub(crate) struct Snapshot {
     search: OnceCell<SearchIndex>,
 }
 
-/// A component that is not served, as its section of the config names something that is not there.
+/// A component whose file is there, and that is not served.
 #[derive(Clone)]
-pub(crate) struct SetAside {
+pub(super) struct SetAside {
     pub name: ComponentName,
     pub prefix: String,
+    /// A caller reads this, so the path of the file is not in it.
     pub why: String,
 }
 
@@ -133,12 +135,15 @@ impl Snapshot {
         self.claims.resolve(uri).or_else(|| Some((self.unlisted_pages.get(uri)?, Vec::new())))
     }
 
-    /// The component that would have a tool or a prompt of this listed name, if it were served.
-    pub(crate) fn set_aside_for(&self, name: &str) -> Option<&SetAside> {
-        self.set_aside
-            .iter()
-            .filter(|it| it.prefix.is_empty() || falls_under(name, &it.prefix))
-            .max_by_key(|it| it.prefix.len())
+    /// Says why nothing has this listed name, if that is for a component that is set aside and that `may_use` covers.
+    pub(crate) fn why_set_aside(&self, name: &str, may_use: impl Fn(&ComponentName, &str) -> bool) -> Option<String> {
+        let may_have_it = |it: &&SetAside| it.prefix.is_empty() || falls_under(name, &it.prefix);
+        let SetAside { name: owner, prefix, why } =
+            self.set_aside.iter().filter(may_have_it).max_by_key(|it| it.prefix.len())?;
+        let own_name =
+            name.strip_prefix(&format!("{prefix}_")).unwrap_or(if name == prefix { GENERIC_TOOL } else { name });
+        let (name, why) = (text::name(name), text::line(why, 1000));
+        may_use(owner, own_name).then(|| format!("`{name}` cannot be used now, as `{owner}` is not served: {why}"))
     }
 
     /// Whether another component has a claim to `uri` that `owner` does not beat.

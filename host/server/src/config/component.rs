@@ -6,8 +6,9 @@ use super::flaw::Absences;
 use super::folder::{self, FolderEntry};
 use super::isolation::with_isolation_resolved;
 use super::secret::read_secret;
+use super::tool_pattern::Confirm;
 use super::variable::{self, Variable};
-use super::{Folder, HttpGrant, Key, SecretHeader};
+use super::{Folder, HttpGrant, Key, SecretHeader, TaskMode, ToolPattern};
 use anyhow::{Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -32,6 +33,10 @@ pub(super) struct Section {
     prompts: Option<Vec<String>>,
     /// Offer only these resources and templates, by their names or URIs.
     resources: Option<Vec<String>>,
+    /// Tools that run only after the user has approved the call, such as ["delete_*"]; true for all.
+    confirm: Option<Confirm>,
+    /// When the calls of some tools become tasks, such as { render = "at-once" }.
+    tasks: BTreeMap<ToolPattern, TaskMode>,
     /// Whether a WASI command is an MCP server on stdio, in place of what toolcell finds: "server" or "command".
     kind: Option<ProgramKind>,
     /// The arguments of a server. `${NAME}` stands for a variable of the host's.
@@ -178,6 +183,8 @@ pub struct Settings {
     pub tools: Option<Vec<String>>,
     pub prompts: Option<Vec<String>>,
     pub resources: Option<Vec<String>>,
+    pub confirm: Vec<ToolPattern>,
+    pub tasks: BTreeMap<ToolPattern, TaskMode>,
     pub description: Option<String>,
     pub folders: Vec<Folder>,
     pub http: Vec<HttpGrant>,
@@ -254,6 +261,8 @@ impl Section {
             tools: self.tools.clone(),
             prompts: self.prompts.clone(),
             resources: self.resources.clone(),
+            confirm: self.confirm.as_ref().map(Confirm::patterns).unwrap_or_default(),
+            tasks: self.tasks.clone(),
             description: self.description.clone(),
             folders,
             secrets,
@@ -318,7 +327,8 @@ impl Section {
             .chain(self.page_permissions.iter().map(|permission| format!("{} for pages", permission.key())))
             .chain(flags.into_iter().filter(|(granted, _)| *granted).map(|(_, name)| name.into()))
             .collect();
-        Settings { unresolved_grants, kind: self.kind(), ..Settings::within(self.limits_within(limits)) }
+        let prefix = self.prefix.as_ref().map(|prefix| prefix.get().clone());
+        Settings { unresolved_grants, prefix, kind: self.kind(), ..Settings::within(self.limits_within(limits)) }
     }
 
     fn limits_within(&self, of_host: &Limits) -> Limits {

@@ -27,3 +27,9 @@ fn absolute_variable(name: &str) -> Option<PathBuf> {
 pub fn servers_folder(component: &toolcell_core::ComponentName) -> Option<PathBuf> {
     Some(data_dir()?.join("servers").join(component.as_str()))
 }
+
+/// The two files of the record of calls that is kept without `[audit]`, the older first.
+pub fn record_files() -> Option<[PathBuf; 2]> {
+    let folder = data_dir()?.join("record");
+    Some(["calls.1.jsonl", "calls.jsonl"].map(|name| folder.join(name)))
+}

@@ -94,6 +94,17 @@ impl Folder {
         Ok(self)
     }
 
+    /// What an entry of `fs` with this `host` and `guest` grants, in the config at `config`.
+    pub fn of_entry(config: &Path, host: &str, guest: Option<&str>) -> Result<Self> {
+        let entry = FolderEntry { host: host.into(), guest: guest.map(String::from), write: false, hide: Vec::new() };
+        entry.resolve(&Source::new(config, ""))
+    }
+
+    /// Its absolute path on the host.
+    pub fn host(&self) -> &Path {
+        &self.host
+    }
+
     /// The path at which the guest sees it.
     pub fn guest(&self) -> &str {
         &self.guest

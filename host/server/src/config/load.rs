@@ -40,6 +40,8 @@ struct Document {
     signatures: signatures::Section,
     keyvalue: Option<At<StoreSection>>,
     audit: Option<Audit>,
+    /// Whether calls are recorded in the user's data folder where there is no `[audit]` (default true).
+    record: Option<bool>,
 }
 
 /// A JSON Lines file with one record for each call.
@@ -81,6 +83,8 @@ pub struct Config {
     pub signatures: Signatures,
     pub store: Store,
     pub audit: Option<Audit>,
+    /// Whether calls go into the user's own record, where there is no audit file.
+    pub keeps_record: bool,
     pub components: BTreeMap<ComponentName, Arc<Settings>>,
     /// Whether any of them has `keep`.
     pub(crate) keeps_instances: bool,
@@ -132,6 +136,8 @@ impl Config {
         let (mut config, _) = Self::read(Inputs { tools, ..Inputs::default() }, &Source::default(), None)?;
         config.unlisted = Arc::new(Settings::within(limits.clone()));
         config.limits = limits;
+        // A program that embeds the server has not asked for files in its user's folders.
+        config.keeps_record = false;
         config.components = components.into_iter().map(|(name, (_, settings))| (name, Arc::new(settings))).collect();
         config.store = Store::Sqlite(store.or_else(directories::default_store));
         config.finish()?;
@@ -236,6 +242,7 @@ impl Config {
             secret_files: secret_files.into_iter().collect(),
             signatures: running.map_or_else(|| document.signatures.resolve(source), |it| Ok(it.signatures.clone()))?,
             audit: document.audit.map(|audit| Audit { path: source.resolve(&audit.path), ..audit }),
+            keeps_record: document.record.unwrap_or(true),
             unlisted: Arc::new(Settings::within(limits.clone())),
             instructions: document.instructions,
             inputs,

@@ -40,6 +40,13 @@ pub(super) fn settings(good: &Settings, edit: &Settings) -> Settings {
         tools: lists(&good.tools, &edit.tools, in_both),
         prompts: lists(&good.prompts, &edit.prompts, in_both),
         resources: lists(&good.resources, &edit.resources, in_both),
+        confirm: good
+            .confirm
+            .iter()
+            .chain(edit.confirm.iter().filter(|it| !good.confirm.contains(it)))
+            .cloned()
+            .collect(),
+        tasks: good.tasks.clone(),
         description: good.description.clone(),
         folders,
         http: pairs(&good.http, &edit.http, |one, other| {

@@ -101,6 +101,8 @@ impl Config {
         }
         self.fixed = running.fixed.clone();
         self.audit = running.audit.clone();
+        unapplied.extend((self.keeps_record != running.keeps_record).then(|| "record".to_owned()));
+        self.keeps_record = running.keeps_record;
         // Where no watcher tells that a file is half written, it lacks sections, and that must not take a wall away.
         for (name, _) in running.components.iter().filter(|(_, it)| it.limits().isolation == Isolation::Process) {
             if self.settings(name).limits().isolation == Isolation::Shared && self.limits.isolation == Isolation::Shared

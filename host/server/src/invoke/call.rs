@@ -53,9 +53,27 @@ pub(crate) struct Call {
     pub input: Input,
     /// What earlier rounds have found out, if the caller brings that along.
     pub answers: Option<Arc<Answers>>,
+    pub approval: Approval,
     pub peer: Arc<dyn Peer>,
     /// Its place among the caller's requests, if a kept instance could get them in the wrong order.
     pub arrival: Option<Arrival>,
+}
+
+/// What the user has said of this very call, in an earlier round.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Approval {
+    Unasked,
+    Given,
+    Declined,
+}
+
+/// Each case completes a sentence that starts with the tool's name.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Unapproved {
+    #[error("was not run, as the user has not approved this call")]
+    Declined,
+    #[error("was not run: it needs the user's approval, but {0}")]
+    CannotAsk(String),
 }
 
 /// Each with the key that its answer goes under.
@@ -67,9 +85,11 @@ pub(crate) trait Peer: ClientLink {
     fn backlog(&self) -> Option<BoxFuture<'_, ()>>;
     /// The call has a slot, so it will not be turned away as busy.
     fn admitted(&self);
-    /// The peer of a call that this peer's call makes. It passes on logs and changes, and can be asked nothing.
+    /// The peer of a call that this peer's call makes. It passes on logs and changes, and no question of the guest's.
     fn for_nested(&self, component: &Arc<Component>) -> Arc<dyn Peer>;
     fn ask(&self, questions: Questions) -> BoxFuture<'_, Result<Asked, Unanswered>>;
+    /// The host's own question. It may be put for a nested call too, where the outer one need not end for that.
+    fn ask_for_approval(&self, question: Questions) -> BoxFuture<'_, Result<Asked, Unanswered>>;
 }
 
 pub(crate) enum Asked {
@@ -99,6 +119,8 @@ pub(crate) enum CallOutcome {
     InputRequired {
         questions: Questions,
         answers: Answers,
+        /// Whether the question is the host's own, so that no guest has run yet.
+        awaits_approval: bool,
     },
 }
 
@@ -116,6 +138,7 @@ pub(crate) enum CallError {
     BadArguments(String),
     Failed(Failure),
     Unanswered(Unanswered),
+    Unapproved(Unapproved),
     Fault(Box<Incident>),
 }
 

@@ -11,8 +11,10 @@ use super::record::Record;
 use super::round::Round;
 use super::server_instances::ServerInstances;
 use super::summary::Ending;
+use super::trail::Line;
 use super::{
-    Arrival, Asked, AuditLog, Call, CallError, CallInfo, CallOutcome, Finished, Parent, questions, result_check,
+    Approval, Arrival, Asked, Call, CallError, CallInfo, CallOutcome, Finished, Parent, Trail, approval, questions,
+    result_check,
 };
 use crate::catalog::{Builder, Catalog, Component};
 use crate::config::Caller;
@@ -20,14 +22,14 @@ use crate::executor::{Eviction, Executors};
 use crate::outcome::RoundOutcome;
 use crate::schema::CheckerPool;
 use crate::servers::ServerStarter;
-use crate::services::{NestedCalls, RoundServices, SharedServices};
+use crate::services::{Ledger, NestedCalls, RoundServices, SharedServices};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Either};
 use parking_lot::Mutex;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use toolcell_cell::Kind;
 use toolcell_core::{Answers, CallScope, GuestError, ServerInput, Supervisor, Totals, Usage};
 use tracing::{Instrument, Span};
@@ -48,7 +50,7 @@ pub(crate) struct Invoker {
     pub(super) servers: ServerInstances,
     pub(super) follow_ups: FollowUps,
     metrics: Option<Metrics>,
-    audit: Option<AuditLog>,
+    trail: Trail,
 }
 
 impl Invoke for Invoker {
@@ -67,7 +69,7 @@ impl Invoker {
         builder: &Builder,
         (executors, starter): (Arc<Executors>, ServerStarter),
         totals: Arc<Totals>,
-        audit: Option<AuditLog>,
+        trail: Trail,
         supervisor: &Supervisor,
     ) -> Arc<Self> {
         let mut configs = catalog.configs();
@@ -94,7 +96,7 @@ impl Invoker {
             catalog,
             services,
             totals,
-            audit,
+            trail,
         })
     }
 
@@ -135,6 +137,30 @@ impl Invoker {
         work.instrument(span_of(&info)).await
     }
 
+    /// Charges and records a search, which enters no guest. `is_valid` says whether its arguments could be read.
+    pub(crate) async fn search<T>(
+        &self,
+        caller: &Caller,
+        (arguments, is_valid): (Option<&str>, bool),
+        search: impl Future<Output = T>,
+    ) -> Result<T, CallError> {
+        let (started, place) = (Instant::now(), self.trail.reserve().await.ok_or(CallError::Unrecorded)?);
+        let found = match self.charge_rate(caller) {
+            Ok(()) => Ok(search.await),
+            Err(refusal) => Err(refusal),
+        };
+        let ending =
+            found.as_ref().map_or_else(Ending::of_error, |_| if is_valid { Ending::Ok } else { Ending::Invalid });
+        if let Some(receipt) = place.write(|| Line::of_search(caller, ending, started.elapsed()), arguments) {
+            receipt.await.map_err(|_| CallError::Unrecorded)?;
+        }
+        found
+    }
+
+    pub(crate) fn ledger(&self) -> Ledger {
+        self.services.ledger()
+    }
+
     /// A search counts too, and so does a call of what does not exist, or the rate would tell it from a forbidden one.
     pub(crate) fn charge_rate(&self, caller: &Caller) -> Result<(), CallError> {
         self.rates.admit(&caller.id).map_err(|(rate, wait)| CallError::Throttled(rate, wait))
@@ -163,9 +189,7 @@ impl Invoker {
     }
 
     pub(crate) async fn reopen_audit_file(&self) {
-        if let Some(audit) = &self.audit {
-            audit.reopen().await;
-        }
+        self.trail.reopen().await;
     }
 
     /// The metrics in Prometheus's text format.
@@ -189,12 +213,9 @@ impl Invoker {
         info: &'a CallInfo,
         metrics: Option<&'a Metrics>,
     ) -> Option<Record<'a>> {
-        let audit = match &self.audit {
-            Some(audit) => Some(audit.reserve().await?),
-            None => None,
-        };
+        let place = self.trail.reserve().await?;
         let scope = CallScope::new(info.item.component.policy.clone(), info.caller.id.clone());
-        Some(Record::new(info, scope, metrics, audit))
+        Some(Record::new(info, scope, metrics, place))
     }
 
     fn authorize(&self, info: &CallInfo) -> Result<(), CallError> {
@@ -214,6 +235,14 @@ impl Invoker {
         mut arrival: Option<Arrival>,
         record: &Record<'_>,
     ) -> Result<CallOutcome, CallError> {
+        if call.approval != Approval::Given && (call.approval == Approval::Declined || call.info.item.needs_approval())
+        {
+            // The caller's later calls must not wait for a person.
+            arrival = None;
+            if let Some(deferred) = Box::pin(approval::obtain(call)).await? {
+                return Ok(deferred);
+            }
+        }
         let scope = &record.scope;
         let mut answers = call.answers.clone();
         loop {
@@ -233,7 +262,9 @@ impl Invoker {
             open.settle();
             match asked {
                 Asked::Answered(new) => so_far.by_key.extend(new),
-                Asked::Deferred(questions) => return Ok(CallOutcome::InputRequired { questions, answers: so_far }),
+                Asked::Deferred(questions) => {
+                    return Ok(CallOutcome::InputRequired { questions, answers: so_far, awaits_approval: false });
+                }
             }
             answers = Some(Arc::new(so_far));
         }

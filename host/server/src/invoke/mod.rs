@@ -1,11 +1,11 @@
 //! One call, from the caller's rights to its audit record.
 //!
 //! A [`Call`] owns all that it needs, so it may come from anywhere. [`Invoker::invoke`] is its whole way: rights, rate,
-//! one memory account, a slot and a deadline for each round of input, and then the log, the metrics and the audit trail.
+//! approval, one memory account, a slot and a deadline for each round of input, and then the log, the metrics and the audit trail.
 
 mod admission;
+mod approval;
 mod arrivals;
-mod audit;
 mod call;
 mod follow_up;
 mod invoker;
@@ -22,14 +22,17 @@ mod round;
 mod server_call;
 mod server_instances;
 mod summary;
+mod trail;
 
 pub(crate) use admission::Busy;
+pub(crate) use approval::take_approval;
 pub(crate) use arrivals::Arrival;
-pub(crate) use audit::AuditLog;
 pub(crate) use call::{
-    Asked, Call, CallError, CallInfo, CallOutcome, Finished, Incident, Parent, Peer, Questions, Unanswered,
+    Approval, Asked, Call, CallError, CallInfo, CallOutcome, Finished, Incident, Parent, Peer, Questions, Unanswered,
+    Unapproved,
 };
 pub(crate) use invoker::Invoker;
 pub(crate) use questions::{MAX_ROUND_BYTES, may_ask};
+pub(crate) use trail::Trail;
 
 pub use reader::read_returned;

@@ -1,6 +1,6 @@
 //! The calls that a tool makes of other tools. Each takes the whole way of any call, as the same caller.
 
-use super::{Call, CallError, CallInfo, CallOutcome, Finished, Parent, Peer};
+use super::{Approval, Call, CallError, CallInfo, CallOutcome, Finished, Parent, Peer, Unapproved};
 use crate::catalog::{Catalog, Item};
 use crate::config::Caller;
 use crate::outcome::{Complete, Failure};
@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use toolcell_core::json::{self, Extent, SharedText};
 use toolcell_core::services::tools::{ToolAnswer, ToolError, ToolErrorKind, ToolRequest};
-use toolcell_core::{Allow, CallScope, Input, List, Remedy, lane, text};
+use toolcell_core::{Allow, CallScope, ComponentName, Input, Lacking, List, Remedy, lane, text};
 
 /// The way back into the invoker, which makes a [`Nested`] for each call that may have one.
 pub(super) trait Invoke: Send + Sync {
@@ -120,8 +120,8 @@ impl Nested {
         let item = self.catalog.find(List::Tools, name, &self.caller).await.ok_or_else(|| self.miss(name))?;
         if !self.is_granted(&item) {
             if self.caller.may_use(item.owner(), item.name()) {
-                let line = format!("calls = [\"{}/{}\"]", item.owner(), text::name(item.name()));
-                self.scope().usage.deny(format!("calling `{}`", text::name(name)), Remedy::Grant(line));
+                let lacking = Lacking::Calls(format!("{}/{}", item.owner(), item.name()));
+                self.scope().usage.deny(format!("calling `{}`", text::name(name)), Remedy::offer(lacking));
             }
             return Err(self.miss(name));
         }
@@ -141,6 +141,7 @@ impl Nested {
             info,
             input: Input::Tool(arguments),
             answers: None,
+            approval: Approval::Unasked,
             arrival: None,
             peer: self.peer.for_nested(&item.component),
         };
@@ -173,6 +174,8 @@ impl Nested {
             }
             CallError::Failed(Failure::NotFound) => self.not_found(name),
             CallError::Unanswered(_) => cannot_ask(name),
+            CallError::Unapproved(why @ Unapproved::Declined) => ToolErrorKind::Failed.with(format!("`{name}` {why}")),
+            CallError::Unapproved(why) => ToolErrorKind::InputRequired.with(format!("`{name}` {why}")),
             CallError::Fault(incident) => {
                 ToolErrorKind::Fault.with(format!("`{name}` {} (incident {})", incident.fault, incident.id))
             }
@@ -187,6 +190,12 @@ impl Nested {
     /// What may not be called looks the same as what does not exist.
     fn not_found(&self, name: &str) -> ToolError {
         let snapshot = self.catalog.now_for(&self.caller);
+        let may_call = |owner: &ComponentName, tool: &str| {
+            self.caller.may_use(owner, tool) && self.granted.iter().any(|pattern| pattern.matches(owner, tool))
+        };
+        if let Some(why) = snapshot.why_set_aside(name, may_call) {
+            return ToolErrorKind::NotFound.with(why);
+        }
         let callable = snapshot.list(List::Tools).iter().filter(|(_, item)| self.is_callable(item));
         let hint = text::nearest(name, callable.map(|(name, _)| name.as_str()))
             .map(|meant| format!("; did you mean `{meant}`?"));

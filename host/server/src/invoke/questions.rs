@@ -4,7 +4,7 @@ use super::{Asked, CallError, Peer, Unanswered};
 use crate::config::{QuestionGrants, Settings};
 use crate::outcome::{InputRequired, Question};
 use serde_json::Value;
-use toolcell_core::{Answers, CallScope, Denial, Fault, FaultKind, Origin, Remedy, lane, text};
+use toolcell_core::{Answers, CallScope, Denial, Fault, FaultKind, Lacking, Origin, Remedy, lane, text};
 
 /// The most that a guest's state may hold, and also the client's answers in one round.
 pub(crate) const MAX_ROUND_BYTES: usize = 4 << 20;
@@ -59,11 +59,13 @@ pub(super) async fn ask(
 }
 
 fn permit(question: &mut Question, granted: &QuestionGrants) -> Result<(), Denial> {
-    let deny = |request: &str, line: &str| Err(Denial { request: request.into(), remedy: Remedy::grant(line) });
+    let deny = |request: &str, remedy| Err(Denial { request: request.into(), remedy });
     match question {
-        Question::Form(_) if !granted.forms => deny("asking the user a question", "elicitation = true"),
-        Question::Sampling(_) if !granted.sampling => deny("using the client's model", "sampling = true"),
-        Question::Roots if !granted.roots => deny("seeing the client's roots", "roots = true"),
+        Question::Form(_) if !granted.forms => deny("asking the user a question", Remedy::grant("elicitation = true")),
+        Question::Sampling(_) if !granted.sampling => {
+            deny("using the client's model", Remedy::offer(Lacking::Sampling))
+        }
+        Question::Roots if !granted.roots => deny("seeing the client's roots", Remedy::offer(Lacking::Roots)),
         Question::Sampling(params) => {
             // This member would have the client add other components' and servers' context to the prompt.
             params.as_object_mut().map(|params| params.shift_remove("includeContext"));
@@ -82,7 +84,7 @@ fn permit_url(text: &mut Value, granted: &[Origin]) -> Result<(), Denial> {
     };
     if !granted.iter().any(|allowed| allowed.covers(&origin)) {
         let origin = text::line(&origin.to_string(), 300);
-        let remedy = Remedy::Grant(format!("open-urls = [\"{origin}\"]"));
+        let remedy = Remedy::offer(Lacking::OpenUrl(origin.clone()));
         return Err(Denial { request: format!("sending the user to {origin}"), remedy });
     }
     // The client gets the URL as it was checked, so that its parser cannot read another host out of it.

@@ -1,8 +1,8 @@
-//! What the operator learns of each call, however it ends: log lines, metrics and an audit record.
+//! What the operator learns of each call, however it ends: log lines, metrics and a line in the trail.
 
-use super::audit::AuditPermit;
 use super::metrics::Metrics;
-use super::summary::{Ending, Summary};
+use super::summary::{Ending, Summary, millis};
+use super::trail::{Line, Place};
 use super::{CallError, CallInfo, CallOutcome, Incident, Parent};
 use opentelemetry::KeyValue;
 use std::sync::Arc;
@@ -18,9 +18,9 @@ pub(super) struct Record<'a> {
     info: &'a CallInfo,
     started: Instant,
     metrics: Option<&'a Metrics>,
-    audit: Option<AuditPermit>,
+    /// This is taken when the record is closed.
+    place: Option<Place<'a>>,
     receipt: Option<oneshot::Receiver<()>>,
-    is_closed: bool,
 }
 
 impl<'a> Record<'a> {
@@ -28,7 +28,7 @@ impl<'a> Record<'a> {
         info: &'a CallInfo,
         scope: Arc<CallScope>,
         metrics: Option<&'a Metrics>,
-        audit: Option<AuditPermit>,
+        place: Place<'a>,
     ) -> Self {
         let as_parent = (!info.item.component.settings.calls.is_empty()).then(|| {
             Arc::new(Parent {
@@ -38,7 +38,7 @@ impl<'a> Record<'a> {
                 calls_made: 0.into(),
             })
         });
-        Self { scope, as_parent, info, started: Instant::now(), metrics, audit, receipt: None, is_closed: false }
+        Self { scope, as_parent, info, started: Instant::now(), metrics, place: Some(place), receipt: None }
     }
 
     pub(super) fn close(&mut self, outcome: &Result<CallOutcome, CallError>) -> Usage {
@@ -66,12 +66,12 @@ impl<'a> Record<'a> {
     }
 
     fn report(&mut self, ending: Ending, incident: Option<&Incident>, usage: &Usage) {
-        self.is_closed = true;
+        let Some(place) = self.place.take() else { return };
         let summary = Summary {
             info: self.info,
             id: self.as_parent.as_ref().map(|call| call.id.as_str()),
             ending,
-            incident: incident.map(|incident| incident.id.as_str()),
+            incident,
             usage,
             elapsed: self.started.elapsed(),
         };
@@ -83,15 +83,13 @@ impl<'a> Record<'a> {
         if let Some(metrics) = self.metrics {
             metrics.observe(&summary);
         }
-        if let Some(audit) = self.audit.take() {
-            self.receipt = Some(audit.write(&summary));
-        }
+        self.receipt = place.write(|| Line::of_call(&summary), self.info.arguments.as_ref().map(|json| json.get()));
     }
 }
 
 impl Drop for Record<'_> {
     fn drop(&mut self) {
-        if !self.is_closed {
+        if self.place.is_some() {
             self.close_as(if std::thread::panicking() { Ending::Fault(FaultKind::Host) } else { Ending::Cancelled });
         }
     }
@@ -104,7 +102,7 @@ fn span_attributes(summary: &Summary) -> Vec<KeyValue> {
         KeyValue::new("toolcell.outcome", ending.as_str()),
     ];
     attributes.extend(info.caller.id.clone().map(|caller| KeyValue::new("toolcell.caller", caller)));
-    attributes.extend(summary.incident.map(|incident| KeyValue::new("toolcell.incident", incident.to_owned())));
+    attributes.extend(summary.incident.map(|incident| KeyValue::new("toolcell.incident", incident.id.clone())));
     if let Ending::Fault(kind) = ending {
         attributes.push(KeyValue::new("toolcell.fault.kind", kind.as_str()));
     }
@@ -128,14 +126,14 @@ fn log_usage(summary: &Summary) {
     // A fault's line has had the end of stderr already.
     let stderr = printed(&summary.usage.stderr).filter(|_| summary.incident.is_none());
     if stdout.is_some() || stderr.is_some() {
-        tracing::info!(incident = summary.incident, stdout, stderr, "the guest printed");
+        tracing::info!(incident = summary.incident.map(|it| it.id.as_str()), stdout, stderr, "the guest printed");
     }
     let outcome = summary.ending.as_str();
     // A line for every call would cost more than the call. One that is traced has asked for it.
     if summary.info.traceparent.is_some() {
-        tracing::info!(outcome, millis = summary.millis(), "call");
+        tracing::info!(outcome, millis = millis(summary.elapsed), "call");
     } else {
-        tracing::debug!(outcome, millis = summary.millis(), "call");
+        tracing::debug!(outcome, millis = millis(summary.elapsed), "call");
     }
 }
 

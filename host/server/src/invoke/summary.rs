@@ -1,6 +1,6 @@
 //! What is known of a call once it has ended.
 
-use super::{CallError, CallInfo, CallOutcome};
+use super::{CallError, CallInfo, CallOutcome, Incident};
 use std::time::Duration;
 use toolcell_core::{FaultKind, Usage};
 
@@ -9,7 +9,7 @@ pub(super) struct Summary<'a> {
     /// A call has one if it may make others.
     pub(super) id: Option<&'a str>,
     pub(super) ending: Ending,
-    pub(super) incident: Option<&'a str>,
+    pub(super) incident: Option<&'a Incident>,
     pub(super) usage: &'a Usage,
     pub(super) elapsed: Duration,
 }
@@ -24,6 +24,8 @@ pub(super) enum Ending {
     /// The request was refused for its form before a guest started.
     Invalid,
     Forbidden,
+    /// It needed a person's approval, and has not got it.
+    Unapproved,
     Throttled,
     Busy,
     Cancelled,
@@ -43,6 +45,7 @@ impl Ending {
     pub(super) fn of_error(error: &CallError) -> Self {
         match error {
             CallError::Forbidden | CallError::LacksScope(_) => Self::Forbidden,
+            CallError::Unapproved(_) => Self::Unapproved,
             CallError::Throttled(..) => Self::Throttled,
             CallError::Busy(_) | CallError::Unrecorded => Self::Busy,
             CallError::BadArguments(_) => Self::Invalid,
@@ -58,6 +61,7 @@ impl Ending {
             Self::InputRequired => "input_required",
             Self::Invalid => "invalid",
             Self::Forbidden => "forbidden",
+            Self::Unapproved => "unapproved",
             Self::Throttled => "throttled",
             Self::Busy => "busy",
             Self::Cancelled => "cancelled",
@@ -66,8 +70,6 @@ impl Ending {
     }
 }
 
-impl Summary<'_> {
-    pub(super) fn millis(&self) -> f64 {
-        self.elapsed.as_micros() as f64 / 1000.0
-    }
+pub(super) fn millis(time: Duration) -> f64 {
+    time.as_micros() as f64 / 1000.0
 }

@@ -4,12 +4,20 @@
 
 use serde::Serialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use toolcell_core::json::plain_length;
 
 /// JSON text in the making.
 pub struct Writer(pub(super) Vec<u8>);
 
 impl Writer {
+    /// An object by itself, for a result that is stored before it is sent.
+    pub fn raw_object(members: impl FnOnce(&mut Self)) -> Box<RawValue> {
+        let mut out = Self(Vec::new());
+        out.object(members);
+        serde_json::from_slice(&out.0).expect("a writer writes JSON")
+    }
+
     /// `json` is a value on one line.
     pub fn raw(&mut self, json: &str) {
         self.0.extend_from_slice(json.as_bytes());

@@ -1,8 +1,8 @@
 //! Hands a request to the handler of its method.
 
-use super::request::{DISCOVER, Handled, Received, Refusal, Request};
+use super::request::{DISCOVER, Handled, Progress, Received, Refusal, Request};
 use super::revisions::{INITIALIZE, LISTEN};
-use super::{Reply, ReplyStatus, methods};
+use super::{Outbox, Reply, ReplyStatus, methods};
 use crate::jsonrpc::{Error, code};
 use serde_json::json;
 use std::sync::Arc;
@@ -14,11 +14,25 @@ pub(super) async fn handle(received: Arc<Received>) -> Reply {
     failpoint::reach(&message.method);
     let handled = match Request::parse(&received) {
         Ok(request) => {
-            route(&request).await.inspect_err(|refusal| request.span.fail(|| refusal.error.code.to_string()))
+            let handled = match request.progress.as_deref().zip(request.exchange.outbox.as_ref()) {
+                Some(reports) if enters_guest(&message.method) => {
+                    Box::pin(route_with_progress(&request, reports)).await
+                }
+                _ => route(&request).await,
+            };
+            handled.inspect_err(|refusal| request.span.fail(|| refusal.error.code.to_string()))
         }
         Err(refusal) => Err(refusal),
     };
     handled.unwrap_or_else(|refusal| refusal.reply(Some(&message.id)))
+}
+
+async fn route_with_progress(request: &Request<'_>, (progress, outbox): (&Progress, &Outbox)) -> Handled {
+    tokio::select! {
+        biased;
+        handled = route(request) => handled,
+        never = progress.keep_alive(outbox) => match never {},
+    }
 }
 
 async fn route(request: &Request<'_>) -> Handled {
@@ -36,6 +50,9 @@ async fn route(request: &Request<'_>) -> Handled {
         ("resources/templates/list", _) => methods::list(request, List::Templates).await,
         (DISCOVER, true) => Box::pin(methods::discover(request)).await,
         (LISTEN, true) => methods::listen(request).await,
+        ("tasks/get", true) => Box::pin(methods::get_task(request)).await,
+        ("tasks/update", true) => Box::pin(methods::update_task(request)).await,
+        ("tasks/cancel", true) => Box::pin(methods::cancel_task(request)).await,
         (INITIALIZE, false) => Box::pin(methods::initialize(request)).await,
         ("ping", false) => Ok(request.respond(json!({}))),
         ("logging/setLevel", false) => methods::set_log_level(request),

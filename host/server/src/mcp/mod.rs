@@ -13,6 +13,9 @@ mod rounds;
 mod server;
 mod services;
 mod state_signer;
+mod task_registry;
+mod tasks;
+mod tickets;
 
 pub(crate) use connection::{Drain, Exchange, Outbox, Outgoing, Session};
 pub(crate) use request::{Reply, ReplyStatus};

@@ -1,10 +1,12 @@
 //! Takes in the messages that a front has read.
 
 use super::connection::{Cancellable, Changes};
-use super::request::{Received, Refusal};
+use super::request::{Received, Refusal, host_fault};
 use super::revisions::{INITIALIZE, ListCache};
 use super::services::Services;
 use super::state_signer::StateSigner;
+use super::task_registry::TaskRegistry;
+use super::tickets::Tickets;
 use super::{Exchange, Outbox, Reply, Session, dispatch, methods};
 use crate::catalog::Catalog;
 use crate::config::Caller;
@@ -12,19 +14,15 @@ use crate::invoke::Invoker;
 use crate::jsonrpc::{self, Error, Id, Incoming, Message, code};
 use futures_util::future::{self, AbortHandle, Abortable, BoxFuture};
 use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
-use serde_json::json;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use tokio_util::task::TaskTracker;
 use toolcell_core::lane::{LARGE, SlowLane};
-use toolcell_core::{Budget, FaultKind, Limits, Secret, Supervisor, random_hex};
+use toolcell_core::{Budget, Limits, Secret, Supervisor};
 use tracing::Instrument;
 
 pub(crate) struct McpServer {
-    /// Holds a token for each request that is not answered yet.
-    pub requests: TaskTracker,
     services: Arc<Services>,
-    slow_lane: SlowLane,
     /// Pays for results that wait for the rest of their batch.
     batches: Arc<Budget>,
 }
@@ -46,6 +44,10 @@ impl McpServer {
         let searches = catalog.configs().borrow().inputs.searches;
         let services = Arc::new(Services {
             searches,
+            tickets: Tickets::new(invoker.ledger()),
+            tasks: TaskRegistry::new(&limits),
+            requests: TaskTracker::new(),
+            slow_lane,
             catalog,
             invoker,
             limits,
@@ -61,11 +63,16 @@ impl McpServer {
                 () = shared.changes.follow_views(&shared.catalog) => {}
             }
         });
-        Arc::new(Self { requests: TaskTracker::new(), services, slow_lane, batches })
+        Arc::new(Self { services, batches })
     }
 
     pub(crate) fn catalog(&self) -> &Catalog {
         &self.services.catalog
+    }
+
+    /// The requests that are not answered yet, and the tasks that run.
+    pub(crate) fn requests(&self) -> &TaskTracker {
+        &self.services.requests
     }
 
     pub(crate) fn limits(&self) -> &Limits {
@@ -91,8 +98,8 @@ impl McpServer {
     /// and can save what it has yet to.
     pub(crate) async fn stop_servers(&self) {
         tokio::select! {
-            () = self.services.invoker.wait_for_pending_work(), if self.requests.is_empty() => {}
-            () = self.out_of_time(), if self.requests.is_empty() => {}
+            () = self.services.invoker.wait_for_pending_work(), if self.requests().is_empty() => {}
+            () = self.out_of_time(), if self.requests().is_empty() => {}
             else => {}
         }
         self.services.invoker.stop_servers().await;
@@ -131,7 +138,7 @@ impl McpServer {
         let limit = self.limits().shutdown_timeout;
         self.supervisor().stopping().await;
         tokio::time::sleep(limit.0).await;
-        let count = self.requests.len();
+        let count = self.requests().len();
         tracing::warn!("gave up on {count} requests after {limit}, the limit that `shutdown-timeout` sets");
     }
 
@@ -162,7 +169,7 @@ impl McpServer {
     fn receive_one(&self, message: Message, exchange: Arc<Exchange>) -> Option<Pending> {
         let refuse = |id: Option<&Id>, refusal: Refusal| Some(future::ready(Some(refusal.reply(id))).boxed());
         match (message, &exchange.session) {
-            (Message::Request(request), _) if self.requests.len() >= self.limits().requests_in_flight() => {
+            (Message::Request(request), _) if self.requests().len() >= self.limits().requests_in_flight() => {
                 let error = Error::new(code::UNAVAILABLE, "the server is busy: too many requests are waiting");
                 refuse(Some(&request.id), error.into())
             }
@@ -189,8 +196,8 @@ impl McpServer {
         );
         let (cancel, registration) = AbortHandle::new_pair();
         let cancellable = exchange.session.as_ref().and_then(|it| Cancellable::register(it, &message.id, &cancel));
-        let token = self.requests.token();
-        let slow_lane = self.slow_lane.clone();
+        let token = self.requests().token();
+        let slow_lane = self.services.slow_lane.clone();
         let arrival =
             dispatch::enters_guest(&message.method).then(|| self.services.invoker.note_arrival(&exchange.caller));
         let arrival = arrival.flatten().into();
@@ -205,13 +212,4 @@ impl McpServer {
             }
         })
     }
-}
-
-/// The error for a bug of ours. The panic hook has logged where it was.
-fn host_fault(what: &str) -> Error {
-    let incident = random_hex::<8>();
-    let kind = FaultKind::Host.as_str();
-    tracing::error!(incident, kind, "the host {what} while handling a request; please report this");
-    let data = json!({ "kind": kind, "component": null, "tool": null, "incident": incident });
-    Error::new(code::INTERNAL_ERROR, "the host failed while handling this request").with_data(data)
 }

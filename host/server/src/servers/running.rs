@@ -134,6 +134,7 @@ impl RunningServer {
     pub(crate) fn carry_over(&self, usage: &Usage) {
         let instance = &self.grantee.scope.usage;
         usage.origins.iter().for_each(|origin| instance.reach(origin));
+        usage.files_written.iter().for_each(|path| instance.note_written(path.clone()));
         usage.denials.iter().for_each(|denial| instance.deny(denial.request.clone(), denial.remedy.clone()));
     }
 

@@ -9,9 +9,11 @@ mod round;
 mod shared;
 mod store;
 
+pub use files::is_guarded_path;
 pub(crate) use files::{
     FileSetup, FileTurns, Home, InstanceFiles, ScratchFolder, about_folders, sweep_scratch_folders,
 };
 pub(crate) use grantee::Grantee;
 pub(crate) use round::{ClientLink, NestedCalls, RoundServices};
 pub(crate) use shared::SharedServices;
+pub(crate) use store::{Ledger, StoreDown};

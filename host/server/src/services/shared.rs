@@ -1,7 +1,7 @@
 //! What the services of all calls share.
 
 use super::http::Clients;
-use super::store::{self, Backend};
+use super::store::{self, Backend, Ledger};
 use crate::config::{Config, PrivatePaths};
 use std::sync::Arc;
 use tokio::sync::watch;
@@ -18,6 +18,10 @@ impl SharedServices {
         let this = Self { clients: Arc::default(), store: store::backend(&config), configs };
         this.follow(&config);
         Arc::new(this)
+    }
+
+    pub(crate) fn ledger(&self) -> Ledger {
+        Ledger(self.store.clone())
     }
 
     /// They come from the config in force, so that no new grant is used before a new secret in it is hidden.

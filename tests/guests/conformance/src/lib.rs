@@ -3,6 +3,7 @@
 mod documents;
 mod media;
 mod questions;
+mod tasks;
 mod tools;
 
 toolcell_sdk::export!(
@@ -35,6 +36,13 @@ toolcell_sdk::export!(
     questions::test_input_required_result_tampered_state,
     questions::test_input_required_result_capabilities,
     questions::test_input_required_result_prompt,
+    tasks::greet,
+    tasks::slow_compute,
+    tasks::failing_job,
+    tasks::protocol_error_job,
+    tasks::confirm_delete,
+    tasks::multi_input,
+    tasks::test_tool_with_task,
     documents::static_text,
     documents::static_binary,
     documents::watched_resource,

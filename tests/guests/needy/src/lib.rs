@@ -27,6 +27,8 @@ export!(
         Need::secret("https://api.example.com", "NEEDY_KEY", "Sync"),
         Need::variable("NEEDY_UNITS", "Units"),
         Need::folder("/notes", true, "Export"),
+        Need::time(300, "Slow"),
+        Need::memory(512, "Large"),
         Need::origin("no origin", "Broken"),
     ],
 );

@@ -29,7 +29,8 @@ async fn grant_writes_what_is_accepted_and_a_declaration_alone_grants_nothing() 
         assert_has(site.run(&["grant", "needy"]).await.succeeded(), "Nothing more");
 
         let server = site.stdio().await;
-        server.call("needy_keep", json!({ "name": "a" })).await.text();
+        assert_has(server.call("needy_keep", json!({ "name": "a" })).await.text(), "has 4 minutes");
+        assert_has(&written, r#"memory = "512MiB""#);
         let granted = server.process.logged("loaded `needy`").await;
         ["write /", "secret authorization for https://api.example.com", "env NEEDY_UNITS"]
             .iter()

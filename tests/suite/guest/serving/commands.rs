@@ -72,10 +72,20 @@ async fn what_connect_prints_starts_a_server_from_anywhere() {
         let entry = &printed[key]["toolcell"];
         let mut command = program(entry["command"].as_str().unwrap());
         command.args(entry["args"].as_array().unwrap().iter().map(|word| word.as_str().unwrap()));
-        command.current_dir("/").env("XDG_CACHE_HOME", site.path("cache"));
+        command.current_dir("/").env("XDG_CACHE_HOME", site.path("cache")).env("HOME", site.path("home"));
         Server::start(command, Front::Stdio).await.assert_serves().await;
     }
     assert_has(site.run(&["connect", "claude-code", "tools"]).await.succeeded(), "claude mcp add toolcell -- /");
+}
+
+#[tokio::test]
+async fn a_commands_tool_has_the_name_of_its_component_everywhere() {
+    let site = Site::with(&[]).env("TOOLCELL_CONFIG", "toolcell.toml");
+    site.write("hello.wasm", guests::assemble(r#"(module (memory (export "memory") 1) (func (export "_start")))"#));
+    assert_has(site.run(&["add", "hello.wasm"]).await.succeeded(), "Tools\n  hello\n");
+    assert_has(site.run(&["lock", "tools", "--yes"]).await.succeeded(), "+ tool hello\n");
+    site.run(&["call", "tools", "hello"]).await.succeeded();
+    assert_has(site.run(&["logs"]).await.succeeded(), "  hello  ok");
 }
 
 #[tokio::test]
@@ -91,9 +101,13 @@ async fn the_schema_accepts_real_configs_and_refuses_a_misspelt_key() {
 async fn help_version_and_completions_are_there() {
     let site = Site::with(&[]);
     assert_eq!(site.run(&["--version"]).await.succeeded(), format!("toolcell {}\n", env!("CARGO_PKG_VERSION")));
-    for command in ["serve", "list", "call", "inspect", "new", "add", "remove", "lock", "connect"] {
-        assert_has(site.run(&[command, "--help"]).await.succeeded(), &format!("  toolcell {command} "));
+    assert_has(site.run(&["serve", "--help"]).await.succeeded(), "--max-queue");
+    for command in "list call inspect new build add import update push grant revoke logs remove lock connect".split(' ')
+    {
+        let help = site.run(&[command, "--help"]).await.succeeded();
+        assert!(help.contains(&format!("  toolcell {command} ")) && help.lines().count() <= 32, "{help}");
     }
+    site.run(&["lock", "tools", "--config", "toolcell.toml", "--yes", "--max-queue", "1"]).await.succeeded();
     site.write("completions", site.run(&["completions", "bash"]).await.succeeded());
     let script = "source completions; complete -p toolcell";
     assert_has(run(program("bash").args(["-c", script]).current_dir(site.path(""))).await.succeeded(), "toolcell");

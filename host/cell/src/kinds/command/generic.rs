@@ -7,6 +7,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use toolcell_core::{Listing, object, text};
 
+/// Patterns, lock files and records know the tool by this. A client and a person see the name of its component.
+pub const GENERIC_TOOL: &str = "run";
+
 #[derive(Deserialize)]
 struct Arguments {
     args: Option<Vec<String>>,
@@ -37,7 +40,7 @@ pub(in crate::kinds) fn describe() -> Listing {
     });
     let schema = json!({ "type": "object", "properties": properties, "required": [], "additionalProperties": false });
     let description = "Runs a command-line program and returns its output. Try the argument --help.";
-    let tool = object([("name", "run".into()), ("description", description.into()), ("inputSchema", schema)]);
+    let tool = object([("name", GENERIC_TOOL.into()), ("description", description.into()), ("inputSchema", schema)]);
     Listing { tools: vec![tool], ..Listing::default() }
 }
 

@@ -11,6 +11,7 @@ mod scratch;
 mod scratch_path;
 mod typed;
 
+pub use generic::GENERIC_TOOL;
 pub(super) use generic::describe;
 pub(crate) use run::Guest;
 

@@ -153,6 +153,7 @@ impl Drop for RemoteCall<'_> {
 pub fn read_last_frame(done: Done, scope: &CallScope) -> Result<Returned, GuestError> {
     for Denial { request, remedy } in done.denials.0 {
         let remedy = match remedy {
+            Remedy::Offer(lacking) => Remedy::offer(lacking),
             Remedy::Grant(line) => Remedy::Grant(text::line(&line, 1000)),
             Remedy::Never(why) => Remedy::Never(text::line(&why, 1000)),
         };

@@ -39,14 +39,14 @@ pub(crate) async fn serve(server: Arc<McpServer>, listener: TcpListener, setting
     server.supervisor().spawn("listener", accept(state, listener, connections.clone()));
 
     server.supervisor().stopping().await;
-    server.requests.close();
+    server.requests().close();
     connections.close();
     tokio::select! {
-        () = server.requests.wait() => {}
+        () = server.requests().wait() => {}
         () = server.out_of_time() => {}
     }
     server.stop_servers().await;
-    if server.requests.is_empty() {
+    if server.requests().is_empty() {
         let _ = tokio::time::timeout(LAST_READS, connections.wait()).await;
     }
 }

@@ -1,19 +1,23 @@
 //! The methods that enter a guest. Each finds its item, reads its params, and hands a call to `invoke`.
 
 use super::peer::ClientPeer;
-use super::{results, search};
+use super::{results, search, tasks};
 use crate::apps;
 use crate::catalog::Item;
-use crate::invoke::{Call, CallError, CallInfo};
+use crate::config::TaskMode;
+use crate::invoke::{Call, CallError, CallInfo, Finished};
 use crate::jsonrpc::Error;
 use crate::mcp::request::params::{self, MAX_URI, Params};
-use crate::mcp::request::{Handled, Refusal, Request, header_check};
+use crate::mcp::request::{Handled, Refusal, Reply, Request, header_check};
 use crate::mcp::revisions::lower;
 use crate::mcp::rounds::Binding;
+use crate::mcp::tasks::Promotion;
 use futures_util::FutureExt;
 use opentelemetry::KeyValue;
 use serde::Deserialize;
+use serde_json::json;
 use serde_json::value::RawValue;
+use std::ops::ControlFlow;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
@@ -64,6 +68,9 @@ async fn call_named(request: &Request<'_>, name: &str, params: &Params<'_>, is_i
     let headers = request.exchange.headers.as_ref().filter(|_| request.client.revision.is_stateless());
     lane::before_work_on(request.message.params().len() * mirrored.len()).await;
     let input = params.arguments(request.services.limits.max_depth.0).and_then(|arguments| {
+        if !request.client.abilities.tasks && item.task_mode() == TaskMode::Required {
+            return Err(tasks::needs_extension());
+        }
         if let Some(headers) = headers {
             // A client sends the headers of the tool that it calls, and knows nothing of those of one that is named.
             let expected = mirrored.iter().filter(|argument| !is_indirect || headers.contains_key(&argument.header));
@@ -190,15 +197,8 @@ async fn invoke(
         span: request.span.handle(),
         parent: None,
     };
-    let answers = binding.resume().await;
-    let call = match (input, answers) {
-        (Ok(input), Ok(answers)) => Call {
-            info,
-            input,
-            answers: answers.map(Arc::new),
-            arrival: request.arrival.lock().take(),
-            peer: ClientPeer::new(request, &item.component),
-        },
+    let (input, (answers, approval)) = match (input, binding.resume().await) {
+        (Ok(input), Ok(resumed)) => (input, resumed),
         (Err(flaw), _) | (_, Err(flaw)) => {
             return Err(match Box::pin(invoker.reject(info)).await {
                 Ok(()) => flaw.into(),
@@ -206,12 +206,45 @@ async fn invoke(
             });
         }
     };
-    let finished = invoker.invoke(call).await;
+    let promotion = promotion_for(request, &item, answers.is_some());
+    let (arrival, peer) = (request.arrival.lock().take(), ClientPeer::new(request, &item.component, promotion.clone()));
+    let call = Call { info, input, answers: answers.map(Arc::new), approval, arrival, peer };
+    let finished = match promotion {
+        None => invoker.invoke(call).await,
+        Some(promotion) => match Box::pin(invoke_until_task(request, call, &promotion)).await {
+            ControlFlow::Continue(finished) => finished,
+            ControlFlow::Break(task) => return Ok(task),
+        },
+    };
     if let Err(CallError::Forbidden) = finished.outcome {
         return Err(Box::pin(refuse(request, wanted, CallError::Forbidden)).await);
     }
     let uri = if let Wanted::Resource(uri) = wanted { Some(uri) } else { None };
-    results::reply(&binding, uri, finished)
+    results::reply(&binding, uri, finished).await
+}
+
+fn promotion_for(request: &Request, item: &Item, has_answers: bool) -> Option<Arc<Promotion>> {
+    let may_become_task = request.client.abilities.tasks && item.list == List::Tools;
+    Some(Promotion::new(match may_become_task.then(|| item.task_mode())? {
+        TaskMode::WhenSlow => false,
+        TaskMode::AtOnce | TaskMode::Required => true,
+        TaskMode::AfterInput => has_answers,
+        TaskMode::Never => return None,
+    }))
+}
+
+/// Breaks with the reply that hands out a task, unless the call finishes first.
+async fn invoke_until_task(request: &Request<'_>, call: Call, promotion: &Promotion) -> ControlFlow<Reply, Finished> {
+    let (invoker, item, revision) = (request.services.invoker.clone(), call.info.item.clone(), request.client.revision);
+    let mut running = async move { invoker.invoke(call).await }.boxed();
+    let task = tokio::select! {
+        biased;
+        finished = &mut running => return ControlFlow::Continue(finished),
+        Some(task) = promotion.run(request, &item) => task,
+    };
+    ControlFlow::Break(
+        task.start(request, running.map(move |finished| results::ending(&item, revision, finished)).boxed()),
+    )
 }
 
 /// Only a name that exists gets here, so clients cannot fill a collector with names of their own making.
@@ -249,16 +282,8 @@ async fn refuse(request: &Request<'_>, wanted: Wanted<'_>, refusal: CallError) -
 fn no_such_name(request: &Request, list: List, noun: &str, name: &str) -> Error {
     let snapshot = request.services.catalog.now_for(&request.exchange.caller);
     let caller = &request.exchange.caller;
-    if let Some(component) = snapshot.set_aside_for(name) {
-        let own_name = name.strip_prefix(&format!("{}_", component.prefix)).unwrap_or(name);
-        if caller.may_use(&component.name, own_name) {
-            let why = text::line(&component.why, 1000);
-            return Error::invalid_params(format!(
-                "there is no {noun} `{}`, as `{}` is not served: {why}",
-                text::name(name),
-                component.name
-            ));
-        }
+    if let Some(why) = snapshot.why_set_aside(name, |owner, tool| caller.may_use(owner, tool)) {
+        return Error::invalid_params(why).with_data(json!({ "kind": "set_aside" }));
     }
     let is_visible = |item: &Item| caller.may_see(item.owner(), item.name()) && apps::is_for_model(item.entry());
     let visible = || snapshot.list(list).iter().filter(|(_, item)| is_visible(item));

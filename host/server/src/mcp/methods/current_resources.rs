@@ -2,7 +2,7 @@
 
 use super::peer::ClientPeer;
 use crate::catalog::{Component, Item, Snapshot};
-use crate::invoke::{Call, CallInfo, CallOutcome};
+use crate::invoke::{Approval, Call, CallInfo, CallOutcome};
 use crate::mcp::request::Request;
 use crate::mcp::request::params::MAX_URI;
 use futures_util::{StreamExt, stream};
@@ -55,8 +55,9 @@ async fn ask<'a>(request: &Request<'_>, template: &'a Item) -> (&'a Item, Vec<Va
         info,
         input: Input::ResourceList,
         answers: None,
+        approval: Approval::Unasked,
         arrival: None,
-        peer: ClientPeer::new(request, &template.component),
+        peer: ClientPeer::new(request, &template.component, None),
     };
     let entries = match request.services.invoker.invoke(call).await.outcome {
         Ok(CallOutcome::Complete { mut result, .. }) => result.members.shift_remove("resources"),

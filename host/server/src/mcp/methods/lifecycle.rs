@@ -6,7 +6,7 @@ use crate::jsonrpc::{self, Id};
 use crate::mcp::Session;
 use crate::mcp::request::params::{self, Params};
 use crate::mcp::request::{Handled, Request, SERVER_INFO};
-use crate::mcp::revisions::{Abilities, Client, Revision, lower, parse_level};
+use crate::mcp::revisions::{Abilities, Client, Revision, TASKS_EXTENSION, lower, parse_level};
 use serde_json::{Map, Value, json};
 use toolcell_core::lane::LARGE;
 use toolcell_core::services::client::Level;
@@ -19,6 +19,7 @@ pub(in crate::mcp) async fn discover(request: &Request<'_>) -> Handled {
         "ttlMs": 0,
         "cacheScope": "public",
     });
+    result["capabilities"]["extensions"][TASKS_EXTENSION] = json!({});
     if let Some(instructions) = instructions::of(request).await {
         result["instructions"] = instructions.into();
         // They depend on what the caller may use.

@@ -2,12 +2,14 @@
 
 use crate::catalog::Component;
 use crate::invoke::{Asked, Peer, Questions, Unanswered, may_ask};
-use crate::jsonrpc::{self, Id};
+use crate::jsonrpc;
+use crate::mcp::Outbox;
 use crate::mcp::connection::Change;
 use crate::mcp::request::params::MAX_URI;
-use crate::mcp::request::{Received, Request};
-use crate::mcp::revisions::{Client, lower};
+use crate::mcp::request::{Progress, Received, Request};
+use crate::mcp::revisions::Client;
 use crate::mcp::rounds::{adapt_to_client, ask_in_session};
+use crate::mcp::tasks::{Promotion, RunningTask};
 use crate::services::ClientLink;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -17,20 +19,24 @@ use std::sync::Arc;
 use std::time::Duration;
 use toolcell_core::json::{self, Extent, SharedText};
 use toolcell_core::services::client::{Level, MAX_NOTICE, Notice};
-use toolcell_core::{List, RateLimiter, strip_protocol_meta};
+use toolcell_core::{List, RateLimiter, strip_protocol_meta, text};
 
 /// A call may send this many notices of each kind at once, and then one in each interval.
 const BURST: u32 = 200;
 const INTERVAL: Duration = Duration::from_millis(50);
 /// One client can have about this many.
 const MAX_SUBSCRIPTIONS: usize = 1024;
+const CALL_IT_DIRECTLY: &str =
+    "this client cannot be asked in the middle of another tool's call; call the tool directly";
 
-/// There is one for a whole request, so that progress keeps rising across an older client's rounds.
+/// There is one for a whole request, so that its rates hold across an older client's rounds.
 pub(super) struct ClientPeer {
     request: Arc<Received>,
     component: Arc<Component>,
     client: Client,
-    progress_token: Option<Id>,
+    progress: Option<Arc<Progress>>,
+    /// It has this if its call may become a task, which then takes the place of the connection.
+    promotion: Option<Arc<Promotion>>,
     meta: Option<SharedText>,
     sent: Mutex<Sent>,
     is_nested: bool,
@@ -38,7 +44,6 @@ pub(super) struct ClientPeer {
 
 #[derive(Default)]
 struct Sent {
-    progress: Option<f64>,
     /// There is one for each kind of [`NoticeKind`].
     rates: [RateLimiter; 3],
     lists: Vec<List>,
@@ -52,12 +57,13 @@ enum NoticeKind {
 }
 
 impl ClientPeer {
-    pub(super) fn new(request: &Request, component: &Arc<Component>) -> Arc<Self> {
+    pub(super) fn new(request: &Request, component: &Arc<Component>, promotion: Option<Arc<Promotion>>) -> Arc<Self> {
         Arc::new(Self {
             request: request.received.clone(),
             component: component.clone(),
             client: request.client,
-            progress_token: request.meta.progress_token.and_then(Id::parse),
+            progress: request.progress.clone(),
+            promotion,
             meta: request.params.meta.map(|meta| request.message.share(meta)),
             sent: Mutex::default(),
             is_nested: false,
@@ -71,11 +77,38 @@ impl ClientPeer {
         is_within_rate
     }
 
-    fn send(&self, method: &'static str, params: &Value) {
-        if let Some(outbox) = self.request.exchange.outbox.as_ref().filter(|_| !self.request.cancel.is_aborted())
-            && !outbox.offer(jsonrpc::notification(method, params))
-        {
+    fn task(&self) -> Option<Arc<RunningTask>> {
+        self.promotion.as_ref()?.task()
+    }
+
+    /// There is none once the request has been cancelled, or has been answered with a task.
+    fn outbox(&self) -> Option<&Outbox> {
+        self.request.exchange.outbox.as_ref().filter(|_| !self.request.cancel.is_aborted() && self.task().is_none())
+    }
+
+    /// `offer` says whether the client had room.
+    fn send(&self, offer: impl FnOnce(&Outbox) -> bool) {
+        if self.outbox().is_some_and(|outbox| !offer(outbox)) {
             self.sent.lock().dropped += 1;
+        }
+    }
+
+    async fn put(&self, mut questions: Questions) -> Result<Asked, Unanswered> {
+        questions.iter_mut().try_for_each(|(_, question)| adapt_to_client(question, self.client))?;
+        if !self.client.revision.is_stateless() {
+            self.progress.as_ref().inspect(|progress| progress.release());
+            return ask_in_session(&self.request, questions).await.map(Asked::Answered);
+        }
+        let task = match &self.promotion {
+            // Only a task can wait for the answer while the outer call stays where it is.
+            Some(promotion) if self.is_nested => promotion.demand().await,
+            Some(promotion) => promotion.forgo().await,
+            None => None,
+        };
+        match task {
+            Some(task) => task.ask(&self.request, questions).await.map(Asked::Answered),
+            None if self.is_nested => Err(Unanswered::Refused(CALL_IT_DIRECTLY.into())),
+            None => Ok(Asked::Deferred(questions)),
         }
     }
 }
@@ -94,14 +127,17 @@ fn shortened(text: &str) -> &str {
 
 impl Peer for ClientPeer {
     fn backlog(&self) -> Option<BoxFuture<'_, ()>> {
-        let outbox = self.request.exchange.outbox.as_ref();
-        outbox.filter(|outbox| !outbox.has_room()).map(|outbox| outbox.room().boxed())
+        if let Some(promotion) = self.promotion.as_ref().filter(|promotion| promotion.is_at_once) {
+            return Some(promotion.demand().map(drop).boxed());
+        }
+        self.outbox().filter(|outbox| !outbox.has_room()).map(|outbox| outbox.room().boxed())
     }
 
     fn admitted(&self) {
         if let Some(outbox) = &self.request.exchange.outbox {
             outbox.mark_admitted();
         }
+        self.progress.as_ref().inspect(|progress| progress.release());
     }
 
     fn for_nested(&self, component: &Arc<Component>) -> Arc<dyn Peer> {
@@ -109,24 +145,23 @@ impl Peer for ClientPeer {
             request: self.request.clone(),
             component: component.clone(),
             client: self.client,
-            progress_token: None,
+            progress: None,
+            promotion: self.promotion.clone(),
             meta: None,
             sent: Mutex::default(),
             is_nested: true,
         })
     }
 
-    fn ask(&self, mut questions: Questions) -> BoxFuture<'_, Result<Asked, Unanswered>> {
-        Box::pin(async move {
-            if self.is_nested {
-                return Err(Unanswered::Refused("another tool has called it".into()));
-            }
-            questions.iter_mut().try_for_each(|(_, question)| adapt_to_client(question, self.client))?;
-            if self.client.revision.is_stateless() {
-                return Ok(Asked::Deferred(questions));
-            }
-            ask_in_session(&self.request, questions).await.map(Asked::Answered)
-        })
+    fn ask(&self, questions: Questions) -> BoxFuture<'_, Result<Asked, Unanswered>> {
+        if self.is_nested {
+            return futures_util::future::err(Unanswered::Refused("another tool has called it".into())).boxed();
+        }
+        self.put(questions).boxed()
+    }
+
+    fn ask_for_approval(&self, question: Questions) -> BoxFuture<'_, Result<Asked, Unanswered>> {
+        self.put(question).boxed()
     }
 }
 
@@ -172,22 +207,16 @@ impl ClientLink for ClientPeer {
 
 impl ClientPeer {
     fn progress(&self, done: f64, total: Option<f64>, message: Option<&str>) {
-        let Some(token) = &self.progress_token else { return };
-        if !done.is_finite()
-            || self.sent.lock().progress.is_some_and(|last| done <= last)
-            || !self.may_send(NoticeKind::Progress)
+        if let Some(task) = self.task().filter(|_| !self.is_nested) {
+            if self.may_send(NoticeKind::Progress) {
+                let count = || total.map_or(format!("{done} done"), |total| format!("{done} of {total} done"));
+                task.set_message(text::line(&message.map_or_else(count, String::from), 1000));
+            }
+        } else if let Some(progress) = self.progress.as_ref().filter(|progress| progress.rises_with(done))
+            && self.may_send(NoticeKind::Progress)
         {
-            return;
+            self.send(|outbox| progress.report(outbox, done, total, message.map(shortened)));
         }
-        self.sent.lock().progress = Some(done);
-        let mut params = json!({ "progressToken": token, "progress": number(done) });
-        if let Some(total) = total.filter(|total| total.is_finite()) {
-            params["total"] = number(total);
-        }
-        if let Some(message) = message.filter(|_| lower::has_progress_messages(self.client.revision)) {
-            params["message"] = shortened(message).into();
-        }
-        self.send("notifications/progress", &params);
     }
 
     fn log(&self, level: Level, json: &str) {
@@ -196,7 +225,8 @@ impl ClientPeer {
             let is_shallow = Extent::of(json.as_bytes()).depth <= json::MAX_DEPTH;
             let data = is_shallow.then(|| json::parse(json).ok()).flatten().unwrap_or_else(|| Value::from(json));
             let logger = self.component.policy.name.as_str();
-            self.send("notifications/message", &json!({ "level": level.name(), "logger": logger, "data": data }));
+            let params = json!({ "level": level.name(), "logger": logger, "data": data });
+            self.send(|outbox| outbox.offer(jsonrpc::notification("notifications/message", &params)));
         }
     }
 
@@ -230,10 +260,4 @@ impl ClientPeer {
             self.request.services.changes.publish(change, only_for);
         }
     }
-}
-
-/// Writes a whole number as 50, and not as 50.0.
-fn number(value: f64) -> Value {
-    let whole = value as i32;
-    if f64::from(whole) == value { whole.into() } else { value.into() }
 }

@@ -2,38 +2,26 @@
 
 use crate::catalog::Item;
 use crate::invoke::{CallError, CallOutcome, Finished, Incident, Unanswered};
-use crate::jsonrpc::{Error, code};
+use crate::jsonrpc::{Error, Writer, code};
 use crate::mcp::ReplyStatus;
-use crate::mcp::request::{Handled, MISSING_CAPABILITY, Refusal, write_content};
+use crate::mcp::request::{Handled, MISSING_CAPABILITY, Refusal, host_fault, write_content, write_members};
 use crate::mcp::revisions::{Revision, lower};
 use crate::mcp::rounds::Binding;
+use crate::mcp::tasks::Ending;
 use crate::outcome::{Complete, Failure};
 use serde_json::json;
 use toolcell_core::{Charge, List, Usage, text};
 
 /// `uri` is that of the resource, if the request reads one.
-pub(super) fn reply(binding: &Binding, uri: Option<&str>, finished: Finished) -> Handled {
+pub(super) async fn reply(binding: &Binding<'_>, uri: Option<&str>, finished: Finished) -> Handled {
     let Binding { request, item } = binding;
     let revision = request.client.revision;
-    let (mut result, memory) = match finished.outcome {
-        Ok(CallOutcome::Complete { result, reply_memory }) => (result, reply_memory),
-        Ok(CallOutcome::InputRequired { questions, answers }) => return binding.suspend(questions, answers),
-        Err(error) => {
-            if let Some(refusal) = retryable_refusal(&error) {
-                return Err(refusal);
-            }
-            let mention_denials = |mut error: Error| {
-                error.message.extend(denials(&finished.usage).map(|denied| format!(" ({denied})")));
-                error
-            };
-            (explain(error, item, uri, revision).map_err(mention_denials)?, None)
-        }
-    };
+    if let Ok(CallOutcome::InputRequired { questions, answers, awaits_approval }) = finished.outcome {
+        return Box::pin(binding.suspend(questions, answers, awaits_approval)).await;
+    }
+    let (mut result, memory) = complete(item, uri, revision, finished)?;
     if item.list == List::Tools && result.is_error() {
         request.span.fail(|| "tool_error".into());
-        if let Some(denied) = denials(&finished.usage) {
-            result.push_text(denied);
-        }
     }
     if uri.is_some() {
         // A retry's result depends on answers that no cache key has.
@@ -48,6 +36,46 @@ pub(super) fn reply(binding: &Binding, uri: Option<&str>, finished: Finished) ->
     let mut reply = request.respond_with(&result.members, size, |out| write_content(out, &result));
     reply.memory = memory;
     Ok(reply)
+}
+
+/// How the task of a call ends: with just what the call's own reply would have held.
+pub(super) fn ending(item: &Item, revision: Revision, finished: Finished) -> Ending {
+    let (mut result, _memory) = match complete(item, None, revision, finished) {
+        Ok(completed) => completed,
+        Err(refusal) => return Ending::failed(&refusal.error),
+    };
+    lower::result(&mut result, revision);
+    Ending::Completed(Writer::raw_object(|out| {
+        write_content(out, &result);
+        write_members(out, &result.members, revision);
+    }))
+}
+
+/// For a call that asks nothing more. It also gives what pays for a large result.
+fn complete(
+    item: &Item,
+    uri: Option<&str>,
+    revision: Revision,
+    Finished { outcome, usage }: Finished,
+) -> Result<(Complete, Option<Charge>), Refusal> {
+    let (mut result, memory) = match outcome {
+        Ok(CallOutcome::Complete { result, reply_memory }) => (result, reply_memory),
+        Ok(CallOutcome::InputRequired { .. }) => return Err(host_fault("has lost a question").into()),
+        Err(error) => {
+            if let Some(refusal) = retryable_refusal(&error) {
+                return Err(refusal);
+            }
+            let mention_denials = |mut error: Error| {
+                error.message.extend(denials(&usage).map(|denied| format!(" ({denied})")));
+                error
+            };
+            (explain(error, item, uri, revision).map_err(mention_denials)?, None)
+        }
+    };
+    if let Some(denied) = denials(&usage).filter(|_| item.list == List::Tools && result.is_error()) {
+        result.push_text(denied);
+    }
+    Ok((result, memory))
 }
 
 /// The refusals after which the client may try again.
@@ -82,6 +110,7 @@ fn explain(error: CallError, item: &Item, uri: Option<&str>, revision: Revision)
     match error {
         CallError::Fault(incident) => Err(fault_error(&incident, item)),
         CallError::BadArguments(why) => lower::bad_arguments(format!("invalid arguments: {why}"), revision),
+        CallError::Unapproved(why) => Ok(Complete::text(format!("`{}` {why}.", text::name(&item.listed_name())), true)),
         CallError::Unanswered(Unanswered::Refused(why)) => without_input(why),
         CallError::Unanswered(Unanswered::Unsupported(what, _)) if !revision.is_stateless() => {
             without_input(format!("the client does not support {what}"))

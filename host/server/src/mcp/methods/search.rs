@@ -4,7 +4,7 @@ use super::results;
 use crate::apps;
 use crate::catalog::{Item, Snapshot};
 use crate::jsonrpc::Error;
-use crate::mcp::request::{Handled, Request, params, write_content};
+use crate::mcp::request::{Handled, Request, host_fault, params, write_content};
 use crate::mcp::revisions::lower;
 use crate::outcome::Complete;
 use indexmap::IndexMap;
@@ -82,17 +82,18 @@ fn overview(request: &Request, snapshot: &Snapshot) -> String {
 
 pub(super) async fn search(request: &Request<'_>) -> Handled {
     let services = &request.services;
-    if let Some(refusal) =
-        services.invoker.charge_rate(&request.exchange.caller).err().as_ref().and_then(results::retryable_refusal)
-    {
-        return Err(refusal);
-    }
     request.span.name_tool(SEARCH);
     let revision = request.client.revision;
-    let mut result = match read_arguments(&request.params.arguments(services.limits.max_depth.0)?) {
-        Ok((query, limit)) => find(request, &query, limit).await,
-        Err(flaw) => lower::bad_arguments(format!("invalid arguments: {}", flaw.message), revision)?,
+    let asked = read_arguments(&request.params.arguments(services.limits.max_depth.0)?);
+    let searching = async {
+        match &asked {
+            Ok((query, limit)) => Ok(find(request, query, *limit).await),
+            Err(flaw) => lower::bad_arguments(format!("invalid arguments: {}", flaw.message), revision),
+        }
     };
+    let found = services.invoker.search(&request.exchange.caller, (request.params.arguments, asked.is_ok()), searching);
+    let refused = |error| results::retryable_refusal(&error).unwrap_or_else(|| host_fault("refused a search").into());
+    let mut result = found.await.map_err(refused)??;
     lower::result(&mut result, revision);
     Ok(request.respond_with(&result.members, 2 * result.size, |out| write_content(out, &result)))
 }

@@ -27,6 +27,7 @@ pub(in crate::mcp) fn check_request(
     let named = match method {
         "tools/call" | "prompts/get" => params.name,
         "resources/read" => params.uri,
+        "tasks/get" | "tasks/update" | "tasks/cancel" => params.task_id,
         _ => None,
     };
     named.map_or(Ok(()), |value| compare(headers, &NAME, Some(value)))

@@ -61,6 +61,7 @@ members!(Params {
     protocol_version: "protocolVersion",
     capabilities: "capabilities",
     request_id: "requestId",
+    task_id: "taskId",
 });
 
 members!(Meta {

@@ -2,9 +2,10 @@
 
 use super::identify::identify;
 use super::params::{Meta, Params};
+use super::progress::Progress;
 use super::reply::{Refusal, Reply, write_members};
 use crate::invoke::Arrival;
-use crate::jsonrpc::{self, Writer};
+use crate::jsonrpc::{self, Id, Writer};
 use crate::mcp::Exchange;
 use crate::mcp::revisions::Client;
 use crate::mcp::services::Services;
@@ -38,6 +39,8 @@ pub(in crate::mcp) struct Request<'a> {
     pub(in crate::mcp) meta: Meta<'a>,
     pub(in crate::mcp) client: Client,
     pub(in crate::mcp) span: Span,
+    /// It has this if its client has sent a progress token.
+    pub(in crate::mcp) progress: Option<Arc<Progress>>,
 }
 
 impl std::ops::Deref for Request<'_> {
@@ -52,7 +55,9 @@ impl<'a> Request<'a> {
     pub(in crate::mcp) fn parse(received: &'a Arc<Received>) -> Result<Self, Refusal> {
         let (params, meta) = Params::parse(received.message.params()).map_err(Refusal::malformed)?;
         let client = identify(&received.message.method, &params, &meta, &received.exchange)?;
-        let mut request = Self { received, params, meta, client, span: Span::default() };
+        let progress = |token| Arc::new(Progress::new(token, client.revision, received.exchange.is_over_http()));
+        let progress = meta.progress_token.and_then(Id::parse).map(progress);
+        let mut request = Self { received, params, meta, client, span: Span::default(), progress };
         request.span = request.start_span();
         Ok(request)
     }

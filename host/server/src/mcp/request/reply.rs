@@ -4,8 +4,8 @@ use crate::jsonrpc::{self, Error, Id, Writer, code};
 use crate::mcp::revisions::Revision;
 use crate::outcome::{Block, Complete};
 use futures_util::{Stream, StreamExt};
-use serde_json::{Map, Value};
-use toolcell_core::Charge;
+use serde_json::{Map, Value, json};
+use toolcell_core::{Charge, FaultKind, random_hex};
 
 pub(in crate::mcp) const HEADER_MISMATCH: i64 = -32020;
 pub(in crate::mcp) const MISSING_CAPABILITY: i64 = -32021;
@@ -118,4 +118,13 @@ pub(in crate::mcp) fn write_content(out: &mut Writer, result: &Complete) {
     if let Some(json) = &result.structured {
         out.key("structuredContent").raw(json.get());
     }
+}
+
+/// The error for a bug of ours. The panic hook has logged where it was.
+pub(in crate::mcp) fn host_fault(what: &str) -> Error {
+    let incident = random_hex::<8>();
+    let kind = FaultKind::Host.as_str();
+    tracing::error!(incident, kind, "the host {what} while handling a request; please report this");
+    let data = json!({ "kind": kind, "component": null, "tool": null, "incident": incident });
+    Error::new(code::INTERNAL_ERROR, "the host failed while handling this request").with_data(data)
 }

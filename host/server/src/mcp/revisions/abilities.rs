@@ -1,7 +1,9 @@
-//! The questions that a client can answer.
+//! The questions that a client can answer, and whether it takes tasks.
 
 use super::Revision::{self, Jun2025, Nov2025};
 use serde_json::{Map, Value};
+
+pub(in crate::mcp) const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
 
 #[derive(Clone, Copy, Default)]
 pub(in crate::mcp) struct Abilities {
@@ -10,6 +12,7 @@ pub(in crate::mcp) struct Abilities {
     pub(in crate::mcp) sampling: bool,
     pub(in crate::mcp) sampling_tools: bool,
     pub(in crate::mcp) roots: bool,
+    pub(in crate::mcp) tasks: bool,
 }
 
 impl Abilities {
@@ -25,6 +28,7 @@ impl Abilities {
             sampling: section("sampling").is_some(),
             sampling_tools: has("sampling", "tools") && revision >= Nov2025,
             roots: section("roots").is_some(),
+            tasks: has("extensions", TASKS_EXTENSION) && revision.is_stateless(),
         }
     }
 

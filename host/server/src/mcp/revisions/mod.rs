@@ -6,7 +6,7 @@ mod list_cache;
 pub(super) mod lower;
 mod revision;
 
-pub(super) use abilities::Abilities;
+pub(super) use abilities::{Abilities, TASKS_EXTENSION};
 pub(super) use client::{Client, parse_level};
 pub(super) use list_cache::ListCache;
 pub(crate) use revision::{Era, is_subscription, is_tool_call, opens_session};

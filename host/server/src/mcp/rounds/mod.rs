@@ -5,10 +5,8 @@
 
 mod ask;
 mod questions;
-
 mod state;
 
 pub(super) use ask::ask_in_session;
-pub(super) use questions::adapt_to_client;
-
+pub(super) use questions::{AnswerKind, adapt_to_client, parse_responses};
 pub(super) use state::Binding;

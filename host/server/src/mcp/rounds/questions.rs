@@ -1,12 +1,13 @@
 //! A guest's questions as requests to a client, and the answers that fit them.
 
 use crate::invoke::{MAX_ROUND_BYTES, Unanswered};
+use crate::jsonrpc::Error;
 use crate::mcp::revisions::{Client, lower};
 use crate::outcome::Question;
 use crate::schema::McpType;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use toolcell_core::json::{self, Extent};
 
 pub(super) const MAX_NODES: usize = 100_000;
@@ -14,7 +15,7 @@ pub(super) const MAX_NODES: usize = 100_000;
 /// What a question takes for an answer.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum AnswerKind {
+pub(in crate::mcp) enum AnswerKind {
     Elicitation,
     Sampling,
     Roots,
@@ -24,7 +25,7 @@ impl AnswerKind {
     pub(super) const ALL: [Self; 3] = [Self::Elicitation, Self::Sampling, Self::Roots];
 
     /// The kind of answer that a question needs, and the `params` of its request.
-    pub(super) fn split(question: Question) -> (Self, Value) {
+    pub(in crate::mcp) fn split(question: Question) -> (Self, Value) {
         match question {
             Question::Form(params) | Question::Visit(params) => (Self::Elicitation, params),
             Question::Sampling(params) => (Self::Sampling, params),
@@ -32,7 +33,7 @@ impl AnswerKind {
         }
     }
 
-    pub(super) fn method(self) -> &'static str {
+    pub(in crate::mcp) fn method(self) -> &'static str {
         match self {
             Self::Elicitation => "elicitation/create",
             Self::Sampling => "sampling/createMessage",
@@ -41,7 +42,7 @@ impl AnswerKind {
     }
 
     /// Gives the answer as the guest will get it, if it is of this kind.
-    pub(super) fn check(self, answer: &Value) -> Result<Box<RawValue>, String> {
+    pub(in crate::mcp) fn check(self, answer: &Value) -> Result<Box<RawValue>, String> {
         match self {
             Self::Elicitation => McpType::ElicitationAnswer.check(answer),
             Self::Sampling => McpType::SamplingAnswer.check(answer),
@@ -67,6 +68,15 @@ pub(in crate::mcp) fn adapt_to_client(question: &mut Question, client: Client) -
         return Err(Unanswered::Unsupported(what, needs));
     }
     lower::question(question, client.revision).map_err(|what| Unanswered::Unsupported(what, needs))
+}
+
+/// The answers in a request's `inputResponses`, by their keys.
+pub(in crate::mcp) fn parse_responses(json: Option<&str>) -> Result<Map<String, Value>, Error> {
+    match parse_answer(json.unwrap_or("{}")) {
+        Ok(Value::Object(responses)) => Ok(responses),
+        Ok(_) => Err(Error::invalid_params("`inputResponses` must be an object")),
+        Err(why) => Err(Error::invalid_params(format!("`inputResponses`: {why}"))),
+    }
 }
 
 pub(super) fn parse_answer(json: &str) -> Result<Value, String> {

@@ -1,10 +1,12 @@
 //! `requestState`: what a call has learnt so far, signed, in the hands of a stateless client.
 
-use super::questions::{AnswerKind, MAX_NODES, parse_answer};
+use super::questions::{AnswerKind, MAX_NODES, parse_responses};
 use crate::catalog::Item;
-use crate::invoke::Questions;
-use crate::jsonrpc::Error;
+use crate::invoke::{Approval, Questions, take_approval};
+use crate::jsonrpc::{Error, code};
 use crate::mcp::request::{Handled, Request, params};
+use crate::mcp::tickets::Ticket;
+use crate::services::StoreDown;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -24,6 +26,11 @@ struct State {
     asked: BTreeMap<String, AnswerKind>,
     /// In milliseconds of Unix time.
     expires: u128,
+    /// The state of a call that needs approval is good for one request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    ticket: Option<Ticket>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    awaits_approval: bool,
 }
 
 /// What a state is valid for: one caller's call of one version of a component, with the same arguments.
@@ -34,21 +41,18 @@ pub(in crate::mcp) struct Binding<'a> {
 
 impl Binding<'_> {
     /// What the request brings along. Answers that are missing or malformed are left out, and so asked for again.
-    pub(in crate::mcp) async fn resume(&self) -> Result<Option<Answers>, Error> {
+    pub(in crate::mcp) async fn resume(&self) -> Result<(Option<Answers>, Approval), Error> {
         let params = &self.request.params;
         if !self.request.client.revision.is_stateless() || params.request_state.or(params.input_responses).is_none() {
-            return Ok(None);
+            return Ok((None, Approval::Unasked));
         }
         lane::before_work_on(self.request.message.params().len()).await;
         let state = params.request_state.map(|state| self.open(state)).transpose()?;
-        let (answers, asked) = state.map(|state| (state.answers, state.asked)).unzip();
-        let mut answers = answers.unwrap_or_default();
-        let responses = parse_answer(params.input_responses.unwrap_or("{}"));
-        let responses = responses.map_err(|why| Error::invalid_params(format!("`inputResponses`: {why}")))?;
-        let Value::Object(responses) = responses else {
-            return Err(Error::invalid_params("`inputResponses` must be an object"));
+        let (mut answers, asked, ticket, awaits_approval) = match state {
+            Some(state) => (state.answers, Some(state.asked), state.ticket, state.awaits_approval),
+            None => Default::default(),
         };
-        for (key, answer) in responses {
+        for (key, answer) in parse_responses(params.input_responses)? {
             let kinds = match &asked {
                 Some(asked) => asked.get(&key).map(std::slice::from_ref).unwrap_or_default(),
                 // A client may answer ahead, with no state. It can only deceive itself.
@@ -58,13 +62,29 @@ impl Binding<'_> {
                 answers.by_key.insert(key, answer);
             }
         }
-        Ok(Some(answers))
+        let said = if awaits_approval { take_approval(&mut answers.by_key) } else { Approval::Given };
+        let is_good = match ticket {
+            Some(ticket) => Box::pin(self.request.services.tickets.use_up(&ticket)).await.map_err(without_store)?,
+            None => false,
+        };
+        Ok((Some(answers), if is_good { said } else { Approval::Unasked }))
     }
 
     /// The `input_required` result.
-    pub(in crate::mcp) fn suspend(&self, questions: Questions, answers: Answers) -> Handled {
+    pub(in crate::mcp) async fn suspend(
+        &self,
+        questions: Questions,
+        answers: Answers,
+        awaits_approval: bool,
+    ) -> Handled {
         let patience = self.item.component.policy.limits().input_timeout;
-        let mut state = State { answers, asked: BTreeMap::new(), expires: (now() + patience.0).as_millis() };
+        let mut ticket = None;
+        if self.item.needs_approval() {
+            let issuing = self.request.services.tickets.issue(&self.request.exchange.caller, patience.0);
+            ticket = Some(issuing.await.map_err(without_store)?);
+        }
+        let expires = (now() + patience.0).as_millis();
+        let mut state = State { answers, asked: BTreeMap::new(), expires, ticket, awaits_approval };
         let mut requests = Map::new();
         for (key, question) in questions {
             let (kind, params) = AnswerKind::split(question);
@@ -116,6 +136,10 @@ impl Binding<'_> {
         let call = (&request.message.method, target, uri, arguments);
         Ok(json!([VERSION, request.exchange.caller.id, call, payload]).to_string())
     }
+}
+
+fn without_store(down: StoreDown) -> Error {
+    Error::new(code::INTERNAL_ERROR, format!("the call was not run: it needs the user's approval, but {down}"))
 }
 
 fn now() -> Duration {

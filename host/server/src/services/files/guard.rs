@@ -170,6 +170,16 @@ pub(super) fn is_guarded_name(rules: &[Rule], name: &str) -> bool {
         || is_scratch_folder(&folded)
 }
 
+/// Whether a grant that names this real path would open what a grant of a folder above it keeps closed.
+pub fn is_guarded_path(path: &Path, write: bool) -> bool {
+    let has_name_among = |names: &[&str]| path.iter().any(|name| names.contains(&&*fold(&name.to_string_lossy())));
+    let in_home =
+        std::env::home_dir().into_iter().flat_map(|home| RUNS_CODE_IN_HOME.iter().map(move |it| home.join(it)));
+    let mut guarded = credential_stores().into_iter().chain(in_home.filter(|_| write));
+    let runs_code = has_name_among(RUNS_CODE_NAMES) || path.extension().is_some_and(|it| it == "code-workspace");
+    has_name_among(HIDDEN_NAMES) || (write && runs_code) || guarded.any(|it| path.starts_with(Traced::of(&it).real))
+}
+
 fn is_component(folded_name: &str) -> bool {
     folded_name.ends_with(".wasm")
 }

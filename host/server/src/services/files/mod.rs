@@ -25,6 +25,7 @@ mod turn;
 mod walk;
 mod well_known;
 
+pub use guard::is_guarded_path;
 pub(crate) use home::Home;
 pub(crate) use open_files::InstanceFiles;
 pub(crate) use scratch_folder::{ScratchFolder, sweep_scratch_folders};

@@ -7,20 +7,22 @@ use super::node::Node;
 use super::open_files::{OpenFile, OpenFiles};
 use super::quota::FileQuota;
 use super::scratch_folder::ScratchFolder;
-use super::table::{Backing, PathTable, TMP};
+use super::table::{Backing, PathTable, TMP, plain_names_of};
 use super::walk::{Obstacle, Walk};
+use crate::config::Folder;
 use crate::own_files::Packed;
 use ahash::{HashMap, HashSet};
 use cap_primitives::fs::{self, DirOptions, FollowSymlinks, Metadata, OpenOptions, SystemTimeSpec};
+use std::cell::RefCell;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 use toolcell_core::services::files::{
     FileAnswer, FileError, FileKind, FolderEntry, Mode, NewTime, OpenHow, Status, Subject,
 };
-use toolcell_core::{CallScope, Denial, Remedy, Reservation, SCRATCH_ASIDE, text};
+use toolcell_core::{CallScope, Denial, Lacking, Remedy, Reservation, SCRATCH_ASIDE, text};
 
 const GRANT_A_FOLDER: &str = r#"fs = [{ host = "...", guest = "/data" }]"#;
-const GRANT_WRITING: &str = r#"fs = [{ host = "...", guest = "...", write = true }]"#;
 
 /// The state of one call's files.
 pub(super) struct CallFiles {
@@ -33,6 +35,8 @@ pub(super) struct CallFiles {
     /// The files in the scratch folder that the command has opened for writing. Of those in `/tmp`, it has the ones
     /// that may have been meant for a `tmp` in the working folder.
     pub(super) written: HashSet<Identity>,
+    /// The paths in grants that the current request is about to change. They go on record if it succeeds.
+    pub(super) changing: RefCell<Vec<PathBuf>>,
 }
 
 /// One request's access to the call's files and to its instance's.
@@ -78,9 +82,10 @@ impl Operation<'_> {
         }
         let name = shown(path);
         match node.restriction() {
-            _ if grant.is_some_and(|grant| !grant.write) => {
-                self.refuse(format!("changing `{name}` in a read-only folder"), Remedy::grant(GRANT_WRITING))
-            }
+            _ if let Some(grant) = grant.filter(|grant| !grant.write) => self.refuse(
+                format!("changing `{name}` in a read-only folder"),
+                Remedy::offer(Lacking::Writing(grant.guest.clone())),
+            ),
             Restriction::ReadOnly if grant.is_none() => {
                 self.refuse(format!("changing `{name}`"), Remedy::never("it is a part of the component itself"))
             }
@@ -92,7 +97,12 @@ impl Operation<'_> {
                 format!("moving, removing or replacing `{name}`"),
                 Remedy::never("it leads to a path that is granted, hidden or read-only"),
             ),
-            _ => Ok(node),
+            _ => {
+                let inside = &node.path[node.path.len() - node.depth..];
+                let on_host = |grant: &Folder| inside.iter().fold(grant.host.clone(), |path, name| path.join(name));
+                self.call.changing.borrow_mut().extend(grant.map(on_host));
+                Ok(node)
+            }
         }
     }
 
@@ -105,7 +115,10 @@ impl Operation<'_> {
     fn explain(&self, obstacle: Obstacle, path: &str, intent: Intent) -> FileError {
         let (what, remedy, error) = match obstacle {
             Obstacle::Error(error) => return error,
-            Obstacle::Ungranted => ("is in no granted folder", Remedy::grant(GRANT_A_FOLDER), FileError::NotFound),
+            Obstacle::Ungranted => {
+                let (path, write) = (format!("/{}", plain_names_of(path).join("/")), intent != Intent::Look);
+                ("is in no granted folder", Remedy::offer(Lacking::Path { path, write }), FileError::NotFound)
+            }
             Obstacle::LinkLeadsOut => {
                 ("leads out of its folder", Remedy::grant(GRANT_A_FOLDER), FileError::NotPermitted)
             }
@@ -145,7 +158,7 @@ impl Operation<'_> {
         let walk = self.walk();
         let (handle, inner) = walk.private_folder(row).ok_or(FileError::ReadOnly)?;
         let parents = node.path[node.path.len() - node.depth..node.path.len() - 1].iter().map(String::as_str);
-        let mut folder = std::path::PathBuf::new();
+        let mut folder = PathBuf::new();
         for name in [inner].into_iter().chain(parents) {
             folder.push(name);
             // The walk below reports whatever stands in the way.

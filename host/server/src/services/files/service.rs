@@ -17,7 +17,7 @@ use std::sync::{Arc, Once};
 use tokio::sync::{OwnedMutexGuard, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 use toolcell_core::services::files::{FileAnswer, FileError, FileRequest};
-use toolcell_core::{CallScope, Fault, FaultKind};
+use toolcell_core::{CallScope, Fault, FaultKind, text};
 
 /// Dropping it gives up the requests that have not begun.
 pub(in crate::services) struct FileService(Arc<Shared>);
@@ -65,6 +65,7 @@ impl FileService {
             claimed: Default::default(),
             claimed_memory: scope.memory.empty_reservation(),
             written: Default::default(),
+            changing: Default::default(),
         };
         let instance = setup.kept.unwrap_or_default();
         let (queue, call, turn) = (Mutex::default(), Mutex::new(call), Mutex::default());
@@ -114,7 +115,7 @@ impl FileService {
                     ends_turn_of
                         .and_then(|shared| shared.upgrade())
                         .inspect(|shared| *shared.turn.lock() = Turn::NotTaken);
-                    let outcome = perform(operation, request);
+                    let outcome = perform_on_record(operation, request);
                     drop(charge);
                     respond(outcome);
                 }),
@@ -206,6 +207,14 @@ impl Shared {
         queue.is_being_worked = !queue.jobs.is_empty();
         queue.jobs.pop_front()
     }
+}
+
+fn perform_on_record(Operation { call, open }: Operation, request: FileRequest) -> FileResult<FileAnswer> {
+    let outcome = perform(Operation { call, open }, request);
+    for path in call.changing.take().into_iter().filter(|_| outcome.is_ok()) {
+        call.scope.usage.note_written(text::line(&path.to_string_lossy(), 400));
+    }
+    outcome
 }
 
 fn perform(mut operation: Operation, request: FileRequest) -> FileResult<FileAnswer> {

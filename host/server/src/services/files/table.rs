@@ -142,6 +142,15 @@ pub(super) fn names_of(path: &str) -> Vec<String> {
     path.split('/').filter(|name| !name.is_empty()).map(String::from).collect()
 }
 
+/// The names that are left once each `.` and `..` has been applied to the spelling.
+pub(super) fn plain_names_of(path: &str) -> Vec<String> {
+    let mut names = Vec::new();
+    for name in names_of(path).into_iter().filter(|name| name != ".") {
+        if name == ".." { drop(names.pop()) } else { names.push(name) }
+    }
+    names
+}
+
 /// Sentences that tell a model what a command can reach, each after a space. They give the guest's paths.
 pub(crate) fn about_folders(settings: &Settings) -> String {
     let mut about = String::new();

@@ -5,8 +5,8 @@
 
 use super::home::Home;
 use super::operations::Operation;
-use super::table::{Backing, names_of};
-use crate::config::Settings;
+use super::table::{Backing, plain_names_of};
+use crate::config::{Settings, TenantId};
 use crate::own_files::is_sealed;
 use std::sync::Arc;
 use tokio::sync::Mutex;
@@ -21,7 +21,7 @@ pub(super) type SharedTurn = Arc<Mutex<()>>;
 
 /// One component's turns, by the home that its instances share. The one without a home is for all of them.
 #[derive(Clone, Default)]
-pub(crate) struct FileTurns(Arc<WeakMap<Option<Option<Arc<str>>>, Mutex<()>>>);
+pub(crate) struct FileTurns(Arc<WeakMap<Option<TenantId>, Mutex<()>>>);
 
 impl FileTurns {
     /// An instance has only one, since with two it could wait for another that waits for it.
@@ -59,10 +59,7 @@ impl Touch {
 impl Operation<'_> {
     /// It goes by the path's spelling, so that a file in a folder that is yet to be made counts too.
     pub(super) fn needs_turn(&self, Touch { path, is_change }: &Touch) -> bool {
-        let (table, mut names) = (&self.call.table, Vec::new());
-        for name in names_of(path).into_iter().filter(|name| name != ".") {
-            if name == ".." { drop(names.pop()) } else { names.push(name) }
-        }
+        let (table, names) = (&self.call.table, plain_names_of(path));
         let Some(row) = table.row_around(&names) else { return false };
         let inside = &names[row.path.len()..];
         match (&row.backing, &table.own_files) {

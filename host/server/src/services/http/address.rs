@@ -2,7 +2,7 @@
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use toolcell_core::{Origin, Remedy};
+use toolcell_core::{Lacking, Origin, Remedy};
 use url::Host;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,7 +95,7 @@ impl Prohibited {
 
     pub(super) fn remedy(&self, origin: &Origin) -> Remedy {
         match self.is_private {
-            true => Remedy::Grant(format!("http = [{{ origin = \"{origin}\", private = true }}]")),
+            true => Remedy::offer(Lacking::PrivateOrigin(origin.to_string())),
             false => Remedy::never("no grant reaches the addresses that this name resolves to"),
         }
     }

@@ -7,7 +7,7 @@ use reqwest::dns::Resolve;
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 use toolcell_core::services::http::{HttpFailure, NameLookup};
-use toolcell_core::{Origin, Remedy, text};
+use toolcell_core::{Lacking, Origin, Remedy, text};
 
 /// The answer for a name that only the proxy can resolve. Servers refuse every reserved range, so it is one that
 /// example.com has had. No request goes to it, as a request is made by name.
@@ -30,7 +30,7 @@ pub(in crate::services) async fn look_up(
     let host = url::Host::parse(&name).map_err(|_| HttpFailure::DnsError)?;
     let grants = grantee.settings.http.iter().filter_map(|grant| Some((grant.origin.at_host(&host)?, grant.private)));
     let Some((origin, is_private)) = grants.max_by_key(|(_, is_private)| *is_private) else {
-        return Err(deny("", Remedy::Grant(format!("http = [\"https://{shown}\"]"))));
+        return Err(deny("", Remedy::offer(Lacking::Origin(format!("https://{shown}")))));
     };
     let most = LOOKUPS_PER_REQUEST.saturating_mul(grantee.scope.limits().max_requests.0);
     if !grantee.scope.spent.lookups.admits(1, most) {

@@ -11,7 +11,7 @@ use opentelemetry::KeyValue;
 use opentelemetry::trace::SpanKind;
 use std::sync::Arc;
 use toolcell_core::services::http::{HttpFailure, MAX_URL};
-use toolcell_core::{Fault, FaultKind, Origin, Remedy, text};
+use toolcell_core::{Fault, FaultKind, Lacking, Origin, Remedy, text};
 
 /// Decides on each request of one call. A redirect that the guest follows comes here again.
 pub(super) struct Sender {
@@ -63,7 +63,7 @@ impl Sender {
         }
         let grants = self.grantee.settings.http.iter().filter(|grant| grant.origin.covers(&origin));
         let Some(grant) = grants.max_by_key(|grant| grant.private) else {
-            return self.deny(asked, Remedy::Grant(format!("http = [\"{}\"]", text::line(&origin.to_string(), 300))));
+            return self.deny(asked, Remedy::offer(Lacking::Origin(origin.to_string())));
         };
         let Some(reach) = Reach::of(&origin, grant.private) else {
             return self.deny(asked, Remedy::never("no grant reaches a link-local, multicast or unspecified address"));

@@ -1,5 +1,8 @@
 //! What a place to keep the data must do.
+
 use crate::config::{Config, KeyValueGrant};
+use std::sync::Arc;
+use std::time::Duration;
 use toolcell_core::ComponentName;
 
 /// What an entry counts for beside its bucket's name, key and value, so that empty ones are not free.
@@ -35,6 +38,14 @@ pub(in crate::services) enum StoreError {
     Down(#[from] anyhow::Error),
 }
 
+/// What can be done with one of the host's own entries, which no guest can name.
+#[derive(Clone)]
+pub(in crate::services) enum LedgerOperation {
+    Get,
+    Put { value: Arc<[u8]>, ttl: Duration, replaces: bool },
+    Take,
+}
+
 /// A backend connects on first use, and again after a failure. Each operation is atomic.
 #[async_trait::async_trait]
 pub(in crate::services) trait Backend: Send + Sync {
@@ -57,4 +68,6 @@ pub(in crate::services) trait Backend: Send + Sync {
     ) -> Result<bool, StoreError>;
     /// One page, in order.
     async fn keys(&self, bucket: Bucket, skip: u32) -> Result<Vec<String>, StoreError>;
+    /// Gives the value that was read or taken.
+    async fn on_ledger(&self, key: String, operation: LedgerOperation) -> Result<Option<Vec<u8>>, StoreError>;
 }

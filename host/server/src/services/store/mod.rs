@@ -1,11 +1,13 @@
 //! The key-value store: data that outlives a cell, private to its component and caller.
 
 mod backend;
+mod ledger;
 mod redis;
 mod service;
 mod sqlite;
 
 pub(super) use backend::Backend;
+pub(crate) use ledger::{Ledger, StoreDown};
 pub(super) use service::StoreService;
 
 use crate::config::{Config, Store};

@@ -5,8 +5,8 @@ use crate::services::Grantee;
 use serde_bytes::ByteBuf;
 use std::sync::Arc;
 use tokio::sync::Mutex;
-use toolcell_core::Remedy;
 use toolcell_core::services::store::{StoreAnswer, StoreFailure, StoreOperation, StoreRequest};
+use toolcell_core::{Lacking, Remedy};
 
 pub(in crate::services) struct StoreService {
     grantee: Grantee,
@@ -26,7 +26,7 @@ impl StoreService {
     ) -> Result<StoreAnswer, StoreFailure> {
         let Grantee { scope, settings, .. } = &self.grantee;
         let Some(grant) = &settings.keyvalue else {
-            scope.usage.deny("the key-value store", Remedy::grant("keyvalue = true"));
+            scope.usage.deny("the key-value store", Remedy::offer(Lacking::Store));
             return Err(StoreFailure::Denied);
         };
         if request.is_too_long() {

@@ -1,11 +1,11 @@
 //! The embedded store: one file, which several processes may share.
 
-use super::backend::{Backend, Bucket, StoreError};
+use super::backend::{Backend, Bucket, LedgerOperation, StoreError};
 use anyhow::{Context, ensure};
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 use tokio::sync::Mutex;
 use toolcell_core::services::store::KEYS_PER_PAGE;
 
@@ -20,6 +20,12 @@ const SCHEMA: &str = "
         PRIMARY KEY (space, bucket, key)
     );
     CREATE TABLE usage (space TEXT PRIMARY KEY, bytes INTEGER NOT NULL);
+";
+
+/// Nothing in it lasts, and a release that does not know it can share the file, so it needs no new version.
+const LEDGER: &str = "
+    CREATE TABLE IF NOT EXISTS ledger (key TEXT PRIMARY KEY, expires INTEGER NOT NULL, value BLOB NOT NULL);
+    CREATE INDEX IF NOT EXISTS ledger_by_expiry ON ledger (expires);
 ";
 
 pub(super) struct Sqlite {
@@ -83,6 +89,7 @@ fn open(path: &Path) -> anyhow::Result<Connection> {
             ensure!(version == VERSION, "it has version {version} and this toolcell reads {VERSION}; upgrade toolcell")
         }
     }
+    transaction.execute_batch(LEDGER)?;
     transaction.commit()?;
     Ok(connection)
 }
@@ -121,6 +128,32 @@ fn replace(
             .execute((space, name, key)),
     }?;
     Ok(transaction.commit()?)
+}
+
+fn on_ledger(connection: &mut Connection, key: &str, operation: LedgerOperation) -> rusqlite::Result<Option<Vec<u8>>> {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64;
+    match operation {
+        LedgerOperation::Get => {
+            let mut query = connection.prepare_cached("SELECT value FROM ledger WHERE key = ? AND expires > ?")?;
+            query.query_row((key, now), |row| row.get(0)).optional()
+        }
+        LedgerOperation::Take => {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            transaction.execute("DELETE FROM ledger WHERE expires <= ?", [now])?;
+            let taken =
+                transaction.query_row("DELETE FROM ledger WHERE key = ? RETURNING value", [key], |row| row.get(0));
+            let taken = taken.optional()?;
+            transaction.commit().map(|()| taken)
+        }
+        LedgerOperation::Put { value, ttl, replaces } => {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            transaction.execute("DELETE FROM ledger WHERE expires <= ?", [now])?;
+            let insert =
+                format!("INSERT OR {} INTO ledger VALUES (?, ?, ?)", if replaces { "REPLACE" } else { "IGNORE" });
+            transaction.execute(&insert, (key, now + ttl.as_millis() as i64, &*value))?;
+            transaction.commit().map(|()| None)
+        }
+    }
 }
 
 #[async_trait::async_trait]
@@ -183,5 +216,9 @@ impl Backend for Sqlite {
             Ok(keys.collect::<Result<_, _>>()?)
         })
         .await
+    }
+
+    async fn on_ledger(&self, key: String, operation: LedgerOperation) -> Result<Option<Vec<u8>>, StoreError> {
+        self.with(move |connection| Ok(on_ledger(connection, &key, operation)?)).await
     }
 }

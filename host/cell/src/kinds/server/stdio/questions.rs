@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use toolcell_core::returned::{Question, parts};
-use toolcell_core::{Answers, CallScope, Fault, Remedy, Returned};
+use toolcell_core::{Answers, CallScope, Fault, Lacking, Remedy, Returned};
 
 const MAX_QUESTIONS: usize = 16;
 const MAX_HOST_REQUESTS: usize = 64;
@@ -112,13 +112,15 @@ impl Connection {
     /// Tells the server that the client cannot be asked this, so that it can go on without.
     pub(super) fn turn_down(&self, state: &mut State, asked: &Asked) {
         let launch = &self.launch;
-        let (is_granted, request, line) = match asked.kind {
-            Some("sampling") => (launch.may_sample, "using the client's model", "sampling = true"),
-            Some("url") => (launch.may_open_urls, "sending the user to a URL", r#"open-urls = ["https://..."]"#),
-            _ => (launch.may_show_forms, "asking the user a question", "elicitation = true"),
+        let (is_granted, request, remedy) = match asked.kind {
+            Some("sampling") => (launch.may_sample, "using the client's model", Remedy::offer(Lacking::Sampling)),
+            Some("url") => {
+                (launch.may_open_urls, "sending the user to a URL", Remedy::grant(r#"open-urls = ["https://..."]"#))
+            }
+            _ => (launch.may_show_forms, "asking the user a question", Remedy::grant("elicitation = true")),
         };
         if !is_granted {
-            self.scope.usage.deny(request, Remedy::grant(line));
+            self.scope.usage.deny(request, remedy);
         }
         self.refuse(
             state,

@@ -5,10 +5,12 @@
 //! sorted set `...:keys:BUCKET` lists its keys in order.
 //!
 //! Redis may evict any of the three. The values are the truth, and the other two are made again from them.
+//!
+//! The host's own entries are the strings `toolcell:1:ledger:KEY`, which expire.
 
 mod connection;
 
-use super::backend::{Backend, Bucket, ENTRY_OVERHEAD, StoreError};
+use super::backend::{Backend, Bucket, ENTRY_OVERHEAD, LedgerOperation, StoreError};
 use crate::config::{Config, Outbound, Store};
 use connection::Connection;
 use redis::Script;
@@ -22,6 +24,7 @@ const MAX_TRIES: usize = 4;
 const KEYS_PER_SCAN: usize = 5000;
 
 static CHANGE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("change.lua")));
+static LEDGER: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("ledger.lua")));
 static RECOUNT: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("recount.lua")));
 
 pub(super) struct Redis(Connection);
@@ -161,5 +164,16 @@ impl Backend for Redis {
         let keys = Names::of(&bucket).keys(&bucket.name);
         let last = u64::from(skip) + KEYS_PER_PAGE - 1;
         Ok(redis::cmd("ZRANGE").arg(keys).arg(skip).arg(last).query_async(&mut self.0.get().await?).await?)
+    }
+
+    async fn on_ledger(&self, key: String, operation: LedgerOperation) -> Result<Option<Vec<u8>>, StoreError> {
+        let key = format!("toolcell:1:ledger:{key}");
+        Ok(match operation {
+            LedgerOperation::Get => redis::cmd("GET").arg(key).query_async(&mut self.0.get().await?).await?,
+            LedgerOperation::Take => self.0.run(&LEDGER.key(key)).await?,
+            LedgerOperation::Put { value, ttl, replaces } => {
+                self.0.run(LEDGER.key(key).arg(&*value).arg(ttl.as_millis().max(1) as u64).arg(replaces)).await?
+            }
+        })
     }
 }
