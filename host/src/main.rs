@@ -21,6 +21,7 @@ mod show;
 mod signals;
 mod terminal;
 mod text_file;
+mod toml_edits;
 mod trimmer;
 mod wiring;
 

@@ -1,10 +1,15 @@
 //! Edits a text file that a person has saved, and keeps how they saved it.
 
 use anyhow::{Context, Result};
-use std::path::Path;
-use toml_edit::{Item, TableLike, Value};
+use std::path::{Path, PathBuf};
 use toolcell_server::config::{followed, read_text, replace_file};
 use toolcell_server::review::shown;
+
+/// A shell does not expand the `~` after a `=`, and no shell reads the answer to a question.
+pub(crate) fn with_home(typed: &Path) -> PathBuf {
+    let in_home = typed.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
+    in_home.unwrap_or_else(|| typed.into())
+}
 
 /// A file that does not exist is empty.
 pub(crate) fn read(path: &Path) -> Result<String> {
@@ -15,17 +20,6 @@ pub(crate) fn read(path: &Path) -> Result<String> {
 pub(crate) fn write(path: &Path, text: &str) -> Result<()> {
     replace_file(&followed(path), &saved_like(&std::fs::read(path).unwrap_or_default(), text))
         .with_context(|| format!("cannot write {}", shown(path)))
-}
-
-/// Sets a key, and keeps the comments around the value that it had.
-pub(crate) fn set_in_toml(table: &mut dyn TableLike, key: &str, mut value: Value) {
-    match table.get_mut(key) {
-        Some(Item::Value(old)) => {
-            *value.decor_mut() = old.decor().clone();
-            *old = value;
-        }
-        _ => drop(table.insert(key, Item::Value(value))),
-    }
 }
 
 /// `text`, with the encoding and the line ends that the file had `before`.

@@ -1,10 +1,10 @@
 //! toolcell's entry in a client's file. All else in the file stays as it is, and so do the entry's other members.
 
 use super::Client;
-use crate::text_file::set_in_toml;
+use crate::toml_edits;
 use anyhow::{Context, Result, ensure};
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
+use toml_edit::Array;
 
 const NAME: &str = "toolcell";
 const IS_REMOTE: &str = "its entry `toolcell` is for a server at a URL; rename or remove that";
@@ -39,18 +39,11 @@ impl Entry {
     }
 
     fn in_toml(&self, text: &str, client: Client) -> Result<String> {
-        let (mut file, key): (DocumentMut, _) = (text.parse()?, client.key_of_servers());
-        let mut implicit = Table::new();
-        implicit.set_implicit(true);
-        let servers = file.entry(key).or_insert(implicit.into());
-        let empty =
-            if servers.is_inline_table() { Item::Value(InlineTable::new().into()) } else { Table::new().into() };
-        let servers = servers.as_table_like_mut().with_context(|| format!("its `{key}` is no table"))?;
-        let entry =
-            servers.entry(NAME).or_insert(empty).as_table_like_mut().context("its entry `toolcell` is no table")?;
+        let mut file = toml_edits::parse(text)?;
+        let entry = toml_edits::table(&mut file, client.key_of_servers(), NAME)?;
         ensure!(!URL_KEYS.iter().any(|key| entry.contains_key(key)), IS_REMOTE);
-        set_in_toml(entry, "command", self.command.as_str().into());
-        set_in_toml(entry, "args", Array::from_iter(&self.args).into());
-        Ok(file.to_string())
+        toml_edits::set(entry, "command", self.command.as_str().into());
+        toml_edits::set(entry, "args", Array::from_iter(&self.args).into());
+        Ok(toml_edits::with_comments_of(text, &file))
     }
 }

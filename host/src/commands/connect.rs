@@ -3,7 +3,7 @@
 use crate::args::ConfigFile;
 use crate::client_setup::{Client, Entry, lasting_binary};
 use crate::{terminal, text_file};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use toolcell_core::text;
 use toolcell_server::config::RewriteLock;
@@ -39,7 +39,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
         }
     }
     let entry = Entry { command: absolute(&lasting_binary()?)?, args: words };
-    let file = args.file.clone().map_or_else(|| args.client.file(), Ok);
+    let file = args.file.as_deref().map(text_file::with_home).map_or_else(|| args.client.file(), Ok);
     if args.write {
         return write(&entry, args.client, &file?);
     }
@@ -60,6 +60,12 @@ fn write(entry: &Entry, client: Client, file: &Path) -> Result<()> {
     let before = text_file::read(file)?;
     let after = entry.merged_into(&before, client);
     let after = after.with_context(|| format!("nothing was changed, as {} must be mended first", shown(file)))?;
+    // The config may be what holds the tools back, with its lock file or with `confirm`.
+    ensure!(
+        after.matches("--config").count() >= before.matches("--config").count(),
+        "nothing was changed, as toolcell's entry in {} has a config; pass --config, or remove that entry",
+        shown(file)
+    );
     if after == before {
         return terminal::print(format_args!("{} starts toolcell in this way already.", shown(file)));
     }

@@ -5,10 +5,10 @@ use crate::error::UsageError;
 use crate::grants::{Grant, Section, offers_for_denials};
 use crate::host_variables::Setting;
 use crate::record::Records;
-use crate::{server_review, terminal};
+use crate::{server_review, terminal, text_file};
 use anyhow::{Context, Result, bail};
 use std::path::{Component, Path, PathBuf};
-use toolcell_core::{ComponentName, Limits, Need, Origin, Size, Time, Wanted};
+use toolcell_core::{ComponentName, Limits, Need, Origin, Size, Time, Wanted, text};
 use toolcell_server::config::{Config, Inputs, RewriteLock};
 use toolcell_server::review::{Build, Reviewer, scan, shown};
 
@@ -67,7 +67,10 @@ pub(super) async fn run(args: Args) -> Result<()> {
     if accepted.is_empty() || args.yes || args.folders.iter().any(|folder| with_path(folder).is_some()) {
         let build = describe(&file, &name, &config).await?;
         let needs = &build.description.listing.about.needs;
-        accepted = named_grants(&args, needs)?;
+        let beside_needs = named_grants(&args, needs)?;
+        if args.yes || (beside_needs.is_empty() && !args.write) {
+            accepted = beside_needs;
+        }
         let (mut section, has_named_any) = (Section::read(&path, &name)?, !accepted.is_empty());
         accepted.iter().try_for_each(|grant| section.add(grant))?;
         for need in needs.iter().filter(|_| args.yes || !has_named_any) {
@@ -87,14 +90,23 @@ pub(super) async fn run(args: Args) -> Result<()> {
     // The config is read again, as it may have been changed while the operator was asked.
     let _alone = RewriteLock::acquire(&path)?;
     let mut section = Section::read(&path, &name)?;
-    accepted.iter().try_for_each(|grant| section.add(grant))?;
-    section.save(inputs)?;
+    let (folders_before, mut report) = (section.granted_under("fs"), Vec::new());
     for grant in &accepted {
-        terminal::say(format_args!("Granted {grant}"));
-        if let Some(variable) = grant.variable_of_host() {
-            terminal::say(format_args!("  Set {variable} where toolcell runs, or the component is not served."));
+        let before = section.values();
+        section.add(grant)?;
+        if section.values() == before {
+            report.push(format!("Left as it is, since the config has an entry for it: {grant}"));
+            continue;
         }
+        report.push(format!("Granted {grant}"));
+        let remind = |variable| format!("  Set {variable} where toolcell runs, or the component is not served.");
+        report.extend(grant.variable_of_host().map(remind));
     }
+    let folders = section.granted_under("fs");
+    let replaced = folders_before.iter().filter(|old| !folders.iter().any(|new| new.has_host_of(old)));
+    report.extend(replaced.map(|old| format!("Revoked {old}, which had that path in the guest")));
+    section.save(inputs)?;
+    report.iter().for_each(terminal::say);
     terminal::print(format_args!("Wrote {}", shown(&path)))
 }
 
@@ -143,10 +155,8 @@ fn with_path(text: &str) -> Option<(&str, &str)> {
     text.split_once('=').filter(|_| text.starts_with('/') && !Path::new(text).exists())
 }
 
-/// A shell does not expand the `~` after a `=`, and no shell reads the answer to a question.
 fn existing(typed: &str) -> Result<PathBuf> {
-    let in_home = Path::new(typed).strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
-    let path = in_home.unwrap_or_else(|| typed.into());
+    let path = text_file::with_home(Path::new(typed));
     let real =
         path.canonicalize().with_context(|| format!("nothing was changed, as `{typed}` is no folder or file"))?;
     // An agent names files by the path that its user knows, so a link in that stays.
@@ -201,10 +211,15 @@ fn ask_about_denials(
     let mut accepted = Vec::new();
     for grant in offers {
         let mut with_it = section.clone();
-        if section.covers(&grant) || with_it.add(&grant).and_then(|()| with_it.check(inputs.clone())).is_err() {
+        if section.covers(&grant) {
             continue;
         }
-        if yes || !terminal::is_interactive() {
+        if let Err(why) = with_it.add(&grant).and_then(|()| with_it.check(inputs.clone())) {
+            terminal::say(format_args!(
+                "`{name}` was denied {grant}, which is not offered: {}",
+                text::line(&why.to_string(), 1000)
+            ));
+        } else if yes || !terminal::is_interactive() {
             let remedy = "To be asked about it, run this on a terminal and without --yes.";
             terminal::say(format_args!("`{name}` was denied {grant}. {remedy}"));
         } else if terminal::confirm(&format!("`{name}` was denied {grant}. Grant it?"), false)? {

@@ -61,8 +61,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let removed = section.remove_all(chosen)?;
     section.write()?;
     removed.iter().for_each(|granted| terminal::say(format_args!("Revoked {granted}")));
-    for (folder, outer) in args.folders.iter().filter_map(|it| Some((shown(it), section.granted_around(it).pop()?))) {
-        tracing::warn!("`{name}` still reaches {folder} through `{outer}`; revoke that, or add it to its `hide`");
+    for left in removed.iter().flat_map(|lost| section.granted_around(lost)) {
+        tracing::warn!("`{name}` still reaches files there through `{left}`; revoke that too, or use its `hide`");
     }
     terminal::print(format_args!("Wrote {}", shown(&path)))
 }

@@ -3,7 +3,7 @@
 use super::section::reaches;
 use super::{Grant, Section};
 use crate::host_variables::Setting;
-use crate::text_file::set_in_toml;
+use crate::toml_edits;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value as Json;
 use std::path::Path;
@@ -98,12 +98,20 @@ impl Section {
             let is_same = |folder: Folder| same_file::is_same_file(folder.host(), host).unwrap_or(false);
             // The entry stays, with what it hides.
             if self.folder_of(&entry).is_some_and(is_same) {
-                if write {
-                    set_in_toml(self.folder_table(place).context("`fs` is no list of tables")?, "write", true.into());
+                if write && entry["write"] != true {
+                    let why = "its entry has a variable, so it is another folder in another place; add `write = true` yourself";
+                    ensure!(!entry["host"].to_string().contains("${"), why);
+                    toml_edits::set(
+                        self.folder_table(place).context("`fs` is no list of tables")?,
+                        "write",
+                        true.into(),
+                    );
                 }
                 return Ok(());
             }
+            let replaced = self.granted_under("fs").swap_remove(place);
             self.remove_from_list("fs", place)?;
+            self.refuse_if_inside_another(&replaced)?;
         }
         let mut entry = InlineTable::from_iter([("host", spelt)]);
         entry.extend(guest.map(|guest| ("guest", guest)));
@@ -135,14 +143,16 @@ impl Section {
     }
 
     fn set(&mut self, key: &str, value: Value) -> Result<()> {
-        self.table().map(|table| set_in_toml(table, key, value))
+        self.table().map(|table| toml_edits::set(table, key, value))
     }
 
     fn push(&mut self, list: &str, entry: Value) -> Result<()> {
         match (self.table()?.entry(list).or_insert(Item::Value(Array::new().into())), entry) {
             (Item::ArrayOfTables(tables), Value::InlineTable(entry)) => tables.push(entry.into_table()),
             (Item::ArrayOfTables(tables), origin) => tables.push(Table::from_iter([("origin", origin)])),
-            (item, entry) => item.as_array_mut().with_context(|| format!("`{list}` is no array"))?.push(entry),
+            (item, entry) => {
+                toml_edits::push(item.as_array_mut().with_context(|| format!("`{list}` is no array"))?, entry)
+            }
         }
         Ok(())
     }

@@ -13,7 +13,6 @@ use toolcell_server::review::{is_guarded_path, shown};
 
 /// A guest can fill the record with denials, and a person who is asked without end stops reading.
 const MAX_OFFERS: usize = 20;
-const MAX_REMEMBERED: usize = 1000;
 
 /// The latest come first. All projects share the record, so only the calls of this very file count.
 pub(crate) fn offers_for_denials(
@@ -27,12 +26,12 @@ pub(crate) fn offers_for_denials(
             for lacking in Vec::<Lacking>::deserialize(&record["lacking"]).unwrap_or_default() {
                 lacked.insert_before(lacked.len(), lacking);
             }
-            lacked.drain(..lacked.len().saturating_sub(MAX_REMEMBERED));
+            lacked.drain(..lacked.len().saturating_sub(MAX_OFFERS));
         }
     }
     let mut offers = Vec::new();
     for grant in lacked.into_iter().rev().filter_map(|lacking| grant_for(lacking, section)) {
-        if !section.covers(&grant) && !offers.contains(&grant) && offers.len() < MAX_OFFERS {
+        if !section.covers(&grant) && !offers.contains(&grant) {
             offers.push(grant);
         }
     }
@@ -46,9 +45,15 @@ fn grant_for(lacking: Lacking, section: &Section) -> Option<Grant> {
         Lacking::Origin(origin) => Grant::Origin { origin: exact(origin)?, is_private: false },
         Lacking::PrivateOrigin(origin) => Grant::Origin { origin: exact(origin)?, is_private: true },
         Lacking::OpenUrl(origin) => Grant::OpenUrl(exact(origin)?),
+        Lacking::Path { ref path, write }
+            if section.covers(&Grant::Folder { host: path.clone().into(), guest: None, write }) =>
+        {
+            return None;
+        }
         Lacking::Path { path, write } => folder_for(Path::new(&path), write)?,
         Lacking::Writing(guest) => {
             let host = section.folder_of(&section.folder_at(&guest)?.1)?.host().to_owned();
+            may_offer(&host.canonicalize().ok()?, true)?;
             Grant::Folder { guest: (host != Path::new(&guest)).then_some(guest), host, write: true }
         }
         Lacking::Variable(name) => {
@@ -65,15 +70,25 @@ fn grant_for(lacking: Lacking, section: &Section) -> Option<Grant> {
 }
 
 /// Just what the guest has tried, or the folder in which it has tried to make something.
-fn folder_for(path: &Path, write: bool) -> Option<Grant> {
-    let path = if write && !path.exists() { path.parent()? } else { path };
-    let host = path.canonicalize().ok().filter(|host| path.is_absolute() && (host.is_dir() || host.is_file()))?;
+fn folder_for(tried: &Path, write: bool) -> Option<Grant> {
+    let path = if write && !tried.exists() { tried.parent()? } else { tried };
+    let Some(host) = path.canonicalize().ok().filter(|host| path.is_absolute() && (host.is_dir() || host.is_file()))
+    else {
+        let remedy = "To give it a folder there, pass --folder /PATH=FOLDER.";
+        terminal::say(format_args!("It was denied {}, which is no path on this machine. {remedy}", shown(tried)));
+        return None;
+    };
+    may_offer(&host, write)?;
+    Some(Grant::Folder { guest: (host != path).then(|| path.to_string_lossy().into()), host, write })
+}
+
+fn may_offer(host: &Path, write: bool) -> Option<()> {
     let holds_home =
-        std::env::home_dir().and_then(|home| home.canonicalize().ok()).is_some_and(|it| it.starts_with(&host));
-    if holds_home || host.parent().is_none() || is_guarded_path(&host, write) {
+        std::env::home_dir().and_then(|home| home.canonicalize().ok()).is_some_and(|it| it.starts_with(host));
+    if holds_home || host.parent().is_none() || is_guarded_path(host, write) {
         let why = "it holds credentials, runs code, or is too wide";
-        terminal::say(format_args!("It was denied {}, which is not offered, as {why}.", shown(&host)));
+        terminal::say(format_args!("It was denied {}, which is not offered, as {why}.", shown(host)));
         return None;
     }
-    Some(Grant::Folder { guest: (host != path).then(|| path.to_string_lossy().into()), host, write })
+    Some(())
 }

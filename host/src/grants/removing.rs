@@ -2,9 +2,10 @@
 
 use super::Section;
 use super::section::{origin_of, reaches};
+use crate::toml_edits;
 use anyhow::{Context, Result, bail};
 use serde_json::Value as Json;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use toml_edit::Item;
 use toolcell_core::{Origin, text};
 use toolcell_server::Folder;
@@ -19,6 +20,12 @@ pub(crate) struct Granted {
     key: String,
     variable: Option<String>,
     value: Json,
+}
+
+impl Granted {
+    pub(crate) fn has_host_of(&self, other: &Self) -> bool {
+        self.value["host"] == other.value["host"]
+    }
 }
 
 impl Section {
@@ -89,24 +96,33 @@ impl Section {
     }
 
     /// An inner grant can be what keeps a part of the outer one read-only, so removing it could give more.
-    fn refuse_if_inside_another(&self, inner: &Granted) -> Result<()> {
-        let real = |granted: &Granted| self.folder_of(&granted.value)?.host().canonicalize().ok();
+    pub(super) fn refuse_if_inside_another(&self, inner: &Granted) -> Result<()> {
         let restricts = |outer: &Granted| {
-            let is_inside = real(inner).zip(real(outer)).is_some_and(|(inner, outer)| inner.starts_with(outer));
+            let is_inside = self
+                .real_path_of(inner)
+                .zip(self.real_path_of(outer))
+                .is_some_and(|(inner, outer)| inner.starts_with(outer));
             is_inside
                 && (inner.value["hide"].is_array() || (outer.value["write"] == true && inner.value["write"] != true))
         };
         match self.granted_under("fs").into_iter().find(restricts) {
-            Some(outer) => bail!("nothing was changed, as `{inner}` restricts `{outer}`; revoke that one too"),
+            Some(outer) => bail!("nothing was changed, as `{inner}` restricts `{outer}`; revoke both together"),
             None => Ok(()),
         }
     }
 
-    /// The grants through which the component can still reach a folder.
-    pub(crate) fn granted_around(&self, folder: &Path) -> Vec<Granted> {
-        let real = |granted: &Granted| self.folder_of(&granted.value)?.host().canonicalize().ok();
-        let holds_it = |it: &Granted| folder.canonicalize().ok().zip(real(it)).is_some_and(|(a, b)| a.starts_with(b));
-        self.granted_under("fs").into_iter().filter(holds_it).collect()
+    /// The grants through which the component can still reach all or a part of a folder that it has lost.
+    pub(crate) fn granted_around(&self, lost: &Granted) -> Vec<Granted> {
+        let overlaps = |left: &Granted| {
+            self.real_path_of(lost)
+                .zip(self.real_path_of(left))
+                .is_some_and(|(a, b)| a.starts_with(&b) || b.starts_with(&a))
+        };
+        self.granted_under("fs").into_iter().filter(overlaps).collect()
+    }
+
+    fn real_path_of(&self, folder: &Granted) -> Option<PathBuf> {
+        self.folder_of(&folder.value)?.host().canonicalize().ok()
     }
 
     fn remove(&mut self, Granted { key, variable, value }: &Granted) -> Result<()> {
@@ -117,7 +133,7 @@ impl Section {
             let env = self.table()?.get_mut(key);
             if let Some(env) = env {
                 env.as_table_like_mut().and_then(|env| env.remove(name));
-                env.as_inline_table_mut().map(toml_edit::InlineTable::fmt);
+                toml_edits::tidy(env);
             }
         } else {
             self.table()?.remove(key);
@@ -129,23 +145,7 @@ impl Section {
     pub(super) fn remove_from_list(&mut self, key: &str, place: usize) -> Result<()> {
         match self.table()?.get_mut(key).context("the list is gone")? {
             Item::ArrayOfTables(tables) => drop(tables.remove(place)),
-            list => {
-                let list = list.as_array_mut().with_context(|| format!("`{key}` is no array"))?;
-                // What stands before an entry may be the comment on the line of the one before it.
-                let before = list.remove(place).decor().prefix().cloned();
-                let has_comment = |text: &toml_edit::RawString| text.as_str().is_some_and(|it| it.contains('#'));
-                match (list.get_mut(place), before) {
-                    (Some(next), Some(before)) if !next.decor().prefix().is_some_and(has_comment) => {
-                        next.decor_mut().set_prefix(before);
-                    }
-                    (Some(next), Some(before)) if has_comment(&before) => {
-                        let own = next.decor().prefix().and_then(|it| it.as_str()).unwrap_or_default().to_owned();
-                        next.decor_mut().set_prefix([before.as_str().unwrap_or_default(), &own].concat());
-                    }
-                    (None, Some(before)) if has_comment(&before) => list.set_trailing(before),
-                    _ => {}
-                }
-            }
+            list => toml_edits::remove(list.as_array_mut().with_context(|| format!("`{key}` is no array"))?, place),
         }
         Ok(())
     }

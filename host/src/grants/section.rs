@@ -1,11 +1,11 @@
 //! One component's section in the text of a config.
 
 use crate::host_variables::Setting;
-use crate::text_file;
+use crate::{text_file, toml_edits};
 use anyhow::{Context, Result};
 use serde_json::Value as Json;
 use std::path::{Path, PathBuf};
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike, Value};
 use toolcell_core::{ComponentName, Origin};
 use toolcell_server::Folder;
 use toolcell_server::config::{Config, Inputs};
@@ -14,6 +14,8 @@ use toolcell_server::review::shown;
 #[derive(Clone)]
 pub(crate) struct Section {
     pub(super) file: PathBuf,
+    /// The text as it was read.
+    before: String,
     document: DocumentMut,
     /// The key of the component's section, as the operator spelt it.
     key: String,
@@ -22,11 +24,11 @@ pub(crate) struct Section {
 impl Section {
     /// The file need not exist.
     pub(crate) fn read(config: &Path, name: &ComponentName) -> Result<Self> {
-        let document: DocumentMut =
-            text_file::read(config)?.parse().with_context(|| format!("{} is no TOML; mend it first", shown(config)))?;
+        let before = text_file::read(config)?;
+        let document = toml_edits::parse(&before).with_context(|| format!("{} must be mended first", shown(config)))?;
         let keys = document.get("components").and_then(Item::as_table_like).into_iter().flat_map(TableLike::iter);
         let key = keys.map(|(key, _)| key).find(|key| ComponentName::from_key(key) == *name).unwrap_or(name.as_str());
-        Ok(Self { file: config.to_owned(), key: key.to_owned(), document })
+        Ok(Self { file: config.to_owned(), key: key.to_owned(), before, document })
     }
 
     /// Fails unless toolcell could start with `inputs` and this text.
@@ -42,7 +44,8 @@ impl Section {
 
     pub(crate) fn write(&self) -> Result<()> {
         // A running server takes a file that has become empty for one that is half written.
-        let text = Some(self.document.to_string()).filter(|text| !text.trim().is_empty());
+        let text =
+            Some(toml_edits::with_comments_of(&self.before, &self.document)).filter(|text| !text.trim().is_empty());
         text_file::write(&self.file, text.as_deref().unwrap_or("version = 1\n"))
     }
 
@@ -67,13 +70,13 @@ impl Section {
             }
         };
         let env = self.table()?.entry("env").or_insert(Item::Value(InlineTable::new().into()));
-        text_file::set_in_toml(env.as_table_like_mut().context("`env` is no table")?, name, value);
-        env.as_inline_table_mut().map(InlineTable::fmt);
+        toml_edits::set(env.as_table_like_mut().context("`env` is no table")?, name, value);
+        toml_edits::tidy(env);
         Ok(())
     }
 
     /// The section's values, in a form that is easier to read than to edit.
-    pub(super) fn values(&self) -> Json {
+    pub(crate) fn values(&self) -> Json {
         let config: Json = toml::from_str(&self.document.to_string()).unwrap_or_default();
         config["components"][&self.key].clone()
     }
@@ -88,13 +91,7 @@ impl Section {
     }
 
     pub(super) fn table(&mut self) -> Result<&mut dyn TableLike> {
-        let mut implicit = Table::new();
-        implicit.set_implicit(true);
-        let components = self.document.entry("components").or_insert(implicit.into());
-        let empty =
-            if components.is_inline_table() { Item::Value(InlineTable::new().into()) } else { Table::new().into() };
-        let components = components.as_table_like_mut().context("`components` is no table")?;
-        components.entry(&self.key).or_insert(empty).as_table_like_mut().context("the component's section is no table")
+        toml_edits::table(&mut self.document, "components", &self.key)
     }
 }
 

@@ -33,7 +33,7 @@ tool("files", { input: { name: z.string() } }, async ({ name }) => {
   // This opens more files than a call may hold at once.
   for (let time = 0; time < 600; time++) await fs.readdir("/data/a");
   await fs.rename(file, "/data/moved");
-  const listed = await fs.readdir("/data", { recursive: true });
+  const listed = (await fs.readdir("/data", { recursive: true })).sort();
   await fs.rm("/data/a", { recursive: true });
   const end = (await fs.readFile("/data/moved", "utf8")).slice(-2);
   return { listed, end, size: (await fs.stat("/data/moved")).size, isLeft: existsSync("/data/a") };

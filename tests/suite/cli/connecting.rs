@@ -42,6 +42,7 @@ async fn each_clients_own_file_gets_the_entry_and_keeps_all_else() {
         assert_eq!((&entry["command"], &entry["env"]["A"]), (&json!(env!("CARGO_BIN_EXE_toolcell")), &json!("b")));
         assert_eq!(entry["args"][3], json!(site.path("toolcell.toml")));
         assert_has(site.run(&connect).await.succeeded(), "already");
+        assert_has(site.run(&["connect", client, "--write"]).await.failed(), "has a config");
 
         site.write(file, "{ broken");
         assert_has(site.run(&connect).await.failed(), "nothing was changed");

@@ -21,6 +21,7 @@ async fn on_terminal(site: &Site, line: &str, answers: &str) -> String {
     start.truncate(start.iter().position(|word| word == "serve").unwrap());
     let mut command = program("script");
     command.args(["-qec", &format!("{} {line}", shell_words::join(start)), "/dev/null"]).current_dir(site.path(""));
+    command.env_remove("XDG_DATA_HOME");
     run(command.stdin(std::fs::File::open(site.path("answers")).unwrap())).await.succeeded()
 }
 
@@ -71,7 +72,7 @@ async fn what_was_denied_is_offered_to_a_person_one_at_a_time_and_never_to_yes()
     );
     assert_eq!(site.read("toolcell.toml"), before);
     let asked = on_terminal(&site, "grant probe", "n\ny\ny\n").await;
-    assert_eq!((asked.matches("Grant it?").count(), asked.matches("not offered").count()), (3, 2), "{asked}");
+    assert_eq!((asked.matches("Grant it?").count(), asked.matches("not offered").count()), (3, 3), "{asked}");
     let written: toml::Value = toml::from_str(&site.read("toolcell.toml")).unwrap();
     let folders =
         json!([{ "host": "notes", "guest": "/notes", "hide": ["secret"], "write": true }, { "host": "./other/b.txt" }]);
@@ -108,6 +109,47 @@ async fn revoke_takes_any_grant_with_what_hangs_on_it_and_never_gives_more() {
     toolcell(&site, "revoke probe --all").await.succeeded();
     assert_has(site.stdio().await.process.logged("loaded `probe`").await, "granted nothing");
     assert_has(site.read("toolcell.toml"), "confirm = true");
+}
+
+#[tokio::test]
+async fn comments_stay_where_they_are() {
+    let lines = |text: &str| text.split('|').map(|line| format!("{line}\n")).collect::<String>();
+    for (before, command, after) in [
+        ("#:schema s", "grant probe --env A=1", r#"#:schema s||[components.probe]|env = { A = "1" }"#),
+        (
+            "[components.probe]|http = [|  'http://a' # A.|]",
+            "grant probe --origin http://b",
+            r#"[components.probe]|http = [|  'http://a', # A.|  "http://b",|]"#,
+        ),
+        (
+            "[components.probe]|http = [|  'http://a', # A.|  'http://b', # B.|  # 'http://c',|]",
+            "revoke probe --origin http://b",
+            "[components.probe]|http = [|  'http://a', # A.|  # 'http://c',|]",
+        ),
+        (
+            "[components.probe]|# Why.|roots = true|keep = '1m'",
+            "revoke probe --all",
+            "[components.probe]|# Why.|keep = '1m'",
+        ),
+        ("# Head.|[[components.probe.fs]]|host = 'notes'", "revoke probe --folder notes", "# Head."),
+    ] {
+        let site = site(&lines(before));
+        toolcell(&site, command).await.succeeded();
+        assert_eq!(site.read("toolcell.toml"), lines(after));
+    }
+}
+
+#[tokio::test]
+async fn grant_gives_no_more_than_it_shows() {
+    let before = "components.probe.fs = [{ host = '${PWD}' }, { host = 'notes', guest = '/notes', hide = ['inner'] }]";
+    let site = site(before);
+    assert_has(toolcell(&site, "grant probe --folder /notes=tools").await.failed(), "restricts");
+    assert_has(toolcell(&site, "grant probe --folder . --write").await.failed(), "has a variable");
+    assert_eq!(site.read("toolcell.toml"), before);
+    assert_has(
+        toolcell(&site, "revoke probe --folder .").await.stderr,
+        "still reaches files there through `read notes`",
+    );
 }
 
 #[tokio::test]

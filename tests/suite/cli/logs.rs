@@ -53,7 +53,7 @@ async fn logs_shows_what_each_call_did_and_no_argument_or_result() {
 
     assert_eq!((records(&site, &["probe"]).await.len(), records(&site, &["-n", "2"]).await.len()), (4, 2));
     let fault = site.run(&["logs", "--incident", incident.as_str().unwrap()]).await.succeeded();
-    assert!(fault.contains("faulty::") && !fault.contains("probe"), "{fault}");
+    assert!(fault.contains("as you wished") && fault.contains("panic_fmt") && !fault.contains("probe"), "{fault}");
     assert_has(site.run(&["logs", "--incident", "0"]).await.failed(), "no such incident");
 }
 

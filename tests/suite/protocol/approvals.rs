@@ -45,7 +45,10 @@ async fn an_approval_is_for_those_arguments_and_for_once() {
     }
     let asked = server.call(COUNT, key()).await;
     let ahead = json!({ "name": COUNT, "arguments": key(), "inputResponses": { "toolcell-approval": yes() } });
-    question_in(&server.request("tools/call", ahead).await);
+    let state = server.request("tools/call", ahead).await.result()["requestState"].clone();
+    question_in(
+        &server.request("tools/call", json!({ "name": COUNT, "arguments": key(), "requestState": state })).await,
+    );
     answer(&server, COUNT, json!({ "key": "another" }), &asked, yes()).await.error(-32602);
 
     let replies = futures_util::future::join_all((0..4).map(|_| answer(&server, COUNT, key(), &asked, yes()))).await;
@@ -82,6 +85,8 @@ async fn the_form_shows_all_of_the_call_as_plain_text() {
         "x".repeat(300)
     );
     assert_eq!(question_in(&server.call(COUNT, arguments).await), expected);
+    let disguised = json!(r#"{"key": [   "\u002fetc"   ]}"#);
+    assert_has(question_in(&server.call(COUNT, disguised).await), r#""key": ["/etc"]"#);
     assert_has(server.call(COUNT, json!({ "key": "x".repeat(300_000) })).await.tool_error(), "too long to show");
 }
 
@@ -111,6 +116,7 @@ async fn a_task_asks_for_a_nested_call_and_an_indirect_call_asks_too() {
     assert_has(task.answer(&server, json!({ "approve": true })).await, "Tool: probe_increment");
     task.when(&server, "completed").await.text();
     let asked = server.call("toolcell_call", inner.clone()).await;
+    answer(&server, COUNT, inner.clone(), &asked, yes()).await.error(-32602);
     assert_eq!(answer(&server, "toolcell_call", inner, &asked, yes()).await.structured()["result"], 2);
 }
 

@@ -110,7 +110,7 @@ async fn a_task_that_one_replica_began_is_polled_answered_and_cancelled_through_
     let slow = first.start_task("slow_compute", json!({ "seconds": 500 })).await;
     // A replica that is stopping finishes its tasks, and nginx sends all requests to the other.
     first.process.terminate();
-    until("it to stop", async || first.get("/readyz").await.0 == 503).await;
+    first.process.logged("stopping").await;
     assert_has(slow.ask(&front, "tasks/get").await.result(), "working");
     slow.ask(&front, "tasks/cancel").await.result();
     slow.when(&front, "cancelled").await;

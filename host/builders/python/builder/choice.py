@@ -46,7 +46,7 @@ def choose(requirements: list[str], overrides: Iterable[str] = ()) -> Resolution
     for name, release in index.all_files(present, chosen.python).items():
         if release.has_wheel(index.EMSCRIPTEN_TAG) and chosen.releases[name].version == release.version:
             constraints.append(f"{name}=={release.version}")
-        elif not narrow(name, versions := index.versions(name, index.FOR_EMSCRIPTEN)) and name != "pydantic-core":
+        elif not narrow(name, versions := index.versions_for_emscripten(name)) and name != "pydantic-core":
             sys.exit(
                 f"{name} {release.version} has no wheel that a cell can run, and the requirements allow none of the "
                 f"versions that have one: {', '.join(versions)}. Allow one, or with `add` overrule the pin: --with {name}"

@@ -106,13 +106,18 @@ def install(resolution: Resolution, into: Path) -> None:
         run(command, "the packages cannot be installed, for the reason above", env=_environment())
 
 
-def versions(name: str, options: Words | None = None) -> list[str]:
+def versions(name: str) -> list[str]:
     """The newest comes first."""
-    anywhere = ["--ignore-requires-python"]
-    listed = attempt([*_pip(), "index", "versions", "--pre", *(options or anywhere), name], env=_environment())
-    if listed.returncode and not options:
+    listed = attempt([*_pip(), "index", "versions", "--pre", "--ignore-requires-python", name], env=_environment())
+    if listed.returncode:
         sys.exit(f"{listed.stderr.strip()}\nthe index lists no version of {name}")
     return [it for line in re.findall(r"Available versions: (.*)", listed.stdout) for it in line.split(", ")]
+
+
+def versions_for_emscripten(name: str) -> list[str]:
+    """The newest comes first. `pip index` would count source packages too, so this asks for a version that none has."""
+    said = attempt([*_pip(), "download", "--no-deps", "--pre", *FOR_EMSCRIPTEN, f"{name}<0.dev0"], env=_environment())
+    return [it for line in re.findall(r"from versions: (\d.*)\)", said.stderr) for it in line.split(", ")][::-1]
 
 
 def download_for_emscripten(release: Release, into: Path) -> Path:

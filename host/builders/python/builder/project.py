@@ -5,6 +5,7 @@ None of the project's own files is in the snapshot, so that serves again after a
 
 import json
 import re
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathlib import Path
 from . import choice, project_files, site_packages, snapshot
 from .componentize import BuildError, componentize
 from .examine import examine
-from .programs import say
+from .programs import BUILDER, say
 from .project_files import Reached
 from .project_settings import Project, package_root, read_project
 from .published import FRAMEWORKS
@@ -21,6 +22,8 @@ from .standard_modules import hidden_by, with_common
 
 #: toolcell sends each instance of a tool its entry, and takes none that is much longer than this.
 MOST_SENT = 250_000
+#: Native packages need the shim, which has an import that a project's own world lacks.
+WITH_SHIM = "world with-shim { include tool-server; import toolcell:posix/files@1.0.0; }"
 
 
 def build(source: Path, cache: Path) -> bytes:
@@ -65,7 +68,7 @@ def _build_tool(
     project: Project, dependencies: list[str], files: dict[str, bytes], reached: Reached, cache: Path
 ) -> bytes:
     folder, module = _place_of_entry(project)
-    first = Path(folder, project.entry.name).as_posix()
+    first = Path(_from_root(project, project.entry.parent), project.entry.name).as_posix()
     is_alone = package_root(project.entry) == project.entry.parent
     if is_alone and (module in {*sys.stdlib_module_names, "toolcell"} or "." in module):
         # Under its own name, a file like `time.py` would take the place of another module.
@@ -89,10 +92,11 @@ def _build_without_sdk(project: Project, dependencies: list[str], files: dict[st
         _write(files, sources)
         site_packages.install(choice.choose(dependencies), cache, site)
         folder, module = _place_of_entry(project)
+        wit = shutil.copytree(project.entry.parent / "wit", Path(temporary, "wit"))
+        shutil.copytree(BUILDER / "wit/deps/posix", wit / "deps/posix", dirs_exist_ok=True)
+        (wit / "with-shim.wit").write_text(WITH_SHIM, encoding="utf-8")
         try:
-            return componentize(
-                ["-d", project.entry.parent / "wit", "-w", "tool-server"], module, [sources / folder, site], cache
-            )
+            return componentize(["-d", wit, "-w", "with-shim"], module, [sources / folder, site], cache)
         except BuildError as error:
             sys.exit(snapshot.CONTROL.sub("\ufffd", str(error)).replace('File "/0/', f'File "{project.root / folder}/'))
 

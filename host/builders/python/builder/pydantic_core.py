@@ -80,5 +80,5 @@ def _check_for_rust(release: Release, cache: Path) -> None:
         sys.exit(
             f"pydantic-core {release.version} has no wheel that a cell can run, so it must be built. Install Rust and run "
             f"`rustup target add {TARGET}`, or with `add` overrule the pin (--with pydantic). These have such a wheel: "
-            f"{', '.join(index.versions(release.name, index.FOR_EMSCRIPTEN))}"
+            f"{', '.join(index.versions_for_emscripten(release.name))}"
         )

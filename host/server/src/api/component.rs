@@ -35,7 +35,7 @@ impl Component {
 
     /// Grants a folder.
     pub fn folder(mut self, folder: Folder) -> Self {
-        self.settings.cell.folders.push(folder.guest().into());
+        self.settings.cell.folders.extend(folder.preopen());
         self.settings.folders.push(folder);
         self
     }

@@ -250,7 +250,7 @@ impl Section {
                 limits: self.limits_within(limits),
                 env,
                 args,
-                folders: folders.iter().map(|folder| folder.guest.clone()).collect(),
+                folders: folders.iter().filter_map(Folder::preopen).collect(),
                 command: CommandSettings {
                     workdir,
                     success: self.success.as_ref().map(success).transpose()?,

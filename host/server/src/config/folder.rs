@@ -100,6 +100,11 @@ impl Folder {
         entry.resolve(&Source::new(config, ""))
     }
 
+    /// A file has none, since a C library would take it for a folder. The guest reaches it from the root.
+    pub(crate) fn preopen(&self) -> Option<String> {
+        (!self.is_file).then(|| self.guest.clone())
+    }
+
     /// Its absolute path on the host.
     pub fn host(&self) -> &Path {
         &self.host

@@ -33,7 +33,7 @@ pub(super) fn settings(good: &Settings, edit: &Settings) -> Settings {
             limits: limits(good.limits(), edit.limits()),
             env: good.cell.env.clone(),
             args: good.cell.args.clone(),
-            folders: folders.iter().map(|folder| folder.guest.clone()).collect(),
+            folders: folders.iter().filter_map(Folder::preopen).collect(),
             command,
         },
         prefix: good.prefix.clone(),

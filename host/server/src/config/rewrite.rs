@@ -40,7 +40,9 @@ impl Drop for RewriteLock {
 
 /// The file that a link points to, so that the link stays one when that is replaced.
 pub fn followed(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    let not_yet_there =
+        |_| path.read_link().map_or_else(|_| path.to_owned(), |target| path.with_file_name("").join(target));
+    path.canonicalize().unwrap_or_else(not_yet_there)
 }
 
 /// Whoever reads the file meanwhile sees the old one or the new one, whole.
@@ -51,6 +53,12 @@ pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
     let mut temporary = builder.tempfile_in(std::path::absolute(path)?.parent().context("it has no folder")?)?;
     if let Ok(old) = path.metadata() {
+        // Only root can keep another user's file theirs, and only root needs to.
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            let _ = fchown(temporary.as_file(), Some(old.uid()), Some(old.gid()));
+        }
         temporary.as_file().set_permissions(old.permissions())?;
     }
     temporary.write_all(bytes)?;

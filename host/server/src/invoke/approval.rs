@@ -2,10 +2,13 @@
 
 use super::{Approval, Asked, Call, CallError, CallInfo, CallOutcome, Unanswered, Unapproved};
 use crate::outcome::Question;
+use regex::{Captures, Regex};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use toolcell_core::{Input, Size, json, text};
+use std::sync::LazyLock;
+use toolcell_core::{Input, Size, json, lane, text};
 
 const KEY: &str = "toolcell-approval";
 /// A person approves all of the arguments or none, so longer ones are refused and not cut.
@@ -22,6 +25,7 @@ pub(super) async fn obtain(call: &Call) -> Result<Option<CallOutcome>, CallError
         if arguments.len() > MAX_SHOWN.0 {
             return Err(cannot_ask(format!("its arguments are longer than {MAX_SHOWN}, which is too long to show")));
         }
+        lane::before_work_on(arguments.len()).await;
         toolcell_core::refuse_repeated_key(arguments).map_err(CallError::BadArguments)?;
         let patience = call.info.item.component.policy.limits().input_timeout;
         let asking = call.peer.ask_for_approval(vec![(KEY.into(), form(&call.info, arguments))]);
@@ -29,7 +33,9 @@ pub(super) async fn obtain(call: &Call) -> Result<Option<CallOutcome>, CallError
         approval = match tokio::time::timeout(patience.0, asking).await.map_err(too_late)? {
             Ok(Asked::Answered(answers)) => take_approval(&mut answers.into_iter().collect()),
             Ok(Asked::Deferred(questions)) => {
-                let answers = call.answers.as_deref().cloned().unwrap_or_default();
+                let mut answers = call.answers.as_deref().cloned().unwrap_or_default();
+                // An answer that came ahead of this question is no answer to it.
+                answers.by_key.remove(KEY);
                 return Ok(Some(CallOutcome::InputRequired { questions, answers, awaits_approval: true }));
             }
             Err(Unanswered::Unsupported(what, _)) => {
@@ -58,8 +64,7 @@ fn form(info: &CallInfo, arguments: &str) -> Question {
     let mut facts = vec![format!("Component: {}", info.item.owner())];
     facts.push(format!("Tool: {}", text::line(&info.item.listed_name(), 400)));
     facts.extend(info.parent.as_ref().map(|parent| format!("Called by: {}", parent.scope.policy.name)));
-    // JSON has these characters only between its tokens.
-    let member = |(name, value): (_, &str)| format!("  {}: {}", json!(name), value.replace(['\n', '\r', '\t'], ""));
+    let member = |(name, value): (_, &str)| format!("  {}: {}", json!(name), plainly_spelt(value));
     let mut members: Vec<_> = json::members(arguments.trim()).map(member).collect();
     members.sort_by_key(|line| line.len().max(LONG_MEMBER));
     facts.push(if members.is_empty() { "Arguments: none" } else { "Arguments:" }.into());
@@ -73,4 +78,14 @@ fn form(info: &CallInfo, arguments: &str) -> Question {
             "required": ["approve"],
         },
     }))
+}
+
+/// The same JSON with no space between its tokens, and no escape that hides a letter. Numbers keep all their digits.
+fn plainly_spelt(value: &str) -> Cow<'_, str> {
+    static STRING_OR_SPACE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|[ \t\r\n]+"#).expect("the pattern is valid"));
+    STRING_OR_SPACE.replace_all(value, |found: &Captures| match found[0].trim_ascii() {
+        "" => String::new(),
+        string => json::string(string).map_or_else(|_| string.into(), |text| json!(text).to_string()),
+    })
 }

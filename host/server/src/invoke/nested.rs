@@ -193,8 +193,10 @@ impl Nested {
         let may_call = |owner: &ComponentName, tool: &str| {
             self.caller.may_use(owner, tool) && self.granted.iter().any(|pattern| pattern.matches(owner, tool))
         };
-        if let Some(why) = snapshot.why_set_aside(name, may_call) {
-            return ToolErrorKind::NotFound.with(why);
+        // The reason can name paths and variables of the host's, which are not for a guest.
+        if snapshot.why_set_aside(name, may_call).is_some() {
+            let why = "its component is not served; a direct call of it, or toolcell's log, says why";
+            return ToolErrorKind::NotFound.with(format!("`{}` cannot be used now, as {why}", text::name(name)));
         }
         let callable = snapshot.list(List::Tools).iter().filter(|(_, item)| self.is_callable(item));
         let hint = text::nearest(name, callable.map(|(name, _)| name.as_str()))

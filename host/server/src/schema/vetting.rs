@@ -108,6 +108,10 @@ impl Vetting {
         for (_, schema) in entry.iter_mut().filter(|(key, it)| key.ends_with("putSchema") && cases_of(it).is_some()) {
             schema.as_object_mut().map(|schema| schema.entry("type").or_insert("object".into()));
         }
+        // An author may write a space into a template, but no URI has one.
+        if let Some(Value::String(template)) = entry.get_mut("uriTemplate") {
+            *template = template.replace(' ', "%20");
+        }
         let known_by = match mcp_type {
             McpType::Resource if self.knows_resources_by_uri => "uri",
             McpType::Template if self.knows_resources_by_uri => "uriTemplate",

@@ -94,7 +94,7 @@ async fn everyday_typescript_works_in_a_call() {
         server.call("library", json!({})).await.structured()["result"],
         json!(["e%u0301", "given", "Grüße-", "w6k="])
     );
-    let files = json!({ "listed": ["a", "moved", "a/b"], "end": "é!", "size": 200_001, "isLeft": false });
+    let files = json!({ "listed": ["a", "a/b", "moved"], "end": "é!", "size": 200_001, "isLeft": false });
     assert_eq!(server.call("files", json!({ "name": "c.txt" })).await.structured(), &files);
     assert_eq!(site.read("data/moved").len(), 200_001);
     assert_has(server.call("files", json!({ "name": "../../../toolcell.toml" })).await.tool_error(), "ENOENT");

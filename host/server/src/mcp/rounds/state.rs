@@ -131,9 +131,13 @@ impl Binding<'_> {
         let parsed: Option<Value> = is_modest.then(|| serde_json::from_str(&json).ok()).flatten();
         let mut arguments = parsed.unwrap_or_else(|| Digest::of(json.as_bytes()).to_string().into());
         arguments.sort_all_objects();
-        let uri: Option<Value> = params::optional(request.params.uri, "uri")?;
+        let mut named: Option<Value> = params::optional(request.params.uri, "uri")?;
+        if item.needs_approval() {
+            // The same arguments mean something else to the tool itself than they do to `toolcell_call`.
+            named = params::optional(request.params.name, "name")?;
+        }
         let target = (item.owner().as_str(), &item.component.build.digest, item.name());
-        let call = (&request.message.method, target, uri, arguments);
+        let call = (&request.message.method, target, named, arguments);
         Ok(json!([VERSION, request.exchange.caller.id, call, payload]).to_string())
     }
 }

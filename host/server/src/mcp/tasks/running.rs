@@ -79,7 +79,8 @@ impl RunningTask {
     pub(in crate::mcp) fn start(self: Arc<Self>, request: &Request, call: BoxFuture<'static, Ending>) -> Reply {
         let members = Map::from_iter([("resultType".to_owned(), "task".into())]);
         let reply = request.respond_with(&members, 0, |out| self.live.lock().task.write(&self.id, out));
-        let (services, in_flight) = (self.services.clone(), self.services.requests.token());
+        // Neither front ends while these are held, so the result is stored before the server exits.
+        let (services, in_flight) = (self.services.clone(), (self.services.requests.token(), request.exchange.clone()));
         let work = async move {
             let call = AssertUnwindSafe(self.services.slow_lane.run(Box::pin(call.in_current_span()))).catch_unwind();
             let ending = tokio::select! {
@@ -123,7 +124,7 @@ impl RunningTask {
             let (live, (sender, answer)) = (&mut *self.live.lock(), oneshot::channel());
             live.questions_asked += 1;
             live.has_changed = true;
-            let key = format!("question-{}", live.questions_asked);
+            let key = key_of_question(live.questions_asked);
             live.task.questions.insert(key.clone(), question);
             live.awaited.insert(key.clone(), sender);
             round.keys.push(key);
@@ -149,18 +150,24 @@ impl RunningTask {
                 Ok(true) => return,
                 Ok(false) => {}
                 // The call goes on, and its result may yet find the store again.
-                Err(StoreDown) => sleep(LEASE / 4).await,
+                Err(StoreDown) => sleep(LEASE / 3).await,
             }
         }
     }
 
     /// Says whether the task has ended.
     async fn look(&self, renewed: &mut Instant, saved: &mut Instant) -> Result<bool, StoreDown> {
-        if renewed.elapsed() > LEASE / 4 {
+        if renewed.elapsed() > LEASE / 3 {
             self.store.renew_lease().await?;
+            if renewed.elapsed() >= LEASE {
+                self.store.remove("doubt").await;
+            }
             *renewed = Instant::now();
+            // Redis may have evicted it, or have started anew.
+            let is_lost = !self.store.has("state").await?;
+            self.live.lock().has_changed |= is_lost;
         }
-        if self.store.has_ended().await? {
+        if self.store.has("end").await? {
             return Ok(true);
         }
         let (awaited, mut collected) = (Vec::from_iter(self.live.lock().awaited.keys().cloned()), Vec::new());
@@ -207,6 +214,10 @@ impl RunningTask {
         for _ in 0..TRIES_TO_END {
             if self.store.put_end(stored.clone()).await.is_ok() {
                 self.store.remove("state").await;
+                let asked = self.live.lock().questions_asked;
+                for number in 1..=asked {
+                    self.store.remove(&format!("answer:{}", key_of_question(number))).await;
+                }
                 return Some(charges);
             }
             sleep(Duration::from_secs(1)).await;
@@ -223,4 +234,8 @@ impl Drop for OpenRound<'_> {
             live.has_changed |= live.task.questions.remove(key).is_some();
         }
     }
+}
+
+fn key_of_question(number: usize) -> String {
+    format!("question-{number}")
 }

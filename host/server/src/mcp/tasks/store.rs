@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | `state` | The task while it runs | The server that runs it |
 //! | `lease` | Nothing. It expires unless that server renews it | The same |
+//! | `doubt` | Nothing. It says that the lease has run out once already | Any replica |
 //! | `answer:KEY` | The answer to an open question, or nothing once it has been collected | Any replica |
 //! | `end` | The task as it has ended | Whoever is first, so an ending is final |
 
@@ -14,8 +15,10 @@ use crate::services::{Ledger, StoreDown};
 use std::time::Duration;
 use toolcell_core::{Digest, lane};
 
-/// A task whose server has been silent for this long has failed.
-pub(super) const LEASE: Duration = Duration::from_secs(10);
+/// A task is in doubt once its server has been silent for this long.
+pub(super) const LEASE: Duration = Duration::from_secs(6);
+/// That server then has this long to speak up, as it may be the store that has been away.
+const GRACE: Duration = Duration::from_secs(4);
 const SERVER_GONE: &str =
     "the server that ran this task has stopped, so the call has ended; it may have done a part of its work";
 
@@ -44,9 +47,13 @@ impl TaskStore {
         }
         // It may have ended since the first look.
         let Some(mut task) = self.load("state").await? else { return self.load("end").await };
-        if !runs_here && self.get("lease").await?.is_none() {
-            self.end(&task, task.host_failure(SERVER_GONE.into())).await?;
-            return self.load("end").await;
+        if !runs_here && !self.has("lease").await? {
+            if self.has("doubt").await? && !self.has("lease").await? {
+                self.end(&task, task.host_failure(SERVER_GONE.into())).await?;
+                return self.load("end").await;
+            }
+            self.ledger.put_new(&self.key("lease"), [], GRACE).await?;
+            self.ledger.put(&self.key("doubt"), [], self.ttl).await?;
         }
         for key in Vec::from_iter(task.questions.keys().cloned()) {
             if self.answer_to(&key).await?.is_some() {
@@ -88,8 +95,8 @@ impl TaskStore {
         self.ledger.put(&self.key("lease"), [], LEASE).await
     }
 
-    pub(super) async fn has_ended(&self) -> Result<bool, StoreDown> {
-        Ok(self.get("end").await?.is_some())
+    pub(super) async fn has(&self, entry: &str) -> Result<bool, StoreDown> {
+        Ok(self.get(entry).await?.is_some())
     }
 
     /// An entry that cannot be removed expires.

@@ -109,5 +109,7 @@ def _teach() -> None:
 
 
 def install() -> None:
+    # The zones come from the package tzdata. A look into the system's folders would be reported as a denial.
+    zoneinfo.reset_tzpath([])
     vars(time).update(tzset=_set_zone)
     instance.at_start.append(_set_zone)
