@@ -95,12 +95,15 @@ async fn a_reply_that_cannot_be_parsed_is_an_error_at_once() {
 async fn the_host_writes_no_reply_that_a_strict_parser_refuses() {
     let site = Site::with(&["puppet"]);
     let server = site.stdio().await;
-    for json in [r#"{"a":"\ud83d"}"#, r#"{"\udc00":1}"#, r#"{"a":1e999}"#] {
+    let act = |json: &str| {
         let meta = serde_json::json!({ "io.modelcontextprotocol/logLevel": "debug" });
         let arguments = serde_json::json!({ "structured": json, "log": json });
         let params = serde_json::json!({ "name": "puppet_act", "arguments": arguments, "_meta": meta });
-        server.request("tools/call", params).await.fault("invalid_result");
-    }
+        server.request("tools/call", params)
+    };
+    act(r#"{"a":1e999}"#).await.fault("invalid_result");
+    let mended = act(r#"{"a":"\ud83d","\udc00":1}"#).await;
+    assert_eq!(mended.result()["structuredContent"], serde_json::json!({ "a": "\u{fffd}", "\u{fffd}": 1 }));
     let call = server.call_message("puppet_act", serde_json::json!({ "notices": 1 })).to_string();
     server.send_bytes(call.replace(r#""_meta":{"#, r#""_meta":{"progressToken":"\ud83d","#)).await;
     server.take("any reply", |message| message["method"].is_null()).await;
