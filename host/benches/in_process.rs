@@ -83,8 +83,10 @@ pub(crate) struct Core {
 impl Core {
     pub(crate) fn start(tools: &Tools) -> Self {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let inputs =
-            Inputs { file: Some(tools.path("toolcell.toml")), tools: vec![tools.path("")], ..Inputs::default() };
+        // In this process the record of calls would be the user's own.
+        let (file, config) = (tools.path("core.toml"), std::fs::read_to_string(tools.path("toolcell.toml")).unwrap());
+        std::fs::write(&file, format!("record = false\n{config}")).unwrap();
+        let inputs = Inputs { file: Some(file), tools: vec![tools.path("")], ..Inputs::default() };
         let server = runtime.block_on(async { Server::from_config(Config::load(inputs)?) }).unwrap();
         Self { server, runtime }
     }

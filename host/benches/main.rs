@@ -27,7 +27,7 @@ use std::process::Command;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const SECTIONS: [(&str, fn()); 16] = [
+const SECTIONS: [(&str, fn()); 17] = [
     ("core", in_process::core),
     ("commands", commands::commands),
     ("stdio", speed::stdio),
@@ -42,6 +42,7 @@ const SECTIONS: [(&str, fn()); 16] = [
     ("growth", scale::growth),
     ("tools", scale::tools),
     ("start", scale::start),
+    ("cold", scale::cold),
     ("fairness", load::fairness),
     ("soak", load::soak),
 ];

@@ -86,3 +86,25 @@ pub(crate) fn start() {
         at_most(&format!("idle with {count}, CPU ms in 10 s"), (piped.server.cpu() - cpu).as_secs_f64() * 1e3, 10.0);
     }
 }
+
+pub(crate) fn cold() {
+    let load = |count: usize| {
+        let tiny = |number: usize| {
+            let module = format!(r#"(core module $m (func (export "f") (result i32) i32.const {number}))"#);
+            let export = r#"(func (export "f") (result u32) (canon lift (core func $i "f")))"#;
+            wat::parse_str(format!("(component {module} (core instance $i (instantiate $m)) {export})")).unwrap()
+        };
+        let tools = Tools::with_echo("plain-echo", "limits.isolation = 'process'");
+        let tools = (1..count).fold(tools, |tools, number| tools.add(&format!("tiny{number}"), tiny(number)));
+        let mut command = tools.stdio();
+        command.env("XDG_CACHE_HOME", tools.path("cache"));
+        let (start, mut piped) = (Instant::now(), Piped::start(command));
+        assert_eq!(piped.server.logged("ready: "), format!("{count} tools from {count} components"));
+        let (time, cpu) = (start.elapsed().as_secs_f64(), piped.server.cpu().as_secs_f64());
+        println!("  {count} files: {time:.2} s, and {cpu:.2} s of the server's own processor time");
+        time
+    };
+    println!("\nfrom an empty cache to a full list");
+    let few = load(100);
+    at_most("1,000 files against 100", load(1000) / few, 12.0);
+}

@@ -5,13 +5,14 @@
 //! appear by rename, so processes need no lock.
 
 use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 use tempfile::NamedTempFile;
 use toolcell_cell::Description;
 use toolcell_core::{Digest, Size};
@@ -23,11 +24,21 @@ const LISTS_LAST: Duration = Duration::from_secs(24 * 3600);
 /// A temporary file older than this was left by a process that died.
 const ABANDONED: Duration = Duration::from_secs(3600);
 const COPIED_AT_ONCE: u64 = 4 << 20;
+/// A count of the folder is trusted for this many times as long as it took. A small folder is then counted at each
+/// write, and a thousand writes in a row do not each count a large one.
+const COUNT_LASTS: u32 = 20;
 
 pub(super) struct Cache {
     pub(super) folder: PathBuf,
     engine: u64,
     limit: Size,
+    last_count: Mutex<Option<Count>>,
+}
+
+/// The size of the folder when it was last counted, and of what this process has written since.
+struct Count {
+    bytes: u64,
+    trusted_until: Instant,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,7 +54,7 @@ impl Cache {
         make_private(&folder).with_context(|| folder.display().to_string())?;
         let mut hasher = DefaultHasher::new();
         (engine, env!("CARGO_PKG_VERSION"), VERSION).hash(&mut hasher);
-        Ok(Self { folder, engine: hasher.finish(), limit })
+        Ok(Self { folder, engine: hasher.finish(), limit, last_count: Mutex::default() })
     }
 
     /// What `file` was described as, without a look at its code.
@@ -122,11 +133,18 @@ impl Cache {
         #[cfg(unix)]
         temporary.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o400))?;
         temporary.persist(path)?;
+        if let Some(count) = &mut *self.last_count.lock() {
+            count.bytes += bytes.len() as u64;
+        }
         Ok(())
     }
 
     /// Removes the entries that were used longest ago.
     fn shrink_to(&self, bytes: usize) -> Result<()> {
+        let (mut last_count, start) = (self.last_count.lock(), Instant::now());
+        if last_count.as_ref().is_some_and(|count| count.bytes <= bytes as u64 && start < count.trusted_until) {
+            return Ok(());
+        }
         let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
         let mut files = Vec::new();
         for path in self.folder.read_dir()?.flatten().map(|entry| entry.path()) {
@@ -146,6 +164,7 @@ impl Cache {
             total -= size;
             let _ = fs::remove_file(path);
         }
+        *last_count = Some(Count { bytes: total, trusted_until: Instant::now() + start.elapsed() * COUNT_LASTS });
         Ok(())
     }
 }

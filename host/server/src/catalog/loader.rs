@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::{Notify, watch};
 use tokio::task::{AbortHandle, JoinSet};
-use tokio::time::{Instant, MissedTickBehavior};
+use tokio::time::{Instant, MissedTickBehavior, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 use toolcell_cell::Kind;
 use toolcell_cell::child::confinement;
@@ -26,6 +26,9 @@ use toolcell_core::{ComponentName, Isolation, Limits, List, Supervisor, Totals};
 const SETTLE: Duration = Duration::from_millis(50);
 /// Network and container mounts tell no watcher of changes that are made on their other side.
 const SLOW_POLL: Duration = Duration::from_secs(5);
+/// A snapshot costs as much as there are files. So while more are loading, the next one waits this many times as long
+/// as the last took, and a cold start stays linear.
+const PUBLISH_PAUSE: u32 = 20;
 
 pub(super) struct Loader {
     settings: SettingsFiles,
@@ -116,12 +119,14 @@ impl Loader {
         let mut poll = tokio::time::interval_at(Instant::now() + SLOW_POLL, SLOW_POLL);
         poll.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
+            let start = Instant::now();
             self.publish();
+            let next_publish = Instant::now() + start.elapsed() * PUBLISH_PAUSE;
             loop {
                 tokio::select! {
                     Some(ended) = self.loads.join_next_with_id() => {
                         self.finish(ended)?;
-                        while let Some(ended) = self.loads.try_join_next_with_id() {
+                        while let Ok(Some(ended)) = timeout_at(next_publish, self.loads.join_next_with_id()).await {
                             self.finish(ended)?;
                         }
                         break;
