@@ -26,7 +26,7 @@ tasks = set()
 
 @tool
 def start() -> dict:
-    return {"key": KEY, "mode": MODE, "rates": RATES, "hour": datetime.datetime.fromtimestamp(0).hour}  # noqa: DTZ006
+    return {"key": KEY, "mode": MODE, "rates": RATES, "hour": datetime.datetime.fromtimestamp(0).hour}
 
 
 @tool

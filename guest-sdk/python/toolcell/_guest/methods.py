@@ -44,7 +44,7 @@ class Method:
         raise NotImplementedError
 
     def failure(self, error: BaseException) -> Json:
-        kinds = {_NotFound: _NOT_FOUND, InvalidArguments: _INVALID_PARAMS}
+        kinds: dict[type, int] = {_NotFound: _NOT_FOUND, InvalidArguments: _INVALID_PARAMS}
         return {"error": {"code": kinds.get(type(error), _INTERNAL), "message": _report(error)}}
 
     def reply(self, number: int, value: Any, error: BaseException | None) -> bytes:

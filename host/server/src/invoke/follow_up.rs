@@ -1,37 +1,33 @@
 //! What goes on in a server's instance after its call has ended.
 
-use super::kept_instance::KeptInstance;
-use super::summary::Ending;
-use super::{CallInfo, Invoker};
-use crate::executor::Eviction;
-use futures_util::FutureExt;
+use super::CallInfo;
+use super::server_instances::ServerInstances;
+use crate::executor::{Eviction, Executors};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
-use toolcell_core::{CallScope, Count, Returned, ServerInput};
-use tracing::Instrument;
-
-/// The audit trail has this as the method of the work that a call has left.
-const PENDING_WORK: &str = "toolcell/pending-work";
+use toolcell_core::{CallScope, Count, ServerInput};
 
 pub(super) struct FollowUps {
     /// Pending work holds no slot, since a timer that its author has forgotten would take one for seconds.
-    places: Arc<Semaphore>,
-    tasks: TaskTracker,
+    pub(super) places: Arc<Semaphore>,
+    pub(super) tasks: TaskTracker,
+    executors: Arc<Executors>,
+    servers: Arc<ServerInstances>,
 }
 
 /// Unless it is settled, dropping it tells the instance that no answer will come.
 pub(super) struct OpenQuestions<'a> {
-    invoker: &'a Arc<Invoker>,
+    follow_ups: &'a FollowUps,
     info: &'a CallInfo,
     /// The instance's mark, and the state of its round.
     round: Option<(String, String)>,
 }
 
 impl FollowUps {
-    pub(super) fn new(limit: Count) -> Self {
-        Self { places: Arc::new(Semaphore::new(limit.0)), tasks: TaskTracker::new() }
+    pub(super) fn new(limit: Count, executors: Arc<Executors>, servers: Arc<ServerInstances>) -> Self {
+        Self { places: Arc::new(Semaphore::new(limit.0)), tasks: TaskTracker::new(), executors, servers }
     }
 
     pub(super) async fn wait(&self) {
@@ -40,48 +36,9 @@ impl FollowUps {
     }
 }
 
-impl Invoker {
-    /// Runs the timers, requests and threads that a handler has begun and not waited for, in the rest of its call's time.
-    ///
-    /// The reply does not wait for this, as it would not natively, unless `max-kept` instances are at such work already.
-    pub(super) async fn finish_work(
-        self: &Arc<Self>,
-        info: &CallInfo,
-        instance: Arc<KeptInstance>,
-        time_left: Duration,
-    ) {
-        let is_for_one_call = instance.is_for_one_call;
-        let (this, info) = (self.clone(), info.without_request(PENDING_WORK));
-        let finishing = async move {
-            let component = &info.item.component;
-            let record = this.open_record(&info, None).await;
-            let lease = this.executors.lease(component, Duration::ZERO, Eviction::IdleOnly).await;
-            let scope = CallScope::new(component.policy.clone(), info.caller.id.clone());
-            let used = this.servers.take((component, &info.caller, &scope), &instance.executor, Some(&instance.mark));
-            drop(instance);
-            let (Some(mut used), Some(mut record), Ok(_lease)) = (used, record, lease) else { return };
-            used.is_for_host = true;
-            record.scope.start_clock(time_left);
-            match used.server().ask_in(&record.scope, ServerInput::FinishWork).await {
-                Ok(Returned::Json(result)) if result.contains("false") && used.instance().is_for_one_call => {
-                    tracing::warn!("work that it left pending would take longer than `timeout`, and is dropped");
-                    record.close_as(Ending::Cancelled);
-                }
-                Ok(_) => record.close_as(Ending::Ok),
-                Err(error) => drop(record.close(&Err(error.into()))),
-            }
-        };
-        match self.follow_ups.places.clone().try_acquire_owned() {
-            Ok(place) => drop(self.follow_ups.tasks.spawn(finishing.map(|()| drop(place)).in_current_span())),
-            Err(_) if is_for_one_call => Box::pin(finishing).await,
-            Err(_) => tracing::warn!("its pending work waits for its next call, as `max-kept` instances are at theirs"),
-        }
-    }
-}
-
 impl<'a> OpenQuestions<'a> {
-    pub(super) fn new(invoker: &'a Arc<Invoker>, info: &'a CallInfo, round: Option<(String, String)>) -> Self {
-        Self { invoker, info, round }
+    pub(super) fn new(follow_ups: &'a FollowUps, info: &'a CallInfo, round: Option<(String, String)>) -> Self {
+        Self { follow_ups, info, round }
     }
 
     pub(super) fn settle(mut self) {
@@ -92,14 +49,12 @@ impl<'a> OpenQuestions<'a> {
 impl Drop for OpenQuestions<'_> {
     fn drop(&mut self) {
         let (Some((mark, state)), Ok(_)) = (self.round.take(), tokio::runtime::Handle::try_current()) else { return };
-        let (invoker, component, caller) =
-            (self.invoker.clone(), self.info.item.component.clone(), self.info.caller.clone());
-        self.invoker.follow_ups.tasks.spawn(async move {
-            let Ok(lease) = invoker.executors.lease(&component, Duration::ZERO, Eviction::IdleOnly).await else {
-                return;
-            };
+        let (executors, servers) = (self.follow_ups.executors.clone(), self.follow_ups.servers.clone());
+        let (component, caller) = (self.info.item.component.clone(), self.info.caller.clone());
+        self.follow_ups.tasks.spawn(async move {
+            let Ok(lease) = executors.lease(&component, Duration::ZERO, Eviction::IdleOnly).await else { return };
             let scope = CallScope::new(component.policy.clone(), caller.id.clone());
-            if let Some(mut used) = invoker.servers.take((&component, &caller, &scope), &lease.executor, Some(&mark)) {
+            if let Some(mut used) = servers.take((&component, &caller, &scope), &lease.executor, Some(&mark)) {
                 used.is_for_host = true;
                 let (_, scope) = used.server().ask(ServerInput::GiveUp(state)).await;
                 used.server().carry_over(&scope.usage.take_usage());

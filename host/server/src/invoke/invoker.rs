@@ -47,7 +47,7 @@ pub(crate) struct Invoker {
     services: Arc<SharedServices>,
     totals: Arc<Totals>,
     kept: Arc<KeptInstances>,
-    pub(super) servers: ServerInstances,
+    pub(super) servers: Arc<ServerInstances>,
     pub(super) follow_ups: FollowUps,
     metrics: Option<Metrics>,
     trail: Trail,
@@ -83,10 +83,11 @@ impl Invoker {
         });
         let limits = &config.limits;
         let kept = KeptInstances::new(limits.max_kept, &totals);
+        let servers = Arc::new(ServerInstances::new(kept.clone(), starter, catalog.views.clone()));
         Arc::new(Self {
-            servers: ServerInstances::new(kept.clone(), starter, catalog.views.clone()),
+            follow_ups: FollowUps::new(limits.max_kept, executors.clone(), servers.clone()),
+            servers,
             kept,
-            follow_ups: FollowUps::new(limits.max_kept),
             checkers: CheckerPool::new(builder.launcher.clone(), supervisor.clone()),
             executors,
             rates: CallerRates::new(limits.caller_rate),
@@ -255,7 +256,7 @@ impl Invoker {
                 RoundOutcome::InputRequired(round) => round,
             };
             let mut so_far = answers.map(Arc::unwrap_or_clone).unwrap_or_default();
-            let open = OpenQuestions::new(self, &call.info, instance.clone().zip(round.state.clone()));
+            let open = OpenQuestions::new(&self.follow_ups, &call.info, instance.clone().zip(round.state.clone()));
             so_far.instance = instance;
             let settings = &call.info.item.component.settings;
             let asked = Box::pin(questions::ask(round, &mut so_far, &*call.peer, settings, scope)).await?;

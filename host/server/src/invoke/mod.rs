@@ -13,6 +13,7 @@ mod kept;
 mod kept_instance;
 mod metrics;
 mod nested;
+mod pending_work;
 mod questions;
 mod rate;
 mod reader;

@@ -5,6 +5,7 @@
 //! [`walk`] follows a path through that tree one name at a time, and asks the [`guard`] at each.
 //! [`operations`] and [`renames`] then act on the entry that the walk has ended at, within the call's [`quota`].
 
+mod chmod;
 mod guard;
 mod home;
 mod locks;
@@ -21,6 +22,7 @@ mod scratch_requests;
 mod service;
 mod setup;
 mod table;
+mod touch;
 mod turn;
 mod walk;
 mod well_known;

@@ -116,7 +116,7 @@ def _note_working_folder() -> None:
         package.working_folder = _start
 
 
-def _calling_first(note: Callable[..., None], function: Callable[..., Any]) -> Callable[..., Any]:
+def _calling_first(note: Callable[..., object], function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
         note(*args, **kwargs)
         return function(*args, **kwargs)
@@ -138,7 +138,7 @@ def observed() -> Iterator[None]:
     _start = os.getcwd()
     with ExitStack() as stack:
 
-        def watch(builtin: Any, note: Callable[..., None]) -> None:
+        def watch(builtin: Any, note: Callable[..., object]) -> None:
             # The function object itself is changed, as a module may keep a reference to it.
             original = replace_builtin(builtin, _calling_first(note, lambda *a, **k: original(*a, **k)))
             stack.callback(restore_builtin, builtin, original)

@@ -42,7 +42,7 @@ def install() -> None:
         if not is_text:
             return io.BufferedRandom(raw) if buffering else raw
         text = io.TextIOWrapper(io.BufferedRandom(raw), encoding, errors, newline, line_buffering=buffering == 1)
-        text.mode = mode  # type: ignore[attr-defined]
+        text.mode = mode  # type: ignore[misc]
         return text
 
     original = replace_builtin(builtins.open, open_file)
