@@ -132,7 +132,12 @@ async fn a_caller_whose_rights_have_changed_gets_a_new_instance() {
     let (one, _) = both(&server);
     count(&one).await;
     site.write("toolcell.toml", site.read("toolcell.toml").replace(r#""ONE""#, r#""ONE", allow = ["agent/*"]"#));
-    until("the narrower rights", async || count(&one).await == "1 new").await;
+    // A call that meets the edit on its way is refused, and is sent again.
+    let is_new = async || {
+        let reply = one.call("agent_count", json!({})).await;
+        reply.0["error"]["code"] != 503 && first_line(reply.text()) == "1 new"
+    };
+    until("the narrower rights", is_new).await;
 }
 
 #[tokio::test]
