@@ -27,8 +27,12 @@ fn fastmcp() -> Command {
     command
 }
 
+/// It builds a copy, as an author's lone file has none of the repository's settings above it.
 pub(crate) fn build(source: &str, name: &str) {
-    let files = [format!("tests/programs/{source}"), "-o".into(), format!("target/fixtures/guests/{name}.wasm")];
+    let (source, folder) = (repository().join("tests/programs").join(source), tempfile::tempdir().unwrap());
+    let copy = folder.path().join(source.file_name().unwrap());
+    std::fs::copy(source, &copy).unwrap();
+    let files = [copy, "-o".into(), format!("target/fixtures/guests/{name}.wasm").into()];
     succeed(
         Command::new(env!("CARGO_BIN_EXE_toolcell"))
             .arg("build")

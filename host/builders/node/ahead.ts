@@ -21,16 +21,20 @@ export interface Ahead {
   standIns: Map<string, string>;
 }
 
-/** The files of zod's that other code imports. There are none unless each is an ES module that is meant for that. */
+/** The files of zod's that other code imports. There are none unless each is meant for that. */
 export function waysIntoZod({ importers }: Bundled): string[] {
   const isOfZod = (file: string): boolean => /[/\\]node_modules[/\\]zod[/\\]/.test(file);
   const ways = [...importers].filter(([file, from]) => isOfZod(file) && !from.every(isOfZod)).map(([file]) => file);
-  return ways.every((file) => file.endsWith("index.js")) ? ways : [];
+  return ways.every((file) => /index\.c?js$/.test(file)) ? ways : [];
 }
 
+const isCommonJs = (file: string): boolean => file.endsWith(".cjs");
+
 async function scriptOf(files: string[]): Promise<string> {
-  const imports = files.map(
-    (file, key) => `import * as m${key} from ${JSON.stringify(file)}; __toolcell.ahead[${key}] = m${key};`,
+  const imports = files.map((file, key) =>
+    isCommonJs(file)
+      ? `__toolcell.ahead[${key}] = require(${JSON.stringify(file)});`
+      : `import * as m${key} from ${JSON.stringify(file)}; __toolcell.ahead[${key}] = m${key};`,
   );
   const setup = (hooks: PluginBuild): void => {
     hooks.onResolve({ filter: /^node:/ }, ({ path }) => ({ namespace: "builtin", path }));
@@ -53,7 +57,8 @@ async function scriptOf(files: string[]): Promise<string> {
 }
 
 /** The bundler drops each export that the tool does not use. */
-function standIn(key: number, names: string[]): string {
+function standIn(file: string, key: number, names: string[]): string {
+  if (isCommonJs(file)) return `module.exports = __toolcell.ahead[${key}];`;
   const exports = names.map(
     (name, at) => `const e${at} = /* @__PURE__ */ take("${name}"); export { e${at} as ${name} };`,
   );
@@ -79,6 +84,6 @@ export async function loadAhead(runtime: Buffer, ofZod: string[]): Promise<Ahead
   const names: string[][] = JSON.parse(readFileSync(`${copy}/exports.json`, "utf8"));
   return {
     runtime: readFileSync(`${copy}/runtime.wasm`),
-    standIns: new Map(files.map((file, key) => [file, standIn(key, names[key])])),
+    standIns: new Map(files.map((file, key) => [file, standIn(file, key, names[key])])),
   };
 }
