@@ -155,9 +155,10 @@ impl Process {
         stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
     }
 
-    /// Whether any of its threads runs or wants to.
+    /// Whether any thread of its own or of its workers runs or wants to.
     pub(crate) fn is_busy(&self) -> bool {
-        let threads = std::fs::read_dir(format!("/proc/{}/task", self.pid)).unwrap().flatten();
+        let threads_of = |pid| std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+        let threads = self.workers().into_iter().chain([self.pid]).flat_map(threads_of);
         threads
             .filter_map(|thread| std::fs::read_to_string(thread.path().join("stat")).ok())
             .any(|s| s.contains(") R "))
