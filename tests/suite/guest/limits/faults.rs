@@ -171,7 +171,7 @@ async fn cancelling_a_spinning_call_frees_its_core_and_gets_no_reply() {
         server.cancel(&id).await;
         server.assert_serves().await;
         until("every thread to rest", async || !server.process.is_busy()).await;
-        assert_eq!(server.unread().iter().find(|message| message["method"] != "notifications/progress"), None);
+        assert_eq!(server.unread(), [] as [serde_json::Value; 0]);
     }
 }
 
