@@ -45,7 +45,7 @@ pub(crate) fn commands() {
     for (language, guest) in [("Go", "gopher"), ("C", "shell")] {
         let tools = Tools::with_echo(guest, "");
         let core = Core::start(&tools);
-        let engines = [toolcell_cell::engine(1).unwrap(), Engine::default()];
+        let engines = [toolcell_cell::engine(Default::default(), 1).unwrap(), Engine::default()];
         let [same, stock] = engines.map(|engine| Bare::new(&engine, guest).unwrap());
         for (job, args, stdin, expected) in jobs {
             let request = echo::call(1, "echo", &json!({ "args": args, "stdin": stdin }).to_string());

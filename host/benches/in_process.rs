@@ -43,7 +43,7 @@ struct Bare {
 
 impl Bare {
     fn new(guest: &str) -> wasmtime::Result<Self> {
-        let engine = toolcell_cell::engine(1).unwrap();
+        let engine = toolcell_cell::engine(Default::default(), 1).unwrap();
         let component = Component::from_binary(&engine, &std::fs::read(crate::guest(guest))?)?;
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;

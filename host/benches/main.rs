@@ -17,6 +17,7 @@ mod sdks;
 mod server;
 mod speed;
 mod stdio;
+mod waiting;
 mod workers;
 mod wrk;
 
@@ -27,7 +28,7 @@ use std::process::Command;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const SECTIONS: [(&str, fn()); 17] = [
+const SECTIONS: [(&str, fn()); 19] = [
     ("core", in_process::core),
     ("commands", commands::commands),
     ("stdio", speed::stdio),
@@ -43,6 +44,8 @@ const SECTIONS: [(&str, fn()); 17] = [
     ("tools", scale::tools),
     ("start", scale::start),
     ("cold", scale::cold),
+    ("first", waiting::first_result),
+    ("edit", waiting::edit),
     ("fairness", load::fairness),
     ("soak", load::soak),
 ];

@@ -33,12 +33,12 @@ fn call(piped: &mut Piped, request: &str) {
     assert!(has(br#""content":"#) && !has(br#""isError":true"#), "{}", String::from_utf8_lossy(reply));
 }
 
-fn line(method: &str, params: Value) -> String {
+pub(crate) fn line(method: &str, params: Value) -> String {
     format!("{}\n", json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }))
 }
 
 /// Does what a client does up to its first result.
-fn start(command: Command, request: &str) -> Piped {
+pub(crate) fn start(command: Command, request: &str) -> Piped {
     let about = json!({ "name": "bench", "version": "0" });
     let mut piped = Piped::start(command);
     piped.reply_to(&line(

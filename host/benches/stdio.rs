@@ -4,6 +4,7 @@ use crate::echo;
 use crate::report::{TURN, Turn};
 use crate::server::Server;
 use std::io::{BufRead, BufReader, Write};
+use std::os::fd::AsFd;
 use std::process::{ChildStdin, ChildStdout, Command};
 use std::time::{Duration, Instant};
 
@@ -20,7 +21,7 @@ impl Piped {
         let (input, output) = (server.child.stdin.take().unwrap(), server.child.stdout.take().unwrap());
         // toolcell asks for pipes of this size, so every server gets them.
         #[cfg(target_os = "linux")]
-        for pipe in [std::os::fd::AsFd::as_fd(&input), std::os::fd::AsFd::as_fd(&output)] {
+        for pipe in [input.as_fd(), output.as_fd()] {
             rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20).unwrap();
         }
         Self { server, input, output: BufReader::with_capacity(1 << 20, output), line: Vec::new() }
@@ -70,6 +71,20 @@ impl Piped {
                 }
             }
         }
+    }
+
+    /// Hands the pipes to `batching_client.py`, which writes `batch` echoes at once. Each has `line`, `repeats` times.
+    pub(crate) fn batches(&mut self, batch: usize, line: &str, repeats: usize) -> Turn {
+        let (mut client, cpu) = (Command::new("python3"), self.server.cpu());
+        client.args(["-I", "-c", include_str!("batching_client.py")]);
+        client.args([batch.to_string(), line.into(), repeats.to_string(), TURN.as_secs_f64().to_string()]);
+        client.stdin(self.output.get_ref().as_fd().try_clone_to_owned().unwrap());
+        let printed = client.stdout(self.input.as_fd().try_clone_to_owned().unwrap()).output().unwrap().stderr;
+        let printed = String::from_utf8(printed).unwrap();
+        let seconds = |text: &str| Duration::from_secs_f64(text.parse().unwrap_or_else(|_| panic!("{printed}")));
+        let mut times: Vec<_> = printed.split_whitespace().map(seconds).collect();
+        let elapsed = times.pop().unwrap();
+        Turn::of(&times, elapsed, self.server.cpu() - cpu)
     }
 
     /// Five echoes of `line`, repeated to `mib` mebibytes, one at a time.

@@ -1,8 +1,8 @@
-//! The cost of the second wall, and a soak in which workers are killed.
+//! What a worker costs to start and to keep, and a soak in which workers are killed.
 
 use crate::http::{Connection, block_on};
-use crate::report::{at_least, at_most, in_turns, quantile, table};
-use crate::server::{Server, Tools, baseline};
+use crate::report::{at_most, quantile};
+use crate::server::{Server, Tools};
 use crate::stdio::Piped;
 use crate::{echo, guest};
 use futures_util::future::join_all;
@@ -14,29 +14,8 @@ use std::time::{Duration, Instant};
 const ISOLATED: &str = "limits.isolation = 'process'";
 
 pub(crate) fn workers() {
-    against_rmcp();
     start_and_rest();
     soak();
-}
-
-fn against_rmcp() {
-    let folders = [Tools::with_echo("echo", ISOLATED), Tools::with_echo("echo", "")];
-    let commands = [
-        ("toolcell, in a worker", folders[0].stdio()),
-        ("toolcell, shared", folders[1].stdio()),
-        ("rmcp, a thread for each core", baseline("rmcp-stdio")),
-        ("rmcp, one thread", baseline("rmcp-stdio-one-thread")),
-    ];
-    let mut servers = commands.map(|(name, command)| (name, Piped::start(command)));
-    let mut measure = |title, in_flight| {
-        let turns = in_turns(&mut servers, |(_, piped)| piped.small(in_flight));
-        table(title, servers.iter().map(|(name, piped)| (*name, piped.server.peak_mb())), &turns);
-        turns
-    };
-    let turns = measure("workers: stdio, one at a time", 1);
-    at_most("p50 against the faster rmcp", turns[0].p50 / turns[2].p50.min(turns[3].p50), 1.5);
-    let turns = measure("workers: stdio, 32 in flight", 32);
-    at_least("calls/s against the faster rmcp", turns[0].rate / turns[2].rate.max(turns[3].rate), 1.0);
 }
 
 fn start_and_rest() {

@@ -10,7 +10,7 @@ pub use toolcell_cell::kinds::command::GENERIC_TOOL;
 pub use toolcell_cell::{Description, Kind};
 
 use crate::api::this_program;
-use crate::catalog::{self, Builder, Component, server_lists};
+use crate::catalog::{self, Builder, Component, FirstTier, server_lists};
 use crate::config::{Config, Settings, Signer};
 use crate::executor::Executors;
 use crate::servers::{ServerLister, ServerStarter};
@@ -72,7 +72,9 @@ impl Reviewer {
 
     /// Of the component's `settings` only the limits and the kind are used.
     pub fn build<'a>(&'a self, file: &'a Path, settings: &'a Settings) -> BoxFuture<'a, Result<Build>> {
-        Box::pin(async move { Ok(Build::new(self.0.build(file, settings.limits()).await?, settings)) })
+        Box::pin(
+            async move { Ok(Build::new(self.0.build(file, settings.limits(), FirstTier::Optimised).await?, settings)) },
+        )
     }
 
     /// Does the same for a file that is yet to be written to `destination`.

@@ -83,14 +83,16 @@ impl Options {
 
             let ends = <[_; 2]>::from(tokio::io::duplex(1 << 20));
             let [(our_input, our_output), (input, output)] = ends.map(tokio::io::split);
-            let server = server.clone();
-            let serving =
-                AbortOnDropHandle::new(tokio::spawn(async move { server.serve_streams(input, output).await }));
+            let front = server.clone();
+            let serving = AbortOnDropHandle::new(tokio::spawn(async move { front.serve_streams(input, output).await }));
             let unreadable = Unreadable::default();
             let input = unreadable.in_lines(our_input);
             let result = unreadable.or(async { work(&greet(input, our_output, either_era()).await?).await }).await;
             // The client is gone now, but a tool may have work to finish, and a server something to save.
             let _ = serving.await;
+            if let Err(error) = server.finish_compiling_after_exit() {
+                tracing::warn!("its code stays unoptimised, as no process can be started for that: {error:#}");
+            }
             result
         })
     }

@@ -38,11 +38,11 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let is_file = args.output.extension().is_some() && !args.output.is_dir();
     let output = if is_file { args.output.clone() } else { args.output.join(format!("{}.wasm", source.name)) };
     if !args.watch {
-        return build(&source, &output);
+        return build(&source, &output, false);
     }
     loop {
         let stamps = source.stamps();
-        if let Err(error) = build(&source, &output) {
+        if let Err(error) = build(&source, &output, true) {
             terminal::say(format_args!("{BAD}error:{BAD:#} {error:#}"));
         }
         terminal::say("Waiting for a change");
@@ -52,9 +52,10 @@ pub(super) fn run(args: &Args) -> Result<()> {
     }
 }
 
-fn build(source: &Source, output: &Path) -> Result<()> {
+fn build(source: &Source, output: &Path, is_watching: bool) -> Result<()> {
     let component = project::build(source)?;
-    if toolcell_server::review::is_of_sdk(&component) {
+    // An SDK's runtime is compiled only once. Any other edit is served sooner from the server's own quick compile.
+    if !is_watching || toolcell_server::review::is_of_sdk(&component) {
         wiring::run_alone(project::try_out(&component, output))?;
     }
     let cannot_write = || format!("cannot write {}", output.display());

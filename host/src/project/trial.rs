@@ -1,4 +1,4 @@
-//! Compiles a component that has just been built, and starts an SDK's guest once, with no grant.
+//! Compiles a component that has just been built into the cache, and starts an SDK's guest once, with no grant.
 
 use crate::terminal::{self, WARN};
 use anyhow::{Context, Result, ensure};
@@ -16,6 +16,9 @@ pub(crate) async fn try_out(component: &[u8], destination: &Path) -> Result<()> 
     let reviewer = Reviewer::new(&config.limits)?;
     let mut build =
         reviewer.build_bytes(destination, component, config.settings(&name)).await.context("it cannot be served")?;
+    if !build.is_of_sdk() {
+        return Ok(());
+    }
     let listed = reviewer.list_server(&mut build, &name, config).await;
     drop(progress);
     if let Err(unlisted) = listed {

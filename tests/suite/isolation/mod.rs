@@ -1,4 +1,5 @@
 //! The second wall.
 
+mod baseline;
 mod worker_frames;
 mod workers;

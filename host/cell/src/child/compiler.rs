@@ -1,40 +1,52 @@
 //! The process that compiles and describes one file. Both are driven by a stranger's bytes.
 //!
-//! It receives the limits and then the file. It sends [`Compiled`], and only then runs the guest and sends
+//! It receives the kind of engine with the limits, and then the file. It sends [`Compiled`], and only then runs the guest and sends
 //! [`Described`]. So a guest that escapes while it describes itself comes too late to write the code.
 
 use super::parent::{MemoryLimit, Parent};
 use super::role::Role;
-use crate::file::Code;
+use crate::file::{Code, NeedsAsyncEngine};
 use crate::kinds::{Description, GuestHost, Vet};
+use crate::sandbox::EngineKind;
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use toolcell_core::json::AsJson;
 use toolcell_core::{Limits, Supervisor, text};
 
-/// Each error says what is wrong with the file, and what to do about it.
-pub type Compiled = Result<ByteBuf, String>;
+#[derive(Serialize, Deserialize)]
+pub enum Compiled {
+    Code(ByteBuf),
+    /// The file is for WASI 0.3, and this process has another engine.
+    NeedsAsyncEngine,
+    /// The text says what is wrong with the file, and what to do about it.
+    Refused(String),
+}
+
 pub type Described = Result<AsJson<Description>, String>;
 
 pub fn main(vet: Vet) -> Result<()> {
     let Parent { runtime, mut sender, mut receiver, wall } = Parent::attach(Role::Compiler)?;
     runtime.block_on(async {
-        let AsJson::<Limits>(limits) = receiver.receive(usize::MAX).await?;
-        let host = GuestHost::new(&limits, &Supervisor::default())?;
+        let (engine, AsJson(limits)): (EngineKind, AsJson<Limits>) = receiver.receive(usize::MAX).await?;
+        let host = GuestHost::new(engine, &limits, &Supervisor::default())?;
         MemoryLimit::from_now_on().set(limits.compile_memory.0)?;
         wall.restrict_system_calls()?;
         let file: ByteBuf = receiver.receive(usize::MAX).await?;
         #[cfg(all(target_os = "linux", debug_assertions))]
         if let Some(orders) = wall.failpoint.as_ref().and_then(|_| serde_json::from_slice(&file).ok()) {
             let outcome = super::confinement::escape::attempt(&orders);
-            return Ok(sender.send(&Compiled::Err(outcome.to_string())).await?);
+            return Ok(sender.send(&Compiled::Refused(outcome.to_string())).await?);
         }
         let explain = |error: anyhow::Error| text::line(&format!("{error:#}"), 1000);
-        let code = match Code::compile(host.engine(), &file) {
+        let code = match Code::compile(&host.sandbox, &file) {
             Ok(code) => code,
-            Err(error) => return Ok(sender.send(&Compiled::Err(explain(error))).await?),
+            Err(error) if error.is::<NeedsAsyncEngine>() => {
+                return Ok(sender.send(&Compiled::NeedsAsyncEngine).await?);
+            }
+            Err(error) => return Ok(sender.send(&Compiled::Refused(explain(error))).await?),
         };
-        sender.send(&Compiled::Ok(code.serialize()?.into())).await?;
+        sender.send(&Compiled::Code(code.serialize()?.into())).await?;
         let described: Described = host.describe(&code, &file, vet).await.map(AsJson).map_err(explain);
         Ok(sender.send(&described).await?)
     })

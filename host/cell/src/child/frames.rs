@@ -4,6 +4,7 @@
 //! [`FromWorker`]. With none, the worker confirms that it has stopped a call that was cancelled.
 
 use crate::kinds::Description;
+use crate::sandbox::EngineKind;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 use toolcell_core::json::AsJson;
@@ -25,6 +26,8 @@ pub struct Setup {
     pub name: String,
     pub settings: CellSettings,
     pub description: Description,
+    /// The engine that has compiled the code which this worker is given.
+    pub engine: EngineKind,
 }
 
 /// A worker's first frame says that it is confined and has loaded its code, or why not.

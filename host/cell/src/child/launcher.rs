@@ -1,7 +1,7 @@
 //! The server's end: the one way in which a child is started.
 
 use super::channel::{self, Receiver, Sender};
-use super::role::{MARK, Role};
+use super::role::Role;
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
@@ -18,7 +18,7 @@ type Job = Box<dyn FnOnce() + Send>;
 /// threads of a runtime come and go.
 #[derive(Clone)]
 pub struct Launcher {
-    program: PathBuf,
+    pub program: PathBuf,
     jobs: mpsc::Sender<Job>,
 }
 
@@ -43,7 +43,7 @@ impl Launcher {
     /// The child has no variables and no open files of the server's. A worker gets its `code` in place of stdout.
     pub async fn start(&self, role: Role, code: Option<File>) -> io::Result<Child> {
         let mut command = Command::new(&self.program);
-        command.args([role.argument(), MARK, &std::process::id().to_string()]).args(failpoint::named());
+        command.args(role.arguments()).arg(std::process::id().to_string()).args(failpoint::named());
         // The environment holds secrets. Windows cannot start a program without this one variable.
         command.env_clear().envs(std::env::var_os("SystemRoot").map(|root| ("SystemRoot", root)));
         if role != Role::Worker {
@@ -67,7 +67,6 @@ impl Launcher {
 /// One socket serves for both directions, so a child costs the server few descriptors.
 #[cfg(unix)]
 fn spawn(mut command: Command) -> io::Result<Child> {
-    #[cfg(target_os = "linux")]
     keep_descriptors_from_children();
     let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
     // In a group of its own the child does not get Ctrl-C, which is for the server.
@@ -89,8 +88,8 @@ fn spawn(mut command: Command) -> io::Result<Child> {
 /// Marks every descriptor close-on-exec, as Rust does for its own. This program's parent may have left others open.
 ///
 /// A kernel that is too old for this has no Landlock either, and then no worker is started.
-#[cfg(target_os = "linux")]
-fn keep_descriptors_from_children() {
+pub fn keep_descriptors_from_children() {
+    #[cfg(target_os = "linux")]
     #[expect(unsafe_code, reason = "neither the standard library nor rustix wraps this system call")]
     // SAFETY: with this flag the call closes nothing, so every owner keeps its descriptor.
     unsafe {

@@ -1,7 +1,7 @@
 //! What a child process is for, as its command line says.
 
 /// The second argument of every child. It has the version, since the frames change between versions.
-pub(super) const MARK: &str = concat!("--toolcell-child=", env!("CARGO_PKG_VERSION"));
+const MARK: &str = concat!("--toolcell-child=", env!("CARGO_PKG_VERSION"));
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
@@ -11,6 +11,9 @@ pub enum Role {
     Worker,
     /// Checks values against one schema.
     Checker,
+    /// Has files compiled into the cache, after the program that needed them has ended. It is not confined, as it
+    /// leaves each file to a compiler.
+    Optimiser,
 }
 
 impl Role {
@@ -18,15 +21,21 @@ impl Role {
     pub fn of_this_process() -> Option<Self> {
         let mut arguments = std::env::args_os().skip(1);
         let (name, _) = arguments.next().zip(arguments.next()).filter(|(_, mark)| mark == MARK)?;
-        [Self::Compiler, Self::Worker, Self::Checker].into_iter().find(|role| name == role.argument())
+        [Self::Compiler, Self::Worker, Self::Checker, Self::Optimiser].into_iter().find(|role| name == role.argument())
+    }
+
+    /// The arguments that start a process in this role.
+    pub fn arguments(self) -> [&'static str; 2] {
+        [self.argument(), MARK]
     }
 
     /// The first argument, by which an operator tells the children apart in `ps`.
-    pub(super) fn argument(self) -> &'static str {
+    fn argument(self) -> &'static str {
         match self {
             Self::Compiler => "compile",
             Self::Worker => "work",
             Self::Checker => "check-schema",
+            Self::Optimiser => "optimise",
         }
     }
 }

@@ -1,6 +1,7 @@
 //! A file's native code.
 
 use super::{diagnose, validation};
+use crate::sandbox::Sandbox;
 use std::path::Path;
 use wasmtime::component::Component;
 use wasmtime::{Engine, Module, Precompiled, Result};
@@ -13,9 +14,10 @@ pub enum Code {
 #[expect(unsafe_code, reason = "Wasmtime cannot check native code")]
 impl Code {
     /// The error says what is wrong with the file, and what to do about it.
-    pub(crate) fn compile(engine: &Engine, wasm: &[u8]) -> anyhow::Result<Self> {
-        diagnose::check(wasm)?;
-        validation::validate(wasm, engine.get_wasm_features())?;
+    pub(crate) fn compile(sandbox: &Sandbox, wasm: &[u8]) -> anyhow::Result<Self> {
+        let Sandbox { engine, engine_kind, .. } = sandbox;
+        diagnose::check(wasm, *engine_kind)?;
+        validation::validate(wasm, *engine_kind, engine.get_wasm_features())?;
         let compiled = match wasmparser::Parser::is_component(wasm) {
             true => Component::from_binary(engine, wasm).map(Self::Component),
             false => Module::from_binary(engine, wasm).map(Self::Module),

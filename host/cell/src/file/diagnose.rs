@@ -1,11 +1,16 @@
 //! Tells what a file is before the compiler sees it, in words that say what to do.
 
+use crate::sandbox::EngineKind;
 use anyhow::{Result, anyhow, bail, ensure};
 use wasmparser::{Parser, Payload};
 
 const REBUILD: &str = "build it as a component, for wasm32-wasip2";
 
-pub(super) fn check(file: &[u8]) -> Result<()> {
+#[derive(Debug, thiserror::Error)]
+#[error("it uses WASI 0.3")]
+pub(crate) struct NeedsAsyncEngine;
+
+pub(super) fn check(file: &[u8], engine: EngineKind) -> Result<()> {
     ensure!(!file.is_empty(), "the file is empty; copy it again");
     ensure!(!file.starts_with(b"version https://git-lfs"), "it is a Git LFS pointer, not the file; run `git lfs pull`");
     if !file.starts_with(&b"\0asm"[..file.len().min(4)]) {
@@ -23,14 +28,14 @@ pub(super) fn check(file: &[u8]) -> Result<()> {
     let outline = Outline::of(file)
         .map_err(|error| anyhow!("it is cut short or damaged ({}); copy it again", error.message()))?;
     if Parser::is_component(file) {
-        let is_next = |name: &&str| name.starts_with("wasi:") && name.contains("@0.3");
-        if let Some(name) = outline.imports.iter().chain(&outline.exports).copied().find(is_next) {
-            bail!(
-                "it uses WASI 0.3 (`{}`), which is not supported yet; build it for WASI 0.2",
-                toolcell_core::text::name(name)
-            );
-        }
         ensure!(outline.has_code, "it is a WIT package, with types and no code; use a component built from it");
+        let mut of_wasi = outline.imports.iter().chain(&outline.exports).filter(|name| name.starts_with("wasi:"));
+        // No other engine has the draft's functions, and their types differ from those of the release.
+        if let Some(draft) = of_wasi.clone().find(|name| name.contains("@0.3.0-")) {
+            let draft = toolcell_core::text::line(draft, 200);
+            bail!("it uses a draft of WASI 0.3 (`{draft}`); build it again with a toolchain that has the release");
+        }
+        ensure!(engine == EngineKind::Async || !of_wasi.any(|name| name.contains("@0.3.")), NeedsAsyncEngine);
         return Ok(());
     }
     ensure!(!outline.imports.iter().any(|name| name.starts_with("extism:")), "it is an Extism plug-in; {REBUILD}");

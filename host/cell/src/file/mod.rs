@@ -5,3 +5,4 @@ mod diagnose;
 mod validation;
 
 pub use code::Code;
+pub(crate) use diagnose::NeedsAsyncEngine;

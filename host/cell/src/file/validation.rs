@@ -1,12 +1,17 @@
 //! Validates a file before it is compiled. That takes a second or two where compiling takes minutes.
 
+use super::NeedsAsyncEngine;
+use crate::sandbox::EngineKind;
 use anyhow::{Result, anyhow, ensure};
 use wasmparser::{BinaryReaderError, Parser, Payload, TypeRef, Validator, WasmFeatures};
 
 const WITHOUT_THREADS: &str = "build it without threads, for wasm32-wasip1 or wasm32-wasip2";
 
-pub(super) fn validate(file: &[u8], features: WasmFeatures) -> Result<()> {
-    Validator::new_with_features(features).validate_all(file).map_err(explain)?;
+pub(super) fn validate(file: &[u8], engine: EngineKind, features: WasmFeatures) -> Result<()> {
+    // A baseline compile is as quick as this, and validates too. What it refuses comes here with the standard engine.
+    if engine != EngineKind::Baseline {
+        Validator::new_with_features(features).validate_all(file).map_err(explain)?;
+    }
     // Wasmtime does not ask the limiter before a shared memory grows.
     ensure!(
         !has_shared_memory(file)?,
@@ -19,6 +24,9 @@ fn explain(error: BinaryReaderError) -> anyhow::Error {
     let Some(feature) = error.missing_wasm_feature() else {
         return anyhow!("it is not valid WebAssembly ({error}); build it again");
     };
+    if feature == WasmFeatures::CM_ASYNC {
+        return NeedsAsyncEngine.into();
+    }
     if feature.contains(WasmFeatures::LEGACY_EXCEPTIONS) {
         return anyhow!(
             "it uses the legacy exception instructions, which Wasmtime does not run; \

@@ -2,6 +2,7 @@
 
 use super::plain::Function;
 use super::server::http::Endpoint;
+use crate::sandbox::EngineKind;
 use serde::{Deserialize, Serialize};
 use toolcell_core::{Limits, Listing, Returned};
 
@@ -41,6 +42,8 @@ impl Kind {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Description {
     pub kind: Kind,
+    /// The engine that its optimised code is for.
+    pub engine: EngineKind,
     /// The interfaces that a component imports, or the functions that a core module does.
     pub imports: Vec<String>,
     pub listing: Listing,
@@ -76,6 +79,16 @@ impl Description {
     }
 
     pub(super) fn new(kind: Kind, (listing, notes): (Listing, Vec<String>)) -> Self {
-        Self { kind, imports: Vec::new(), listing, functions: Vec::new(), endpoint: None, polls_stdin: false, notes }
+        let engine = EngineKind::Standard;
+        Self {
+            kind,
+            engine,
+            imports: Vec::new(),
+            listing,
+            functions: Vec::new(),
+            endpoint: None,
+            polls_stdin: false,
+            notes,
+        }
     }
 }

@@ -5,7 +5,7 @@ use super::server::{http, stdio};
 use super::{Description, Kind, Program, command, contract, plain};
 use crate::file::Code;
 use crate::instance::{GuestCall, Linked};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{EngineKind, Sandbox};
 use anyhow::{Result, anyhow, bail, ensure};
 use std::pin::pin;
 use std::sync::Arc;
@@ -29,8 +29,8 @@ pub struct GuestHost {
 }
 
 impl GuestHost {
-    pub fn new(limits: &Limits, supervisor: &Supervisor) -> Result<Self> {
-        let sandbox = Arc::new(Sandbox::new(limits, supervisor)?);
+    pub fn new(engine: EngineKind, limits: &Limits, supervisor: &Supervisor) -> Result<Self> {
+        let sandbox = Arc::new(Sandbox::new(engine, limits, supervisor)?);
         Ok(Self { linkers: Linkers::new(sandbox.clone())?, sandbox })
     }
 

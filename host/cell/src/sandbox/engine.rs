@@ -1,7 +1,10 @@
 //! Wasmtime, set up for a fresh instance on every call.
 
+use serde::{Deserialize, Serialize};
 use toolcell_core::system;
-use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig, WasmBacktraceDetails};
+use wasmtime::{
+    Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig, Strategy, WasmBacktraceDetails,
+};
 
 // These bound what one component may take from the pool, as it could otherwise take all of it.
 pub(super) const MAX_INSTANCES: u32 = 256;
@@ -22,10 +25,26 @@ const HOST_STACK: usize = 1536 << 10;
 /// Under a lower limit on address space than this, memories get no reservation of 4 GiB.
 const AMPLE_ADDRESS_SPACE: u64 = 16 << 40;
 
+/// How Wasmtime is set up. Code runs only on the kind of engine that has compiled it.
+///
+/// The server's own process has the standard engine alone. The others are less proven, so they stay in confined children.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum EngineKind {
+    /// Cranelift, which optimises.
+    #[default]
+    Standard,
+    /// Winch, which compiles several times as fast. Its code is slower, and has had sandbox escapes.
+    Baseline,
+    /// Cranelift with the async functions and streams of WASI 0.3. Wasmtime calls its support for that experimental.
+    Async,
+}
+
 /// An engine with room for `calls` cells at once. Compiled code suits it whatever `calls` is.
-pub fn engine(calls: usize) -> anyhow::Result<Engine> {
+pub fn engine(kind: EngineKind, calls: usize) -> anyhow::Result<Engine> {
     let mut config = Config::new();
     config
+        .strategy(if kind == EngineKind::Baseline { Strategy::Winch } else { Strategy::Cranelift })
+        .concurrency_support(kind == EngineKind::Async)
         .epoch_interruption(true)
         .max_wasm_stack(GUEST_STACK)
         .async_stack_size(GUEST_STACK + HOST_STACK)

@@ -1,23 +1,25 @@
 //! What all cells of a process share.
 
-use super::engine;
 use super::ticker::{Ticker, Ticking};
+use super::{EngineKind, engine};
 use std::sync::Arc;
 use toolcell_core::{CallScope, Limits, Policy, Supervisor};
 use wasmtime::Engine;
 
 pub(crate) struct Sandbox {
     pub(crate) engine: Engine,
+    pub(crate) engine_kind: EngineKind,
     ticker: Ticker,
     ungranted: Arc<Policy>,
 }
 
 impl Sandbox {
     /// Has room for as many running and kept cells as `limits` allow. It is for the server to ask for no more.
-    pub(crate) fn new(limits: &Limits, supervisor: &Supervisor) -> anyhow::Result<Self> {
+    pub(crate) fn new(engine_kind: EngineKind, limits: &Limits, supervisor: &Supervisor) -> anyhow::Result<Self> {
         // As many instances as can be kept may also be finishing the work that their calls have left.
-        let engine = engine(limits.running_cells() + 2 * limits.max_kept.0)?;
-        Ok(Self { ticker: Ticker::start(engine.clone(), supervisor)?, engine, ungranted: Policy::ungranted(limits) })
+        let engine = engine(engine_kind, limits.running_cells() + 2 * limits.max_kept.0)?;
+        let ticker = Ticker::start(engine.clone(), supervisor)?;
+        Ok(Self { ticker, engine, engine_kind, ungranted: Policy::ungranted(limits) })
     }
 
     /// Guests are interrupted only while the returned value lives.

@@ -1,5 +1,6 @@
 //! What toolcell needs of the process that it is embedded in.
 
+use crate::catalog::optimiser;
 use crate::schema;
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
@@ -18,6 +19,7 @@ pub fn run_child_if_asked() {
         None => return CAN_BE_A_CHILD.store(true, Relaxed),
         Some(Role::Compiler) => child::compiler::main(schema::vet),
         Some(Role::Checker) => schema::run_checker(),
+        Some(Role::Optimiser) => path_of_this_program().and_then(optimiser::main),
         #[cfg(target_os = "linux")]
         Some(Role::Worker) => child::worker::main(),
         #[cfg(not(target_os = "linux"))]
@@ -39,6 +41,10 @@ pub(crate) fn this_program() -> Result<PathBuf> {
         CAN_BE_A_CHILD.load(Relaxed),
         "toolcell cannot start its child processes; call `run_child_if_asked` first in `main`, or set `child_program`"
     );
+    path_of_this_program()
+}
+
+fn path_of_this_program() -> Result<PathBuf> {
     // This link still leads to the running program after an upgrade has replaced its file.
     let link = Some(PathBuf::from("/proc/self/exe")).filter(|link| cfg!(target_os = "linux") && link.is_symlink());
     Ok(link.map_or_else(std::env::current_exe, Ok)?)

@@ -67,6 +67,14 @@ impl Server {
         snapshot.components.iter().map(|component| component.policy.name.to_string()).collect()
     }
 
+    /// For a program that is about to end. Starts a process that finishes compiling its large files into the cache.
+    ///
+    /// Such a file is first served from a quick compile. A server that lives on optimises it in the background, and has
+    /// no need of this.
+    pub fn finish_compiling_after_exit(&self) -> Result<()> {
+        self.0.core.catalog().hand_over_optimising()
+    }
+
     /// Calls a tool by its listed name, and gives MCP's result. Dropping the future cancels the call.
     pub async fn call_tool(&self, caller: &Caller, name: &str, arguments: Value) -> Result<Value, RequestError> {
         self.request(caller, "tools/call", json!({ "name": name, "arguments": arguments })).await

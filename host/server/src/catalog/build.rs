@@ -31,6 +31,8 @@ pub(super) struct NativeCode {
     pub(super) local_executor: OnceCell<Arc<LocalExecutor>>,
     /// The code for workers, once it is held ready.
     pub(super) file: tokio::sync::Mutex<Option<File>>,
+    /// The code that workers run until the optimised code is ready.
+    pub(super) baseline: Mutex<Option<File>>,
     /// Pays for the descriptor of code that is held ready.
     pub(super) place: OnceLock<Charge>,
 }
@@ -47,6 +49,11 @@ impl Build {
         self.description.as_kind(self.kind_with(kind))
     }
 
+    /// Whether its optimised code is still to come.
+    pub(crate) fn is_on_baseline(&self) -> bool {
+        self.code.baseline.lock().is_some()
+    }
+
     pub(crate) fn kind_with(&self, kind: Option<Kind>) -> Kind {
         kind.filter(|_| self.description.kind.is_program()).unwrap_or(self.description.kind)
     }
@@ -61,6 +68,7 @@ impl NativeCode {
             fresh: Mutex::default(),
             local_executor: OnceCell::new(),
             file: Default::default(),
+            baseline: Mutex::default(),
             place: OnceLock::new(),
         }
     }

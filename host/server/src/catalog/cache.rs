@@ -18,7 +18,7 @@ use toolcell_cell::Description;
 use toolcell_core::{Digest, Size};
 
 /// Raise it when the same file would be described differently.
-const VERSION: u32 = 5;
+const VERSION: u32 = 6;
 /// A server's lists may come from an API, so it is asked again after this time.
 const LISTS_LAST: Duration = Duration::from_secs(24 * 3600);
 /// A temporary file older than this was left by a process that died.
@@ -91,6 +91,12 @@ impl Cache {
         self.write(&self.path(file, "json"), manifest.as_bytes())?;
         // Another process may have taken the same room.
         self.shrink_to(self.limit.0)
+    }
+
+    pub(super) fn remove(&self, file: &Digest) {
+        for extension in ["json", "code"] {
+            let _ = fs::remove_file(self.path(file, extension));
+        }
     }
 
     /// What a server has listed of late, under the key of its file and its settings.

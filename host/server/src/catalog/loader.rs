@@ -1,12 +1,15 @@
 //! Keeps the snapshot in step with the files, the config and the lock file.
 
+use super::compiler::check_isolation;
 use super::component::prefix_of;
 use super::lock::{Lock, Pin, pinned_listing};
 use super::scan::{Stamp, scan};
 use super::settings_files::SettingsFiles;
 use super::snapshot::SetAside;
 use super::watcher::Watcher;
-use super::{Build, Builder, Component, Found, ListServer, Snapshot, Views, scan_existing, server_lists, shown};
+use super::{
+    Build, Builder, Component, FirstTier, Found, ListServer, Snapshot, Views, scan_existing, server_lists, shown,
+};
 use crate::config::{Config, Settings};
 use anyhow::Result;
 use std::collections::{BTreeMap, HashSet};
@@ -64,6 +67,8 @@ struct TrackedFile {
     loading: Option<AbortHandle>,
     /// The last good version.
     build: Option<Arc<Build>>,
+    /// Replaces the baseline code of that version.
+    optimising: Option<AbortOnDropHandle<()>>,
     failure: Option<String>,
     /// This is made anew when the build, the config or the lock file changes.
     component: Option<Arc<Component>>,
@@ -245,6 +250,12 @@ impl Loader {
                 if state.build.as_ref().is_some_and(|old| old.digest == build.digest && old.path == build.path) => {}
             Ok(build) => {
                 state.being_listed.take().inspect(|(task, _)| task.abort());
+                let limits = self.settings.config.settings(name).limits();
+                let optimise = || tokio::spawn(self.builder.clone().optimise(build.clone(), limits.clone()));
+                // An edit of a file's own files leaves its code as it was, and need not start the compiler again.
+                if state.build.as_ref().is_none_or(|old| !Arc::ptr_eq(&old.code, &build.code)) {
+                    state.optimising = build.is_on_baseline().then(optimise).map(AbortOnDropHandle::new);
+                }
                 (state.build, state.component, state.unlisted) = (Some(build), None, None);
             }
             Err(error) => {
@@ -296,6 +307,11 @@ impl Loader {
                 put_aside("it is to run in a confined process, which this machine cannot make");
             } else if state.failure.is_some() && state.build.is_none() {
                 put_aside("its file has failed to load; toolcell's log says why");
+            } else if let Some(Err(why)) =
+                state.build.as_ref().map(|build| check_isolation(build.description.engine, settings.limits()))
+            {
+                problems.push(format!("`{name}` is not served: {why}"));
+                put_aside(why);
             } else if let Some(why) = &state.unlisted {
                 problems.push(format!("`{name}` is not served: {why}"));
                 put_aside("it did not start with its settings; toolcell's log has what it said");
@@ -376,7 +392,7 @@ impl Loader {
 
 /// Code that has just been compiled is made ready at once, while the cache is sure to have it.
 async fn load(builder: &Builder, path: &Path, limits: &Limits) -> Result<Arc<Build>> {
-    let build = Arc::new(builder.build(path, limits).await?);
+    let build = Arc::new(builder.build(path, limits, FirstTier::Baseline).await?);
     if build.code.code_in_memory().is_some() {
         builder.hold_ready(&build, limits).await?;
     }

@@ -9,6 +9,7 @@ mod component;
 mod item;
 mod loader;
 pub(crate) mod lock;
+pub(crate) mod optimiser;
 mod parts;
 mod scan;
 mod search;
@@ -21,7 +22,7 @@ mod watcher;
 
 use crate::config::{Caller, Config};
 pub(crate) use build::Build;
-pub(crate) use builder::Builder;
+pub(crate) use builder::{Builder, FirstTier};
 pub(crate) use component::Component;
 pub(crate) use item::Item;
 pub use scan::{Found, scan, scan_existing, shown};
@@ -42,6 +43,7 @@ pub(crate) struct Catalog {
     configs: watch::Receiver<Arc<Config>>,
     snapshots: watch::Receiver<Arc<Snapshot>>,
     reload: Arc<Notify>,
+    builder: Arc<Builder>,
     pub(crate) views: Arc<Views>,
 }
 
@@ -56,8 +58,13 @@ impl Catalog {
         supervisor: &Supervisor,
     ) -> anyhow::Result<Self> {
         let (sender, snapshots) = watch::channel(Arc::default());
-        let this =
-            Self { configs: config_sender.subscribe(), snapshots, reload: Arc::default(), views: Arc::default() };
+        let this = Self {
+            configs: config_sender.subscribe(),
+            snapshots,
+            reload: Arc::default(),
+            builder: builder.clone(),
+            views: Arc::default(),
+        };
         let outlets = loader::Outlets { configs: config_sender, snapshots: sender, views: this.views.clone() };
         loader::Loader::new((builder, lister), totals, outlets, this.reload.clone())?.start(supervisor)?;
         Ok(this)
@@ -75,6 +82,17 @@ impl Catalog {
     /// Has the loader read the config and the lock file again, whether or not they seem to have changed.
     pub(crate) fn reload(&self) {
         self.reload.notify_one();
+    }
+
+    /// Leaves the files that are still on baseline code to a process that outlives this one.
+    pub(crate) fn hand_over_optimising(&self) -> anyhow::Result<()> {
+        let snapshot = self.now();
+        let pending = snapshot.components.iter().filter(|component| component.build.is_on_baseline());
+        let jobs: Vec<_> = pending.map(|it| (it.build.path.clone(), it.policy.limits().clone())).collect();
+        if jobs.is_empty() || self.builder.cache.is_none() {
+            return Ok(());
+        }
+        optimiser::start(&self.builder.launcher.program, &jobs)
     }
 
     pub(crate) fn now(&self) -> Arc<Snapshot> {

@@ -35,7 +35,7 @@ pub fn main() -> Result<()> {
 
 fn start(setup: Setup, wall: Wall) -> Result<(Arc<Calls>, Runtime)> {
     let limits = &setup.settings.limits;
-    let host = GuestHost::new(limits, &Supervisor::default())?;
+    let host = GuestHost::new(setup.engine, limits, &Supervisor::default())?;
     let (slow_lane, slow_runtime) = SlowLane::start(tear_down_last_instance)?;
     wall.restrict_system_calls()?;
     #[expect(unsafe_code, reason = "Wasmtime cannot check native code")]

@@ -1,5 +1,6 @@
 //! The server's end of one worker: it routes frames to their calls, and ends the process.
 
+use super::launch::Launched;
 use super::watchdog::{self, Watchdog};
 use crate::catalog::Component;
 use ahash::HashMap;
@@ -9,6 +10,7 @@ use std::io::ErrorKind;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 use tokio::sync::{Notify, OwnedSemaphorePermit, mpsc};
+use toolcell_cell::EngineKind;
 use toolcell_cell::child::Child;
 use toolcell_cell::child::channel::{self, Queued, Receiver};
 use toolcell_cell::child::frames::{FromWorker, ToWorker};
@@ -31,6 +33,7 @@ pub(super) type Delivery = Result<Queued, Fault>;
 pub(in crate::executor) struct Worker {
     outbox: mpsc::UnboundedSender<Queued>,
     keeps_instances: bool,
+    pub(super) engine: EngineKind,
     state: Mutex<WorkerState>,
     /// Wakes the supervising task, when there is a reason to end the process.
     ending: Notify,
@@ -76,7 +79,7 @@ pub(in crate::executor) struct WorkerLease(pub(in crate::executor) Arc<Worker>);
 impl Worker {
     /// The process lives until it fails, is retired or idle, or `component` has been replaced and has no calls left.
     pub(super) fn supervise(
-        (child, code_size): (Child, usize),
+        Launched { child, code_size, engine }: Launched,
         component: &Component,
         place: OwnedSemaphorePermit,
     ) -> WorkerLease {
@@ -97,7 +100,7 @@ impl Worker {
             paid: 0,
             peak_paid: None,
         };
-        let this = Arc::new(Self { outbox, keeps_instances, state: Mutex::new(state), ending: Notify::new() });
+        let this = Arc::new(Self { outbox, keeps_instances, engine, state: Mutex::new(state), ending: Notify::new() });
         let Child { mut process, sender, receiver } = child;
         let pid = process.id().unwrap_or_default();
         let span = tracing::error_span!(parent: None, "worker", component = policy.name.as_str(), pid);
@@ -144,13 +147,25 @@ impl Worker {
         self.ending.notify_one();
     }
 
+    /// Retires it if its activity passes `test`. No call can come between the two.
+    pub(super) fn retire_if(&self, test: impl FnOnce(Activity) -> bool) {
+        let state = &mut *self.state.lock();
+        if self.activity_in(state).is_some_and(test) {
+            state.is_retired = true;
+            self.ending.notify_one();
+        }
+    }
+
     pub(super) fn abandon(&self) {
         self.state.lock().is_abandoned = true;
     }
 
     /// A worker that is leaving gives `None`.
     pub(super) fn activity(&self) -> Option<Activity> {
-        let WorkerState { is_retired, kept, leases, last_used, .. } = &*self.state.lock();
+        self.activity_in(&self.state.lock())
+    }
+
+    fn activity_in(&self, WorkerState { is_retired, kept, leases, last_used, .. }: &WorkerState) -> Option<Activity> {
         let has_state = !kept.is_empty() || (self.keeps_instances && *leases > 0);
         (!is_retired).then_some(Activity { has_state, is_busy: *leases > 0, last_used: *last_used })
     }

@@ -11,6 +11,7 @@ use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::task::AbortOnDropHandle;
+use toolcell_cell::EngineKind;
 use toolcell_core::{Count, Fault, FaultKind, Limits, Policy};
 
 /// After a second worker in a row has failed without an answer, the next waits this long, and then twice as long.
@@ -88,6 +89,14 @@ impl Workers {
         eviction: Eviction,
     ) -> Result<WorkerLease, Unavailable> {
         let seat = self.seat(&component.policy);
+        if let Some(worker) = seat.worker.lock().as_ref().filter(|worker| worker.engine == EngineKind::Baseline)
+            && !component.build.is_on_baseline()
+        {
+            // A worker with baseline code finishes its calls beside its successor. It stays while it keeps an instance,
+            // or if this call could be turned away for want of its place.
+            let has_room = self.places.available_permits() > 0;
+            worker.retire_if(|it| !it.has_state && (has_room || !(it.is_busy || patience.is_zero())));
+        }
         match seat.lease() {
             Some(lease) => Ok(lease),
             None => Box::pin(self.start(&seat, component, Instant::now() + patience, eviction)).await,

@@ -1,11 +1,15 @@
 //! Makes a [`Build`] of a file, from the cache or by compiling it, and gets its code ready to run.
 
+mod baseline;
+
 use super::build::{Build, Compiled, NativeCode};
 use super::cache::Cache;
 use super::compiler;
 use super::parts::Parts;
 use crate::config::cache_dir;
 use anyhow::{Context, Result, ensure};
+pub(crate) use baseline::FirstTier;
+use baseline::baseline_key;
 use bytes::Bytes;
 use std::fs::File;
 use std::io::{Cursor, Read, Seek};
@@ -14,12 +18,14 @@ use std::sync::Arc;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 use toolcell_cell::child::{Launcher, confinement};
-use toolcell_cell::{Description, GuestHost, Kind, LocalExecutor};
+use toolcell_cell::{Description, EngineKind, GuestHost, Kind, LocalExecutor};
 use toolcell_core::{Budget, Digest, Isolation, Limits, Supervisor, WeakMap, system};
 
 const SLOW_TO_COMPILE: usize = 2 << 20;
 /// Code that is held ready costs a descriptor. It gets an eighth as many as the guests do, and no more than this.
 const MAX_HELD_READY: usize = 1024;
+
+const COMPILERS: usize = 4;
 
 pub(crate) struct Builder {
     pub(crate) launcher: Launcher,
@@ -28,6 +34,8 @@ pub(crate) struct Builder {
     shared_code: WeakMap<Digest, NativeCode>,
     readers: Semaphore,
     compilers: Semaphore,
+    /// It is held while baseline code is being replaced, which one file at a time has the processor for.
+    optimising: tokio::sync::Mutex<()>,
     held_ready: Arc<Budget>,
 }
 
@@ -37,7 +45,7 @@ impl Builder {
         // A write past `ulimit -f` must fail, and not end the process. The handler outlives what is dropped here.
         #[cfg(unix)]
         drop(tokio::signal::unix::signal(rustix::process::Signal::XFSZ.as_raw().into())?);
-        let host = GuestHost::new(limits, supervisor)?;
+        let host = GuestHost::new(EngineKind::Standard, limits, supervisor)?;
         let cache = cache_dir().context("there is no cache directory; set XDG_CACHE_HOME");
         let cache = cache.and_then(|folder| Cache::open(folder, host.engine_hash(), limits.max_cache));
         let cache =
@@ -49,12 +57,13 @@ impl Builder {
             shared_code: WeakMap::default(),
             readers: Semaphore::new(system::cores()),
             // Each uses every core. There are several so that a slow file does not hold up the rest.
-            compilers: Semaphore::new(4),
+            compilers: Semaphore::new(COMPILERS),
+            optimising: Default::default(),
             held_ready: Budget::new(MAX_HELD_READY.min(limits.total_descriptors.0 / 8)),
         })
     }
 
-    pub(crate) async fn build(&self, path: &Path, limits: &Limits) -> Result<Build> {
+    pub(crate) async fn build(&self, path: &Path, limits: &Limits, tier: FirstTier) -> Result<Build> {
         let parts = {
             let _turn = self.readers.acquire().await?;
             let (file, limit) = (open(path, limits)?, limits.max_component.0);
@@ -63,13 +72,13 @@ impl Builder {
                 None => self.read_parts(file, limits).await?,
             }
         };
-        self.build_from(path, parts, None, limits).await
+        self.build_from(path, parts, None, limits, tier).await
     }
 
     /// `path` is where the file will be.
     pub(crate) async fn build_bytes(&self, path: &Path, bytes: Bytes, limits: &Limits) -> Result<Build> {
         let parts = self.read_parts(Cursor::new(bytes.clone()), limits).await?;
-        self.build_from(path, parts, Some(bytes), limits).await
+        self.build_from(path, parts, Some(bytes), limits, FirstTier::Optimised).await
     }
 
     async fn read_parts(&self, file: impl Read + Seek + Send + 'static, limits: &Limits) -> Result<Parts> {
@@ -78,7 +87,14 @@ impl Builder {
         spawn_blocking(move || Parts::read(file, limit, &folder)).await?
     }
 
-    async fn build_from(&self, path: &Path, parts: Parts, bytes: Option<Bytes>, limits: &Limits) -> Result<Build> {
+    async fn build_from(
+        &self,
+        path: &Path,
+        parts: Parts,
+        bytes: Option<Bytes>,
+        limits: &Limits,
+        tier: FirstTier,
+    ) -> Result<Build> {
         let Parts { digest, code, own_files } = parts;
         let own_files = own_files.map(|(files, _)| files);
         let code = match own_files {
@@ -87,12 +103,18 @@ impl Builder {
         };
         let describe = async || {
             let (cache, digest) = (self.cache.clone(), code.digest.clone());
-            match spawn_blocking(move || cache?.description(&digest)).await? {
-                Some(description) => Ok(description),
-                None => self.compile(&code, path, bytes, limits).await,
+            if let Some(description) = spawn_blocking(move || cache?.description(&digest)).await? {
+                return Ok(description);
             }
+            if tier == FirstTier::Baseline
+                && let Some(description) = self.start_with_baseline(&code, path, limits).await
+            {
+                return Ok(description);
+            }
+            self.compile_optimised(&code, path, bytes, limits).await
         };
         let mut description = code.description.get_or_try_init(describe).await?.clone();
+        compiler::check_isolation(description.engine, limits).map_err(anyhow::Error::msg)?;
         if let Some(manifest) = own_files.as_ref().map(|files| &files.manifest) {
             let kind = manifest.sdk.map(|_| Kind::Server).or(manifest.kind.filter(|kind| kind.is_program()));
             description = description.as_kind(kind.unwrap_or(description.kind));
@@ -130,6 +152,7 @@ impl Builder {
             return Ok(executor.clone());
         }
         let load = async || {
+            compiler::check_isolation(build.description.engine, limits).map_err(anyhow::Error::msg)?;
             let compiled = self.compiled(build, limits).await?;
             let (host, build) = (self.host.clone(), build.clone());
             let link = move || LocalExecutor::new(&host, &compiled.load(&host)?, &build.description).map(Arc::new);
@@ -139,7 +162,14 @@ impl Builder {
     }
 
     /// The code in a file that has no name and cannot be written, for a worker. This process never looks into it.
-    pub(crate) async fn code_file(&self, build: &Build, limits: &Limits) -> Result<File> {
+    pub(crate) async fn code_file(&self, build: &Build, limits: &Limits) -> Result<(File, EngineKind)> {
+        if let Some(file) = &*build.code.baseline.lock() {
+            return Ok((file.try_clone()?, EngineKind::Baseline));
+        }
+        Ok((self.optimised_file(build, limits).await?, build.description.engine))
+    }
+
+    async fn optimised_file(&self, build: &Build, limits: &Limits) -> Result<File> {
         let mut held = build.code.file.lock().await;
         if let Some(file) = &*held {
             return Ok(file.try_clone()?);
@@ -150,7 +180,7 @@ impl Builder {
         Ok(file)
     }
 
-    /// Compiles the file again if its cache entry is gone or damaged.
+    /// The optimised code. The file is compiled if the cache has no sound entry for it.
     async fn compiled(&self, build: &Build, limits: &Limits) -> Result<Compiled> {
         let found = async || {
             let (cache, digest) = (self.cache.clone(), build.code.digest.clone());
@@ -160,20 +190,52 @@ impl Builder {
         if let Some(compiled) = found().await? {
             return Ok(compiled);
         }
-        self.compile(&build.code, &build.path, None, limits).await.context("its cache entry is gone")?;
+        self.compile_optimised(&build.code, &build.path, None, limits)
+            .await
+            .context("the cache does not have its code")?;
         let compiled = found().await?.context("a fresh build has its code");
         build.code.forget_code_if_cached();
         compiled
     }
 
-    /// Without `bytes` it reads the file at `path`. The compiler gets none of the file's own files.
-    async fn compile(
+    fn is_compiling(&self) -> bool {
+        self.compilers.available_permits() < COMPILERS
+    }
+
+    async fn compile_optimised(
         &self,
         code: &Arc<NativeCode>,
         path: &Path,
         bytes: Option<Bytes>,
         limits: &Limits,
     ) -> Result<Description> {
+        if code.length > SLOW_TO_COMPILE {
+            tracing::info!("compiling {}, which takes a while the first time", super::shown(path));
+        }
+        let (description, native) = self.compile(EngineKind::Standard, code, path, bytes, limits).await?;
+        let (cache, code, path) = (self.cache.clone(), code.clone(), path.to_owned());
+        let store = move || {
+            // The baseline code goes first, so that no other entry has to make room in its place.
+            cache.iter().for_each(|cache| cache.remove(&baseline_key(&code.digest)));
+            let stored = cache.map(|cache| cache.store(&code.digest, &description, &native));
+            if let Some(Err(error)) = &stored {
+                tracing::warn!("{} is not cached: {error:#}", super::shown(&path));
+            }
+            *code.fresh.lock() = Some((native, matches!(stored, Some(Ok(())))));
+            description
+        };
+        Ok(spawn_blocking(store).await?)
+    }
+
+    /// Without `bytes` it reads the file at `path`. The compiler gets none of the file's own files.
+    async fn compile(
+        &self,
+        engine: EngineKind,
+        code: &NativeCode,
+        path: &Path,
+        bytes: Option<Bytes>,
+        limits: &Limits,
+    ) -> Result<(Description, Bytes)> {
         let _turn = self.compilers.acquire().await?;
         let wasm = match bytes {
             Some(bytes) => bytes.slice(..code.length),
@@ -188,23 +250,10 @@ impl Builder {
                 spawn_blocking(read).await??
             }
         };
-        if wasm.len() > SLOW_TO_COMPILE {
-            tracing::info!("compiling {}, which takes a while the first time", super::shown(path));
-        }
         if let Some(lacking) = confinement::lacking() {
             ensure!(limits.isolation == Isolation::Shared, "it is to run in a confined process, but {lacking}");
         }
-        let (description, native) = compiler::compile(&self.launcher, &wasm, limits).await?;
-        let (cache, code, path) = (self.cache.clone(), code.clone(), path.to_owned());
-        let store = move || {
-            let stored = cache.map(|cache| cache.store(&code.digest, &description, &native));
-            if let Some(Err(error)) = &stored {
-                tracing::warn!("{} is not cached: {error:#}", super::shown(&path));
-            }
-            *code.fresh.lock() = Some((native, matches!(stored, Some(Ok(())))));
-            description
-        };
-        Ok(spawn_blocking(store).await?)
+        compiler::compile(&self.launcher, engine, &wasm, limits).await
     }
 }
 
