@@ -13,7 +13,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use wasmtime::{Engine, Module};
 
-const ESBUILD: &str = "@esbuild/wasi-preview1@0.28.2";
+const ESBUILD: &str = "@esbuild/wasi-preview1@0.27.2";
 
 const PYTHON_ON_OFFICIAL_SDK: &str = r#"
 from mcp.server.mcpserver import MCPServer

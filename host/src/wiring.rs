@@ -3,6 +3,7 @@
 use anyhow::Result;
 use std::time::Duration;
 use tokio::runtime;
+use toolcell_core::{Isolation, system};
 use toolcell_server::Server;
 use toolcell_server::config::Config;
 
@@ -12,6 +13,11 @@ const TEARDOWN: Duration = Duration::from_millis(250);
 /// Runs `front` with a server whose files are still loading, and then takes the server down.
 pub(crate) fn with_server<T>(config: Config, front: impl AsyncFnOnce(&Server) -> Result<T>) -> Result<T> {
     let mut fast_lane = runtime::Builder::new_multi_thread();
+    if config.limits.isolation == Isolation::Process {
+        // Guests run in workers, which need cores of their own. A spare thread here would only be woken in vain, which
+        // costs a lone call a tenth of its time, and as much of the rate over HTTP.
+        fast_lane.worker_threads(if config.listener.is_some() { (system::cores() - 1).max(1) } else { 1 });
+    }
     let (server, result) = run(fast_lane.on_thread_park(toolcell_server::on_thread_park), async {
         let server = Server::from_config(config)?;
         let result = front(&server).await;

@@ -7,7 +7,8 @@ import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build, type PluginBuild } from "esbuild";
-import type { Bundled } from "./project.ts";
+import { bundle } from "./bundle.ts";
+import type { Project } from "./project.ts";
 import { snapshot } from "./snapshot.ts";
 
 export const SDK = join(import.meta.dirname, "sdk");
@@ -21,10 +22,13 @@ export interface Ahead {
   standIns: Map<string, string>;
 }
 
+const isOfZod = (file: string): boolean => /[/\\]node_modules[/\\]zod[/\\]/.test(file);
+
 /** The files of zod's that other code imports. There are none unless each is meant for that. */
-export function waysIntoZod({ importers }: Bundled): string[] {
-  const isOfZod = (file: string): boolean => /[/\\]node_modules[/\\]zod[/\\]/.test(file);
-  const ways = [...importers].filter(([file, from]) => isOfZod(file) && !from.every(isOfZod)).map(([file]) => file);
+export async function waysIntoZod(project: Project): Promise<string[]> {
+  // Reading zod itself would take longer than all the rest of the bundling.
+  const { imported } = await bundle(project, (file) => (isOfZod(file) ? "module.exports = {}" : undefined));
+  const ways = [...imported].filter(isOfZod);
   return ways.every((file) => /index\.c?js$/.test(file)) ? ways : [];
 }
 

@@ -28,14 +28,11 @@ function open(): Project {
 }
 
 const project = open();
-let runtime: Buffer = readFileSync(runtimeFile);
-const whole = await bundle(project);
-let bundled = whole;
-if (project.launcher) {
-  const ahead = await loadAhead(runtime, waysIntoZod(whole));
-  [runtime, bundled] = [ahead.runtime, await bundle(project, ahead.standIns)];
-}
-const { files, own = {}, manifest } = await project.pack({ ...bundled, sources: whole.sources });
+const bare = readFileSync(runtimeFile);
+const ahead = project.launcher ? await loadAhead(bare, await waysIntoZod(project)) : undefined;
+const runtime = ahead?.runtime ?? bare;
+const bundled = await bundle(project, (file) => ahead?.standIns.get(file));
+const { files, own = {}, manifest } = await project.pack(bundled);
 
 function compile(): Buffer {
   try {

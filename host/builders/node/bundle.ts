@@ -39,28 +39,27 @@ const IMPOSSIBLE: [what: string, ...signs: RegExp[]][] = [
   ["runs WebAssembly", /WebAssembly\.(instantiate|compile)\b/],
 ];
 
+/** Gives the code that takes the place of a file, if any does. */
+type StandIn = (file: string) => string | undefined;
+
 class Bundler {
   /** For each thing that no cell can do, the packages that may try it. */
   readonly seen = new Map<string, Set<string>>();
   readonly sources = new Map<string, string>();
   /** It has the files that an import names, unlike those that only match a pattern. */
-  readonly importers = new Map<string, string[]>();
+  readonly imported = new Set<string>();
   readonly #root: string;
   readonly #entry: string;
   readonly #ownPackage: string;
   readonly #project: Project;
-  readonly #standIns: Map<string, string>;
+  readonly #standIn: StandIn;
   #listsFolders = false;
   #computesPaths = false;
 
-  constructor(project: Project, standIns: Map<string, string>) {
-    this.#standIns = standIns;
+  constructor(project: Project, standIn: StandIn) {
+    this.#standIn = standIn;
     [this.#root, this.#entry, this.#project] = [project.root, realpathSync(project.entry), project];
     this.#ownPackage = packageOf(project.root, this.#entry);
-  }
-
-  #name(file: string, importer: string): void {
-    this.importers.set(file, [...(this.importers.get(file) ?? []), importer]);
   }
 
   #note(what: string, file: string): void {
@@ -75,7 +74,7 @@ class Bundler {
       bundler.resolve(path, { importer, kind, resolveDir: folder, pluginData: true });
     const ofProject = await this.#project.resolve?.(request, find);
     if (ofProject) {
-      this.#name(ofProject.path ?? "", importer);
+      this.imported.add(ofProject.path ?? "");
       return ofProject;
     }
     const standIn = (code: string): OnResolveResult => ({ namespace: "stand-in", path: code });
@@ -90,7 +89,7 @@ class Bundler {
     }
     // esbuild must find the file itself, or it loses sight of the package's type and of tsconfig.json.
     if (found?.path && found.namespace === "file" && this.#project.mayImport(found.path, importer)) {
-      this.#name(found.path, importer);
+      this.imported.add(found.path);
       return undefined;
     }
     // Node fails when it comes to such an import, and many are optional.
@@ -101,8 +100,13 @@ class Bundler {
   }
 
   async load(file: string): Promise<OnLoadResult> {
-    if (this.#standIns.has(file)) return { contents: this.#standIns.get(file) };
-    const isAllowed = this.importers.has(file) || this.#project.mayImport(file);
+    const standIn = this.#standIn(file);
+    if (standIn) {
+      // Its package's licence goes with the bundle all the same.
+      this.sources.set(file, "");
+      return { contents: standIn };
+    }
+    const isAllowed = this.imported.has(file) || this.#project.mayImport(file);
     if (!isAllowed) return { errors: [{ text: "it imports a file from outside its packages" }] };
     if (CONNECTING.test(file)) return { contents: REPLACEMENT };
     const extension = extname(file);
@@ -111,7 +115,7 @@ class Bundler {
       contents: `module.exports = {}; throw new Error(${JSON.stringify(`Cannot import ${basename(file)}, ${why}`)})`,
     });
     if (extension === ".json") {
-      if (!this.#project.isListed(pathFrom(this.#root, file)) && !this.importers.has(file))
+      if (!this.#project.isListed(pathFrom(this.#root, file)) && !this.imported.has(file))
         return refused('as git does not track it, and package.json does not name it under "files"');
       return { contents: `module.exports = JSON.parse(${JSON.stringify(contents.replace(/^\uFEFF/, ""))})` };
     }
@@ -193,9 +197,8 @@ async function joined({ root, entry, launcher }: Project, bundler: Bundler, tabl
   return bundled.outputFiles;
 }
 
-/** `standIns` has code to take the place of some files. */
-export async function bundle(project: Project, standIns = new Map<string, string>()): Promise<Bundled> {
-  const bundler = new Bundler(project, standIns);
+export async function bundle(project: Project, standIn: StandIn): Promise<Bundled> {
+  const bundler = new Bundler(project, standIn);
   const attempt = (table: string): Promise<OutputFile[]> => joined(project, bundler, table);
   const plain = await attempt("").catch(() => fail("the code cannot be bundled, for the reason above"));
   // A script that is never loaded may be broken. The runtime then loads the others from their files.
@@ -206,5 +209,5 @@ export async function bundle(project: Project, standIns = new Map<string, string
   );
   // A script, unlike a module, lets CommonJS files stay out of strict mode.
   const script = `(async function (__builtin) { const require = __builtin; ${code}\n})`;
-  return { script, sourceMap, notes: notes.sort(), sources: bundler.sources, importers: bundler.importers };
+  return { script, sourceMap, notes: notes.sort(), sources: bundler.sources, imported: bundler.imported };
 }

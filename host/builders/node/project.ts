@@ -32,8 +32,8 @@ export interface Bundled {
   notes: string[];
   /** The text of each script that has gone into it, by its file. */
   sources: Map<string, string>;
-  /** For each file that an import names, the files with such an import. */
-  importers: Map<string, string[]>;
+  /** The files that an import names. */
+  imported: Set<string>;
 }
 
 export interface Packed {

@@ -25,4 +25,4 @@ pub use executor::LocalExecutor;
 pub use file::Code;
 pub use instance::{prepare_next_instance, tear_down_last_instance};
 pub use kinds::{Description, GuestHost, Kind};
-pub use sandbox::{EngineKind, engine};
+pub use sandbox::{EngineKind, KEEP_RESIDENT, engine};

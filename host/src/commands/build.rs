@@ -5,10 +5,12 @@ use crate::terminal::{self, BAD, BOLD};
 use crate::wiring;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use toolcell_server::config::replace_file;
 
-const POLL: Duration = Duration::from_millis(300);
+const POLL: Duration = Duration::from_millis(30);
+/// In a large project, the pause between two looks is this many times as long as one look takes.
+const PAUSE_PER_LOOK: u32 = 20;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -46,8 +48,10 @@ pub(super) fn run(args: &Args) -> Result<()> {
             terminal::say(format_args!("{BAD}error:{BAD:#} {error:#}"));
         }
         terminal::say("Waiting for a change");
+        let mut look_began = Instant::now();
         while source.stamps() == stamps {
-            std::thread::sleep(POLL);
+            std::thread::sleep(POLL.max(look_began.elapsed() * PAUSE_PER_LOOK));
+            look_began = Instant::now();
         }
     }
 }

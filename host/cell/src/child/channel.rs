@@ -1,15 +1,15 @@
 //! Messages between the server and a child: each is one value in postcard, in a frame that starts with its length.
 
 use bytes::{Bytes, BytesMut};
-use futures_util::{SinkExt, StreamExt};
+use futures_util::StreamExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::io;
 use std::time::Duration;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufWriter};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::timeout;
-use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
+use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 use toolcell_core::Charge;
 
 const BUFFER: usize = 64 * 1024;
@@ -19,7 +19,8 @@ const MAX_KEPT_BUFFER: usize = 1 << 20;
 /// A frame that waits for its turn, and what pays for it until then.
 pub type Queued = (Bytes, Option<Charge>);
 
-pub struct Sender(FramedWrite<Box<dyn AsyncWrite + Send + Unpin>, LengthDelimitedCodec>);
+/// A frame that is longer than the buffer is written from where it lies.
+pub struct Sender(BufWriter<Box<dyn AsyncWrite + Send + Unpin>>);
 
 pub struct Receiver(FramedRead<Box<dyn AsyncRead + Send + Unpin>, LengthDelimitedCodec>);
 
@@ -27,20 +28,24 @@ pub(super) fn open(
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
 ) -> (Sender, Receiver) {
-    let codec = || LengthDelimitedCodec::builder().length_field_type::<u64>().max_frame_length(usize::MAX).new_codec();
-    let mut sender = Sender(FramedWrite::new(Box::new(output), codec()));
-    sender.0.set_backpressure_boundary(BUFFER);
-    (sender, Receiver(FramedRead::with_capacity(Box::new(input), codec(), BUFFER)))
+    let codec = LengthDelimitedCodec::builder().length_field_type::<u64>().max_frame_length(usize::MAX).new_codec();
+    let sender = Sender(BufWriter::with_capacity(BUFFER, Box::new(output)));
+    (sender, Receiver(FramedRead::with_capacity(Box::new(input), codec, BUFFER)))
 }
 
+/// The message is measured first, since a buffer that grew after a long string would copy that again.
 pub fn encode(message: &impl Serialize) -> Bytes {
-    postcard::to_extend(message, Vec::with_capacity(256)).expect("every message has a form in postcard").into()
+    let length = postcard::serialize_with_flavor(message, postcard::ser_flavors::Size::default());
+    length
+        .and_then(|length| postcard::to_io(message, Vec::with_capacity(length)))
+        .expect("every message has a form in postcard")
+        .into()
 }
 
 impl Sender {
     pub async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        self.0.feed(encode(message)).await?;
-        self.flush().await
+        self.feed(encode(message)).await?;
+        self.0.flush().await
     }
 
     /// All that is waiting goes out in one write, so under load a call costs a small part of a system call.
@@ -48,23 +53,19 @@ impl Sender {
     /// It fails with `TimedOut` if the other side takes longer than `patience` over one.
     pub async fn send_all(mut self, mut queue: UnboundedReceiver<Queued>, patience: Duration) -> io::Result<()> {
         while let Some((frame, mut _charge)) = queue.recv().await {
-            timeout(patience, self.0.feed(frame)).await??;
+            timeout(patience, self.feed(frame)).await??;
             while let Ok((frame, charge)) = queue.try_recv() {
-                timeout(patience, self.0.feed(frame)).await??;
+                timeout(patience, self.feed(frame)).await??;
                 _charge = charge;
             }
-            timeout(patience, self.flush()).await??;
+            timeout(patience, self.0.flush()).await??;
         }
         Ok(())
     }
 
-    async fn flush(&mut self) -> io::Result<()> {
-        let is_large = self.0.write_buffer().capacity() > MAX_KEPT_BUFFER;
-        SinkExt::<Bytes>::flush(&mut self.0).await?;
-        if is_large {
-            *self.0.write_buffer_mut() = BytesMut::new();
-        }
-        Ok(())
+    async fn feed(&mut self, frame: Bytes) -> io::Result<()> {
+        self.0.write_u64(frame.len() as u64).await?;
+        self.0.write_all(&frame).await
     }
 }
 

@@ -10,11 +10,14 @@ use crate::sandbox::{Cell, CellState, Sandbox};
 use futures_util::FutureExt;
 use std::cell::RefCell;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use wasmtime::component::{Instance, InstancePre};
 
 /// Nobody pays for a cell on standby, so a larger one is torn down at once.
 const MAX_STANDBY_BYTES: usize = 64 << 20;
+
+/// One start that runs out of time may only have lost its core to another program.
+const SLOW_STARTS: u8 = 4;
 
 thread_local! {
     static STANDBY: RefCell<Standby> = const { RefCell::new(Standby::Unattended) };
@@ -34,13 +37,13 @@ enum Standby {
 pub(crate) struct Linked {
     sandbox: Arc<Sandbox>,
     pub(super) pre: InstancePre<CellState>,
-    /// This turns false once its start-up has turned out to be slow, or to call the host.
-    may_start_ahead: AtomicBool,
+    /// This reaches zero once its start-up has been slow several times in a row, or has failed or called the host.
+    tries_left: AtomicU8,
 }
 
 impl Linked {
     pub(crate) fn new(sandbox: Arc<Sandbox>, pre: InstancePre<CellState>) -> Arc<Self> {
-        Arc::new(Self { sandbox, pre, may_start_ahead: AtomicBool::new(true) })
+        Arc::new(Self { sandbox, pre, tries_left: AtomicU8::new(SLOW_STARTS) })
     }
 
     /// Start-up code is guest code, and no call is there to pay for it. So it gets no grant and one time slice.
@@ -49,11 +52,14 @@ impl Linked {
         let _ticking = self.sandbox.keep_time();
         let mut cell = Cell::new(self.pre.engine(), &self.sandbox.ungranted_scope());
         let instance = self.pre.instantiate_async(cell.store()).now_or_never();
-        if cell.has_called_host() || instance.as_ref().is_none_or(Result::is_err) {
-            self.may_start_ahead.store(false, Relaxed);
-            return None;
-        }
-        Some((cell, instance?.ok()?))
+        let tries_left = match &instance {
+            _ if cell.has_called_host() => 0,
+            Some(Err(_)) => 0,
+            Some(Ok(_)) => SLOW_STARTS,
+            None => self.tries_left.load(Relaxed).saturating_sub(1),
+        };
+        self.tries_left.store(tries_left, Relaxed);
+        (tries_left > 0).then_some((cell, instance?.ok()?))
     }
 }
 
@@ -101,7 +107,7 @@ pub(super) fn retire(mut cell: Cell, linked: Option<&Arc<Linked>>) {
     let is_small = cell.memory_size() <= MAX_STANDBY_BYTES;
     cell.release();
     if is_small {
-        let linked = linked.filter(|linked| linked.may_start_ahead.load(Relaxed)).cloned();
+        let linked = linked.filter(|linked| linked.tries_left.load(Relaxed) > 0).cloned();
         replace_standby(Standby::Finished(cell, linked));
     }
 }

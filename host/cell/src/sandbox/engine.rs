@@ -12,8 +12,9 @@ pub(super) const MAX_MEMORIES: u32 = 8;
 pub(super) const MAX_TABLES: u32 = 32;
 pub(super) const MAX_TABLE_ELEMENTS: usize = 10_000_000;
 
-/// Dirty pages up to this much are reset by copying, which is cheaper than faulting them in again.
-const KEEP_RESIDENT: usize = 2 << 20;
+/// Dirty pages up to this much are reset by copying, which is cheaper than faulting them in again. The smallest
+/// Python tool writes to between 2 and 3 MiB.
+pub const KEEP_RESIDENT: usize = 4 << 20;
 /// This many idle slots keep those pages.
 const WARM_SLOTS: u32 = 32;
 
@@ -86,7 +87,7 @@ fn pool(calls: usize) -> PoolingAllocationConfig {
         .max_component_instance_size(64 << 20)
         .max_unused_warm_slots(WARM_SLOTS)
         .linear_memory_keep_resident(KEEP_RESIDENT)
-        .table_keep_resident(KEEP_RESIDENT / 4)
+        .table_keep_resident(KEEP_RESIDENT / 8)
         .pagemap_scan(Enabled::Auto);
     if !PoolingAllocationConfig::is_pagemap_scan_available() {
         tracing::info!("calls will be a little slower, as this system has no PAGEMAP_SCAN (Linux 6.7 or later)");

@@ -18,7 +18,7 @@ mod trap;
 
 pub(crate) use cell::Cell;
 pub(crate) use descriptors::{Open, PositionedFile};
-pub use engine::{EngineKind, engine};
+pub use engine::{EngineKind, KEEP_RESIDENT, engine};
 pub(crate) use files::{AmbiguousName, Descriptor, FileResult, Folder, FolderListing, OpenFile};
 pub(crate) use host_port::HostPort;
 pub(crate) use output::{Capture, Printed};

@@ -62,11 +62,12 @@ pub fn plain_length(text: &[u8]) -> usize {
 pub fn escaped_length(text: &str) -> usize {
     let added = |byte: &u8| match byte {
         b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 1,
-        _ => 5 * u16::from(*byte < b' '),
+        _ => 5 * u8::from(*byte < b' '),
     };
-    // A block's sum fits 16 bits, so that many lanes share one vector.
-    let block_sums = text.as_bytes().chunks(4096).map(|block| usize::from(block.iter().map(added).sum::<u16>()));
-    text.len() + block_sums.sum::<usize>()
+    // A block's sum fits a byte, so that many lanes share one vector.
+    let sum = |block: &[u8]| usize::from(block.iter().map(added).sum::<u8>());
+    let (blocks, rest) = text.as_bytes()[plain_length(text.as_bytes())..].as_chunks::<BLOCK>();
+    text.len() + blocks.iter().map(|block| sum(block)).sum::<usize>() + sum(rest)
 }
 
 /// The end of a string's content from `at` on, or its first flaw or surrogate.

@@ -3,6 +3,8 @@
 pub mod idle;
 pub mod lane;
 pub mod scheduling;
+mod spin;
 mod supervisor;
 
+pub use spin::spin_before_sleep;
 pub use supervisor::Supervisor;

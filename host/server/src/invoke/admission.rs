@@ -14,7 +14,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::oneshot;
-use toolcell_core::{Budget, CallScope, Charge, Count, Limits, Time};
+use toolcell_core::{Budget, CallScope, Charge, Count, Isolation, Limits, Time};
 
 /// A caller that has this many calls of a component running is not making quick ones. Its next starts in the
 /// slow lane, and so does not first spend a time slice on a thread that answers others.
@@ -114,7 +114,8 @@ impl Admission {
         }
         let is_crowd = {
             let running = &mut self.state.lock().running;
-            let is_crowd = running.is_crowded_by(&claim);
+            // A call in a worker has no guest code for this thread to run, so it costs less here than its move would.
+            let is_crowd = component.policy.limits().isolation == Isolation::Shared && running.is_crowded_by(&claim);
             if !is_crowd && self.may_run(running, &claim) {
                 return Ok(self.slot(running, claim));
             }

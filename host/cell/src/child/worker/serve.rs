@@ -4,6 +4,7 @@ use super::link::{Outbox, ServerLink};
 use crate::child::channel::{Receiver, Sender};
 use crate::child::frames::{Done, RunCall, ToWorker};
 use crate::executor::LocalExecutor;
+use crate::instance::prepare_next_instance;
 use ahash::HashMap;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
@@ -13,7 +14,9 @@ use std::sync::Arc;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::AbortHandle;
 use toolcell_core::lane::{self, SlowLane};
-use toolcell_core::{CallScope, CellCall, Executor, Fault, FaultKind, GuestError, InstanceId, Policy, Returned, Usage};
+use toolcell_core::{
+    CallScope, CellCall, Executor, Fault, FaultKind, GuestError, InstanceId, Policy, Returned, Usage, spin_before_sleep,
+};
 
 pub(super) struct Calls {
     executor: LocalExecutor,
@@ -52,7 +55,15 @@ impl Calls {
     }
 
     async fn take_frames(self: Arc<Self>, mut receiver: Receiver, outbox: Outbox) {
-        while let Ok((number, message)) = receiver.receive(usize::MAX).await {
+        // A thread that spins does not park, so it must see to the next instance here.
+        let is_idle = || {
+            let is_idle = self.running.lock().is_empty();
+            if is_idle {
+                prepare_next_instance();
+            }
+            is_idle
+        };
+        while let Ok((number, message)) = spin_before_sleep(receiver.receive(usize::MAX), is_idle).await {
             match message {
                 ToWorker::Run(call) => self.start(number, call, &outbox),
                 ToWorker::Answer { ticket, answer } => {

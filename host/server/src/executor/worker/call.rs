@@ -13,7 +13,7 @@ use toolcell_core::lane::{self, LARGE};
 use toolcell_core::services::{Answer, Request};
 use toolcell_core::{
     CallScope, CellCall, Denial, Executor, Fault, GuestError, InstanceId, PRINTED_TAIL, Remedy, Reservation, Returned,
-    text,
+    spin_before_sleep, text,
 };
 
 /// A worker keeps the deadline itself, and then says what the guest had printed. The server waits this long for that.
@@ -57,6 +57,7 @@ impl<'a> RemoteCall<'a> {
         let mut this =
             Self { worker, number, call, is_done: false, memory, request_size: 0, serving: Default::default() };
         this.start()?;
+        let mut is_first = true;
         loop {
             let delivery = tokio::select! {
                 biased;
@@ -64,8 +65,11 @@ impl<'a> RemoteCall<'a> {
                     answer.map_or(Ok(()), |answer| this.answer(ticket, answer))?;
                     continue;
                 }
-                delivery = frames.recv() => delivery.ok_or_else(|| worker.loss())?,
+                delivery = spin_before_sleep(frames.recv(), || is_first && worker.has_one_call()) => {
+                    delivery.ok_or_else(|| worker.loss())?
+                }
             };
+            is_first = false;
             let (frame, _charge) = delivery?;
             lane::before_work_on(frame.len()).await;
             match FromWorker::decode(&frame).ok_or_else(|| worker.condemn(UNREADABLE))? {

@@ -42,6 +42,8 @@ pub(in crate::executor) struct Worker {
 struct WorkerState {
     calls: HashMap<u64, Route>,
     last_call: u64,
+    /// The most calls and kept instances that it has had at once.
+    most_cells: usize,
     leases: usize,
     /// The size of each instance that it keeps. While it has any, it does not leave for being idle.
     kept: HashMap<InstanceId, usize>,
@@ -89,6 +91,7 @@ impl Worker {
         let state = WorkerState {
             calls: HashMap::default(),
             last_call: 0,
+            most_cells: 0,
             leases: 1,
             kept: HashMap::default(),
             last_used: Instant::now(),
@@ -170,6 +173,10 @@ impl Worker {
         (!is_retired).then_some(Activity { has_state, is_busy: *leases > 0, last_used: *last_used })
     }
 
+    pub(super) fn has_one_call(&self) -> bool {
+        self.state.lock().calls.len() == 1
+    }
+
     /// Whether it had to go without ever having answered a call.
     pub(super) fn has_failed_at_once(&self) -> bool {
         let state = self.state.lock();
@@ -201,6 +208,7 @@ impl Worker {
         if state.failure.is_none() && !self.outbox.is_closed() {
             state.calls.insert(state.last_call, Route::Running(sender, scope.clone()));
         }
+        state.most_cells = state.most_cells.max(state.calls.len() + state.kept.len());
         (state.last_call, frames)
     }
 
@@ -288,7 +296,7 @@ impl Worker {
     async fn watch(&self, mut watchdog: Watchdog, policy: Weak<Policy>, idle_time: Duration) -> Option<String> {
         loop {
             let is_due = tokio::time::timeout(watchdog::INTERVAL, self.ending.notified()).await.is_err();
-            let paid = {
+            let (paid, most_cells) = {
                 let state = &mut *self.state.lock();
                 let is_overdue =
                     |route: &Route| matches!(route, Route::Cancelled(since) if since.elapsed() > CANCEL_PATIENCE);
@@ -303,12 +311,10 @@ impl Worker {
                 if !is_due {
                     continue;
                 }
-                std::mem::replace(
-                    &mut state.peak_paid,
-                    (!state.calls.is_empty() || state.paid > 0).then_some(state.paid),
-                )
+                let paid_now = (!state.calls.is_empty() || state.paid > 0).then_some(state.paid);
+                (std::mem::replace(&mut state.peak_paid, paid_now), state.most_cells)
             };
-            if let Err(why) = watchdog.check(paid) {
+            if let Err(why) = watchdog.check(paid, most_cells) {
                 return Some(why);
             }
         }

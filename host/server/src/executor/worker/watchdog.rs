@@ -2,13 +2,14 @@
 
 use std::collections::VecDeque;
 use std::time::Duration;
+use toolcell_cell::KEEP_RESIDENT;
 use toolcell_core::system::{private_memory, status_figure};
 use toolcell_core::{Limits, Size};
 
 pub(super) const INTERVAL: Duration = Duration::from_millis(250);
 /// Memory that a call has freed may stay with the worker's allocator for this many intervals.
 const LINGERING: usize = 16;
-/// A worker may hold this much for itself, and for the pages of the cells that it keeps warm.
+/// A worker may hold this much for itself.
 const OWN_MEMORY: usize = 192 << 20;
 const MAX_THREADS: usize = 2048;
 const ENFILE: i32 = 23;
@@ -39,11 +40,14 @@ impl Watchdog {
     }
 
     /// `paid` is the most that the worker's calls have paid for since the last check, or `None` if it had none.
+    /// Each of the `most_cells` that it has had at once may have left warm pages in the pool.
+    ///
     /// The error completes a sentence that starts "the worker".
-    pub(super) fn check(&mut self, paid: Option<usize>) -> Result<(), String> {
+    pub(super) fn check(&mut self, paid: Option<usize>, most_cells: usize) -> Result<(), String> {
         self.recent.push_front(paid.map_or(0, |paid| paid.saturating_mul(2).saturating_add(self.unreported)));
         self.recent.truncate(LINGERING);
-        let allowed = self.recent.iter().max().map_or(0, |most| most.saturating_add(self.own));
+        let allowed =
+            self.recent.iter().max().map_or(0, |most| most.saturating_add(self.own + most_cells * KEEP_RESIDENT));
 
         let status = match std::fs::read_to_string(&self.status_file) {
             Ok(status) => status,
