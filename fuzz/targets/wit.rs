@@ -29,7 +29,8 @@ fn build(recipe: &mut std::slice::Iter<u8>) -> Type {
 
 fn decode(ty: &Type, value: Value) -> Result<Val, String> {
     let params = vec![("it".into(), ty.clone())];
-    let function = Function { tool: "f".into(), interface: None, name: "f".into(), params, result: None };
+    let function =
+        Function { tool: "f".into(), interface: None, name: "f".into(), params, result: None, returns_streams: false };
     Ok(function.decode(&mut json!({ "it": value }), &LIMITS, &mut |_| true)?.remove(0).into())
 }
 

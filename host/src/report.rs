@@ -138,6 +138,8 @@ impl fmt::Display for Report<'_> {
             Kind::Plain => "a plain component",
             Kind::Command => "a WASI command",
             Kind::Server => "an MCP server on stdio",
+            Kind::Act => "a provider of ACT tools",
+            Kind::Extism => "an Extism plug-in",
             Kind::HttpServer => "an MCP server with an HTTP handler",
         };
         let from =

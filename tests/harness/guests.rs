@@ -4,7 +4,9 @@ use super::repository;
 use serde_json::Value;
 use wasi_preview1_component_adapter_provider::WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER;
 
+/// `tests/run` runs the tests of files and of the network once more, with the probe's twin for WASI 0.3.
 pub(crate) fn built(name: &str) -> Vec<u8> {
+    let name = if name == "probe" && std::env::var_os("TEST_WASI_3").is_some() { "async-probe" } else { name };
     let read = |folder| std::fs::read(repository().join(format!("target/{folder}/{name}.wasm")));
     read("fixtures/guests")
         .or_else(|_| read("tools"))
@@ -26,6 +28,15 @@ pub(crate) fn puppet(script: Value) -> Vec<u8> {
 pub(crate) fn adapted(module: &[u8]) -> Vec<u8> {
     let encoder = wit_component::ComponentEncoder::default().module(module).unwrap();
     encoder.adapter("wasi_snapshot_preview1", WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER).unwrap().encode().unwrap()
+}
+
+/// Spoils the name of an export, so that a guest with two ways in is taken for the other kind.
+pub(crate) fn without_export(mut guest: Vec<u8>, name: &str) -> Vec<u8> {
+    let with_length = [&[name.len() as u8], name.as_bytes()].concat();
+    for start in memchr::memmem::find_iter(&guest, &with_length).collect::<Vec<_>>() {
+        guest[start + 1] = b'x';
+    }
+    guest
 }
 
 pub(crate) fn assemble(text: &str) -> Vec<u8> {

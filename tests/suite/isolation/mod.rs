@@ -1,5 +1,6 @@
 //! The second wall.
 
 mod baseline;
+mod wasi_3;
 mod worker_frames;
 mod workers;

@@ -44,7 +44,7 @@ async fn each_bad_file_gets_one_line_and_the_rest_are_served() {
         ("package", assemble(package), "WIT package"),
         ("plugin", assemble(extism), "Extism plug-in"),
         ("library", assemble(r#"(module (func (export "add")))"#), "no WASI command"),
-        ("future", importing("wasi:clocks/monotonic-clock@0.3.0"), "WASI 0.3"),
+        ("future", importing("wasi:clocks/monotonic-clock@0.3.0-rc-2025-09-16"), "a draft of WASI 0.3"),
         ("needy", command(r#"(import "env" "memory" (memory 1))"#), "`env::memory`"),
         ("legacy", command("(tag $oops) (func try throw $oops catch $oops end)"), "--translate-to-exnref"),
         ("paged", command("(memory 1 (pagesize 1))"), "`custom-page-sizes`"),

@@ -155,7 +155,7 @@ proptest! {
     fn wit_values_survive_json_and_fit_their_schema((ty, value) in any_type().prop_flat_map(|ty| (Just(ty.clone()), value_of(&ty)))) {
         let text = serde_json::to_string(&Json(&ty, &value)).unwrap();
         let mut arguments = json!({ "it": serde_json::from_str::<Value>(&text).unwrap() });
-        let function = Function { tool: "f".into(), interface: None, name: "f".into(), params: vec![("it".into(), ty)], result: None };
+        let function = Function { tool: "f".into(), interface: None, name: "f".into(), params: vec![("it".into(), ty)], result: None, returns_streams: false };
         prop_assert!(jsonschema::is_valid(&function.input_schema(), &arguments), "{text}");
         let decoded = function.decode(&mut arguments, &Limits::default(), &mut |_| true).unwrap().remove(0);
         prop_assert_eq!(Val::from(decoded), value);

@@ -38,9 +38,8 @@ pub(super) fn check(file: &[u8], engine: EngineKind) -> Result<()> {
         ensure!(engine == EngineKind::Async || !of_wasi.any(|name| name.contains("@0.3.")), NeedsAsyncEngine);
         return Ok(());
     }
-    ensure!(!outline.imports.iter().any(|name| name.starts_with("extism:")), "it is an Extism plug-in; {REBUILD}");
     ensure!(
-        outline.exports.contains(&"_start"),
+        outline.exports.contains(&"_start") || outline.imports.contains(&"extism:host/env"),
         "it is a core module and no WASI command, as it has no `_start`; {REBUILD}"
     );
     Ok(())

@@ -1,6 +1,6 @@
 //! The instance of one call. None serves two calls, unless the operator has asked for that with `keep`.
 
-use super::call::Suspended;
+use super::call::{AnyInstance, Suspended};
 use super::standby::{self, Linked};
 use super::{GuestCall, KeptCell};
 use crate::sandbox::{Cell, CellState, Ticking};
@@ -17,13 +17,21 @@ pub(crate) struct ActiveCell<'a> {
     cell: Option<Cell>,
     /// A core module has none. Its instance is cheap to make, and is never made ahead.
     linked: Option<&'a Arc<Linked>>,
-    instance: Option<Instance>,
+    instance: Option<AnyInstance>,
     kept: Option<&'a KeptCell>,
     ticking: Option<Ticking<'a>>,
 }
 
 impl<'a> ActiveCell<'a> {
     pub(crate) fn open(linked: &'a Arc<Linked>, call: &GuestCall<'a>) -> Result<Self, Fault> {
+        Self::kept_or_fresh(Some(linked), call)
+    }
+
+    pub(crate) fn for_module(call: &GuestCall<'a>) -> Result<Self, Fault> {
+        Self::kept_or_fresh(None, call)
+    }
+
+    fn kept_or_fresh(linked: Option<&'a Arc<Linked>>, call: &GuestCall<'a>) -> Result<Self, Fault> {
         let suspended = call.kept.and_then(|kept| kept.0.lock().take());
         let size = suspended.as_ref().map(|suspended| suspended.size);
         let (mut cell, instance) = match suspended {
@@ -32,28 +40,15 @@ impl<'a> ActiveCell<'a> {
         };
         cell.connect(call.services.clone(), call.answers.clone());
         size.map_or(Ok(()), |size| cell.resume(call.scope, size))?;
-        Ok(Self {
-            cell: Some(cell),
-            linked: Some(linked),
-            instance,
-            kept: call.kept,
-            ticking: Some(call.sandbox.keep_time()),
-        })
+        Ok(Self { cell: Some(cell), linked, instance, kept: call.kept, ticking: Some(call.sandbox.keep_time()) })
     }
 
-    fn fresh(linked: &Arc<Linked>, call: &GuestCall) -> Result<(Cell, Option<Instance>), Fault> {
-        let Some((mut cell, instance)) = standby::take(Some(linked)) else {
+    fn fresh(linked: Option<&Arc<Linked>>, call: &GuestCall) -> Result<(Cell, Option<AnyInstance>), Fault> {
+        let Some((mut cell, instance)) = standby::take(linked) else {
             return Ok((Cell::new(&call.sandbox.engine, call.scope), None));
         };
         cell.hand_over(call.scope)?;
-        Ok((cell, Some(instance)))
-    }
-
-    pub(crate) fn for_module(call: &GuestCall<'a>) -> Self {
-        drop(standby::take(None));
-        let mut cell = Cell::new(&call.sandbox.engine, call.scope);
-        cell.connect(call.services.clone(), None);
-        Self { cell: Some(cell), linked: None, instance: None, kept: None, ticking: Some(call.sandbox.keep_time()) }
+        Ok((cell, Some(AnyInstance::Component(instance))))
     }
 
     /// For a cell that rests between calls. It must not keep the clock's thread awake.
@@ -69,10 +64,23 @@ impl<'a> ActiveCell<'a> {
     pub(crate) async fn instantiate(&mut self) -> wasmtime::Result<(&mut Store, Instance)> {
         let linked = self.linked.expect("only a component is instantiated here");
         let instance = match self.instance {
-            Some(instance) => instance,
-            None => linked.pre.instantiate_async(self.cell().store()).await?,
+            Some(AnyInstance::Component(instance)) => instance,
+            _ => linked.pre.instantiate_async(self.cell().store()).await?,
         };
-        self.instance = Some(instance);
+        self.instance = Some(AnyInstance::Component(instance));
+        Ok((self.cell().store(), instance))
+    }
+
+    /// Does the same for a core module.
+    pub(crate) async fn instantiate_module(
+        &mut self,
+        linked: &LinkedModule,
+    ) -> wasmtime::Result<(&mut Store, wasmtime::Instance)> {
+        let instance = match self.instance {
+            Some(AnyInstance::Module(instance)) => instance,
+            _ => linked.instantiate_async(self.cell().store()).await?,
+        };
+        self.instance = Some(AnyInstance::Module(instance));
         Ok((self.cell().store(), instance))
     }
 

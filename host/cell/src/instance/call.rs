@@ -28,9 +28,15 @@ impl GuestCall<'_> {
 #[derive(Default)]
 pub(crate) struct KeptCell(pub(super) Mutex<Option<Suspended>>);
 
+#[derive(Clone, Copy)]
+pub(super) enum AnyInstance {
+    Component(Instance),
+    Module(wasmtime::Instance),
+}
+
 pub(super) struct Suspended {
     pub(super) cell: Cell,
-    pub(super) instance: Instance,
+    pub(super) instance: AnyInstance,
     pub(super) size: usize,
 }
 

@@ -15,6 +15,10 @@ pub enum Kind {
     HttpServer,
     /// A command that speaks MCP on its standard streams. Only a run with its grants tells what it offers.
     Server,
+    /// A component that exports `act:tools`.
+    Act,
+    /// An Extism plug-in for hyper-mcp.
+    Extism,
 }
 
 impl Kind {
@@ -23,14 +27,18 @@ impl Kind {
         self == Self::Plain
     }
 
-    /// The most that a result may hold. For two kinds the cell writes it, from output that it has held to `max-output`.
+    /// The most that a result may hold. For some kinds the cell writes it, from output that it has held to `max-output`.
     pub fn max_result(self, limits: &Limits) -> usize {
-        if matches!(self, Self::Plain | Self::Command) { Returned::max_size(limits) } else { limits.max_output.0 }
+        if matches!(self, Self::Plain | Self::Command | Self::Act) {
+            Returned::max_size(limits)
+        } else {
+            limits.max_output.0
+        }
     }
 
     /// A command has ended once it has run, and an HTTP handler is cut off at its reply.
     pub fn can_be_kept(self) -> bool {
-        matches!(self, Self::Toolcell | Self::Plain | Self::Server)
+        matches!(self, Self::Toolcell | Self::Plain | Self::Server | Self::Act | Self::Extism)
     }
 
     /// Whether it is started as a program, so that the config may say which of these two kinds it is.

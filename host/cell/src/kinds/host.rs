@@ -1,17 +1,17 @@
 //! The sandbox with every import that a guest may have. It tells what kind a file is.
 
 use super::linking::{Lacking, Linkers, module_import_name};
-use super::server::{http, stdio};
-use super::{Description, Kind, Program, command, contract, plain};
+use super::server::{extism, http, stdio};
+use super::{Description, Kind, Program, act, command, contract, plain};
 use crate::file::Code;
-use crate::instance::{GuestCall, Linked};
+use crate::instance::{GuestCall, Linked, LinkedModule};
 use crate::sandbox::{EngineKind, Sandbox};
 use anyhow::{Result, anyhow, bail, ensure};
 use std::pin::pin;
 use std::sync::Arc;
-use toolcell_core::{Limits, Listing, Offered, Supervisor};
+use toolcell_core::{Fault, Limits, Listing, Offered, Supervisor};
+use wasmtime::ExternType;
 use wasmtime::component::Component;
-use wasmtime::{ExternType, Module};
 
 /// A description names this many imports at most, and a note this many of those that are lacking.
 const MAX_IMPORTS: usize = 1000;
@@ -49,11 +49,9 @@ impl GuestHost {
     pub(crate) async fn describe(&self, code: &Code, wasm: &[u8], vet: Vet) -> Result<Description> {
         let (mut description, lacking) = match code {
             Code::Module(module) => {
-                let imports = imports_of_command(module)?;
                 let (linked, lacking) = self.linkers.module(module)?;
-                let polls_stdin = memchr::memmem::find(&wasm[..wasm.len().min(GO_MARK_WITHIN)], GO_MARK).is_some();
-                let description = self.describe_program(&command::Guest::of_module(linked, polls_stdin)).await;
-                (Description { imports, polls_stdin, ..description }, lacking)
+                let imports = module.imports().take(MAX_IMPORTS).map(|import| module_import_name(&import)).collect();
+                (Description { imports, ..self.describe_module(linked, wasm, vet).await? }, lacking)
             }
             Code::Component(component) => {
                 let (linked, lacking) = self.linkers.component(component)?;
@@ -74,6 +72,31 @@ impl GuestHost {
         Ok(description)
     }
 
+    async fn describe_module(&self, linked: LinkedModule, wasm: &[u8], vet: Vet) -> Result<Description> {
+        if extism::is_plugin(linked.module()) {
+            let plugin = extism::Plugin::new(linked)?;
+            return Ok(Description::new(
+                Kind::Extism,
+                vet(self.list(async |call| Ok(plugin.describe(call).await)).await?),
+            ));
+        }
+        let is_entry = |export| matches!(export, ExternType::Func(ty) if ty.params().len() + ty.results().len() == 0);
+        ensure!(
+            linked.module().get_export("_start").is_some_and(is_entry),
+            "its `_start` is no function without parameters and results; build it as a WASI command"
+        );
+        let polls_stdin = memchr::memmem::find(&wasm[..wasm.len().min(GO_MARK_WITHIN)], GO_MARK).is_some();
+        Ok(Description { polls_stdin, ..self.describe_program(&command::Guest::of_module(linked, polls_stdin)).await })
+    }
+
+    /// Has a guest list what it offers, with no grant and within the time of one call.
+    async fn list(&self, describe: impl AsyncFnOnce(&GuestCall) -> Result<Offered, Fault>) -> Result<Offered> {
+        let scope = self.sandbox.ungranted_scope();
+        let call = GuestCall { sandbox: &self.sandbox, scope: &scope, services: None, answers: None, kept: None };
+        let listed = scope.within_deadline(pin!(describe(&call))).await;
+        listed.map_err(|fault| anyhow!("while describing itself it {fault}; report that to its author"))
+    }
+
     async fn describe_component(
         &self,
         component: &Component,
@@ -81,12 +104,12 @@ impl GuestHost {
         wasm: &[u8],
         vet: Vet,
     ) -> Result<Description> {
-        let scope = self.sandbox.ungranted_scope();
-        let call = GuestCall { sandbox: &self.sandbox, scope: &scope, services: None, answers: None, kept: None };
         if let Some(guest) = contract::Guest::of(component, linked)? {
-            let listed = scope.within_deadline(pin!(contract::describe(&guest, &call))).await;
-            let blame = |fault| anyhow!("while describing itself it {fault}; report that to its author");
-            return Ok(Description::new(Kind::Toolcell, vet(listed.map_err(blame)?)));
+            let listed = self.list(async |call| contract::describe(&guest, call).await).await?;
+            return Ok(Description::new(Kind::Toolcell, vet(listed)));
+        }
+        if let Some(guest) = act::Guest::of(component, linked) {
+            return Ok(Description::new(Kind::Act, vet(self.list(async |call| guest.describe(call).await).await?)));
         }
         let mut functions = Vec::new();
         let plain = Description::new(Kind::Plain, vet(plain::describe(component, wasm, &mut functions)));
@@ -95,6 +118,8 @@ impl GuestHost {
         }
         let program = command::Guest::of(component, linked);
         if let Some(handler) = http::Handler::of(component, linked) {
+            let scope = self.sandbox.ungranted_scope();
+            let call = GuestCall { sandbox: &self.sandbox, scope: &scope, services: None, answers: None, kept: None };
             match http::describe(&handler, &call).await {
                 Ok((endpoint, listed)) => {
                     return Ok(Description {
@@ -122,10 +147,11 @@ impl GuestHost {
         let component = match code {
             Code::Component(component) => component,
             Code::Module(module) => {
-                return Ok(Program::Command(command::Guest::of_module(
-                    self.linkers.module(module)?.0,
-                    description.polls_stdin,
-                )));
+                let (linked, _) = self.linkers.module(module)?;
+                return Ok(match description.kind {
+                    Kind::Extism => Program::Extism(extism::Plugin::new(linked)?),
+                    _ => Program::Command(command::Guest::of_module(linked, description.polls_stdin)),
+                });
             }
         };
         let (linked, _) = self.linkers.component(component)?;
@@ -135,18 +161,11 @@ impl GuestHost {
             Kind::Command | Kind::Server => command::Guest::of(component, &linked).map(Program::Command),
             Kind::HttpServer => (http::Handler::of(component, &linked).zip(description.endpoint.clone()))
                 .map(|(handler, endpoint)| Program::HttpServer(http::Guest { handler, endpoint })),
+            Kind::Act => act::Guest::of(component, &linked).map(Program::Act),
+            Kind::Extism => None,
         };
         program.ok_or_else(|| anyhow!("a described function is missing"))
     }
-}
-
-fn imports_of_command(module: &Module) -> Result<Vec<String>> {
-    let is_entry = |export| matches!(export, ExternType::Func(ty) if ty.params().len() + ty.results().len() == 0);
-    ensure!(
-        module.get_export("_start").is_some_and(is_entry),
-        "its `_start` is no function without parameters and results; build it as a WASI command"
-    );
-    Ok(module.imports().take(MAX_IMPORTS).map(|import| module_import_name(&import)).collect())
 }
 
 fn note_on(lacking: &Lacking) -> Option<String> {

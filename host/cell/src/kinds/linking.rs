@@ -1,10 +1,12 @@
 //! Resolves a file's imports. A function that toolcell lacks becomes one that fails when it is called.
 
 use super::contract;
+use super::server::extism;
 use crate::instance::{Linked, LinkedModule};
 use crate::sandbox::{Cell, CellState, Sandbox};
 use crate::wasi;
 use anyhow::{Result, anyhow};
+use std::future::ready;
 use std::sync::Arc;
 use toolcell_core::{Fault, FaultKind, text};
 use wasmtime::component::types::ComponentItem;
@@ -22,7 +24,7 @@ pub(super) type Lacking = Vec<String>;
 
 impl Linkers {
     pub(super) fn new(sandbox: Arc<Sandbox>) -> Result<Self> {
-        let mut components = wasi::component_linker(&sandbox.engine)?;
+        let mut components = wasi::component_linker(&sandbox)?;
         contract::link(&mut components)?;
         Ok(Self { components, modules: wasi::module_linker(&sandbox.engine)?, sandbox })
     }
@@ -42,11 +44,14 @@ impl Linkers {
     /// A function whose type is not that of ours counts as lacking. Some hosts have their own `sock_accept`.
     pub(super) fn module(&self, module: &Module) -> Result<(LinkedModule, Lacking)> {
         let (mut linker, mut lacking) = (self.modules.clone(), Lacking::new());
+        if extism::is_plugin(module) {
+            extism::link(&mut linker)?;
+        }
         linker.allow_shadowing(true);
         let mut cell = Cell::new(&self.sandbox.engine, &self.sandbox.ungranted_scope());
         for import in module.imports() {
             let ExternType::Func(ty) = import.ty() else { continue };
-            let ours = self.modules.get_by_import(cell.store(), &import).and_then(wasmtime::Extern::into_func);
+            let ours = linker.get_by_import(cell.store(), &import).and_then(wasmtime::Extern::into_func);
             if !ours.is_some_and(|ours| ours.matches_ty(cell.store(), &ty)) {
                 let name = module_import_name(&import);
                 lacking.push(name.clone());
@@ -72,10 +77,14 @@ struct Gaps<'a> {
 impl Gaps<'_> {
     fn fill(&mut self, linker: &mut LinkerInstance<CellState>, name: &str, full_name: &str, item: &ComponentItem) {
         match item {
-            ComponentItem::ComponentFunc(_) => {
+            ComponentItem::ComponentFunc(function) => {
                 let shown = text::line(full_name, 200);
                 let told = shown.clone();
-                if linker.func_new(name, move |_, _, _, _| Err(called(&told))).is_ok() {
+                let defined = match function.async_() {
+                    true => linker.func_new_concurrent(name, move |_, _, _, _| Box::pin(ready(Err(called(&told))))),
+                    false => linker.func_new(name, move |_, _, _, _| Err(called(&told))),
+                };
+                if defined.is_ok() {
                     self.lacking.push(shown);
                 }
             }
@@ -97,7 +106,7 @@ impl Gaps<'_> {
 /// The name under which the linker has a compatible version. An entry under the exact name would hide that one.
 fn linked_name(import: &str) -> Option<String> {
     let (interface, version) = import.split_once('@').filter(|(_, version)| !version.contains('-'))?;
-    let tracks = [("wasi:", "0.2.", "0.2.12"), ("toolcell:mcp/", "1.", "1.1.0")];
+    let tracks = [("wasi:", "0.2.", "0.2.12"), ("wasi:", "0.3.", "0.3.0"), ("toolcell:mcp/", "1.", "1.1.0")];
     let (.., ours) =
         tracks.into_iter().find(|(owner, track, _)| interface.starts_with(owner) && version.starts_with(track))?;
     Some(format!("{interface}@{ours}"))

@@ -1,7 +1,9 @@
-//! One face over each kind of file: toolcell's `contract`, [`plain`] WIT, a WASI [`command`], and an MCP `server`.
+//! One face over each kind of file: toolcell's `contract`, [`plain`] WIT, a WASI [`command`], an MCP `server`, and a
+//! provider of `act` tools.
 //!
 //! [`GuestHost`] tells which kind a file is, and `Program` hands each call to the module of that kind.
 
+mod act;
 pub mod command;
 mod contract;
 mod description;

@@ -1,7 +1,7 @@
 //! A compiled file, linked and ready to be called.
 
-use super::server::http;
-use super::{command, contract, plain};
+use super::server::{extism, http};
+use super::{act, command, contract, plain};
 use crate::instance::GuestCall;
 use toolcell_core::returned::Failure;
 use toolcell_core::{GuestError, Input, Returned};
@@ -12,6 +12,8 @@ pub(crate) enum Program {
     /// A server on stdio is one too, and is entered through `server::stdio`.
     Command(command::Guest),
     HttpServer(http::Guest),
+    Act(act::Guest),
+    Extism(extism::Plugin),
 }
 
 impl Program {
@@ -24,7 +26,9 @@ impl Program {
             (Self::Plain(guest), Input::Tool(json)) => Box::pin(guest.call_tool(call, name, json.get())).await,
             (Self::Command(guest), Input::Tool(json)) => Box::pin(guest.call_tool(call, name, json.get())).await,
             (Self::HttpServer(guest), _) => Box::pin(guest.call(call, name, input)).await,
-            (Self::Plain(_) | Self::Command(_), _) => Ok(Returned::Failed(Failure::NotFound)),
+            (Self::Act(guest), Input::Tool(json)) => Box::pin(guest.call_tool(call, name, json.get())).await,
+            (Self::Extism(plugin), _) => Box::pin(plugin.call(call, name, input)).await,
+            (Self::Plain(_) | Self::Command(_) | Self::Act(_), _) => Ok(Returned::Failed(Failure::NotFound)),
         }
     }
 }

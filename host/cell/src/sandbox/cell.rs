@@ -11,6 +11,8 @@ use wasmtime::{Engine, Store, UpdateDeadline};
 const TICKS_PER_SLICE: u64 = 2;
 /// One transfer out of a guest may pass `max-output` by this much, for the host's own structures.
 const TRANSFER_SLACK: usize = 1 << 20;
+/// Wasmtime has several entries for each task and stream of WASI 0.3, and keeps some after the guest's handle is gone.
+const ASYNC_ENTRIES_PER_HANDLE: usize = 8;
 
 pub(crate) struct Cell {
     store: Store<CellState>,
@@ -113,6 +115,9 @@ impl Cell {
     fn apply(&mut self, limits: &Limits) {
         self.store.set_hostcall_fuel(limits.max_output.0 + TRANSFER_SLACK);
         self.store.set_max_component_handles(limits.max_handles.0);
+        if let Some(table) = self.store.concurrent_resource_table() {
+            table.set_max_capacity(ASYNC_ENTRIES_PER_HANDLE * limits.max_handles.0);
+        }
         self.store.set_epoch_deadline(TICKS_PER_SLICE);
     }
 }

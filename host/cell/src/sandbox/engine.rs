@@ -23,6 +23,9 @@ const GUEST_STACK: usize = 8 << 20;
 /// The host's own functions run on the same stack.
 const HOST_STACK: usize = 1536 << 10;
 
+/// A guest of WASI 0.3 needs a stack for each of its tasks that waits in a function which is not async.
+const ASYNC_STACKS: u32 = 8;
+
 /// Under a lower limit on address space than this, memories get no reservation of 4 GiB.
 const AMPLE_ADDRESS_SPACE: u64 = 16 << 40;
 
@@ -58,7 +61,7 @@ pub fn engine(kind: EngineKind, calls: usize) -> anyhow::Result<Engine> {
         config.memory_reservation(0).memory_guard_size(64 << 10).memory_reservation_for_growth(limit as u64 / 512);
         return Ok(Engine::new(&config)?);
     }
-    config.allocation_strategy(InstanceAllocationStrategy::Pooling(pool(calls)));
+    config.allocation_strategy(InstanceAllocationStrategy::Pooling(pool(kind, calls)));
     Engine::new(&config).or_else(|error| {
         tracing::warn!("calls will be slower, as there is no address space for a pool of instances: {error:#}");
         config.allocation_strategy(InstanceAllocationStrategy::OnDemand);
@@ -66,13 +69,13 @@ pub fn engine(kind: EngineKind, calls: usize) -> anyhow::Result<Engine> {
     })
 }
 
-fn pool(calls: usize) -> PoolingAllocationConfig {
+fn pool(kind: EngineKind, calls: usize) -> PoolingAllocationConfig {
     // Each thread of the two lanes may keep one cell beside those of running calls.
     let threads = 2 * system::cores();
     let cells = u32::try_from(calls + threads).unwrap_or(u32::MAX);
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(cells)
-        .total_stacks(cells)
+        .total_stacks(cells.saturating_mul(if kind == EngineKind::Async { ASYNC_STACKS } else { 1 }))
         .total_gc_heaps(cells)
         .total_core_instances(cells.saturating_mul(MAX_INSTANCES))
         .total_memories(cells.saturating_mul(MAX_MEMORIES + 1))

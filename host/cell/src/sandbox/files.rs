@@ -1,4 +1,4 @@
-//! A guest's open files and folders. Preview 1 and WASI 0.2 are two faces on these, and the server does the work.
+//! A guest's open files and folders. Preview 1, WASI 0.2 and WASI 0.3 are faces on these, and the server does the work.
 
 use super::HostPort;
 use bytes::Bytes;
@@ -44,6 +44,14 @@ pub(crate) struct FolderListing {
     _memory: Reservation,
 }
 
+impl Iterator for FolderListing {
+    type Item = FolderEntry;
+
+    fn next(&mut self) -> Option<FolderEntry> {
+        self.entries.next()
+    }
+}
+
 impl HostPort {
     /// Outside a call a guest has no files.
     pub(crate) fn on_files(&self, request: FileRequest) -> impl Future<Output = FileResult<FileAnswer>> + use<> {
@@ -82,6 +90,23 @@ impl HostPort {
 }
 
 impl Descriptor {
+    pub(crate) fn file(&self) -> FileResult<Arc<OpenFile>> {
+        if let Self::File(file) = self { Ok(file.clone()) } else { Err(FileError::BadDescriptor) }
+    }
+
+    pub(crate) fn readable_file(&self) -> FileResult<Arc<OpenFile>> {
+        let file = self.file().map_err(|_| FileError::IsFolder)?;
+        if file.how.read { Ok(file) } else { Err(FileError::BadDescriptor) }
+    }
+
+    pub(crate) fn writable_file(&self) -> FileResult<Arc<OpenFile>> {
+        self.file().ok().filter(|file| file.how.changes_file()).ok_or(FileError::BadDescriptor)
+    }
+
+    pub(crate) fn folder(&self) -> FileResult<&Folder> {
+        if let Self::Folder(folder) = self { Ok(folder) } else { Err(FileError::NotFolder) }
+    }
+
     pub(crate) fn subject(&self) -> Subject {
         match self {
             Self::File(file) => Subject::File(file.id),

@@ -48,6 +48,10 @@ impl WasiHttpHooks for HttpRelay {
         MAX_CHUNK
     }
 
+    fn p3_outgoing_body_chunk_size(&mut self) -> usize {
+        MAX_CHUNK
+    }
+
     fn send_request(
         &mut self,
         request: Request<WasiBody>,

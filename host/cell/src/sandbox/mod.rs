@@ -3,6 +3,7 @@
 mod cell;
 mod descriptors;
 mod engine;
+mod extism_memory;
 mod files;
 mod host_port;
 mod http_relay;
@@ -19,6 +20,7 @@ mod trap;
 pub(crate) use cell::Cell;
 pub(crate) use descriptors::{Open, PositionedFile};
 pub use engine::{EngineKind, KEEP_RESIDENT, engine};
+pub(crate) use extism_memory::{ExtismMemory, ExtismState};
 pub(crate) use files::{AmbiguousName, Descriptor, FileResult, Folder, FolderListing, OpenFile};
 pub(crate) use host_port::HostPort;
 pub(crate) use output::{Capture, Printed};

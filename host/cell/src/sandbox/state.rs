@@ -3,7 +3,7 @@
 use super::http_relay::HttpRelay;
 use super::limiter::Limiter;
 use super::output::Capture;
-use super::{CommandLine, HostPort, Preopen, Process};
+use super::{CommandLine, ExtismState, HostPort, Preopen, Process};
 use std::sync::Arc;
 use toolcell_core::services::files::{Mode, Status, Subject};
 use toolcell_core::{Answers, CallScope, Remedy, Reservation};
@@ -34,6 +34,8 @@ pub(crate) struct CellState {
     pub(super) command_line: Option<CommandLine>,
     /// Only a core module has one.
     pub(crate) process: Option<Box<Process>>,
+    /// Only an Extism plug-in has one.
+    pub(crate) extism: Option<Box<ExtismState>>,
     /// Pays for the guest's memories and tables.
     pub(super) memory: Limiter,
     pub(crate) table: ResourceTable,
@@ -74,6 +76,7 @@ impl CellState {
             has_used_host: false,
             command_line: None,
             process: None,
+            extism: None,
             memory: Limiter(memory),
             table,
             posix: Posix::default(),
@@ -119,6 +122,7 @@ impl CellState {
     pub(super) fn end_call(&mut self) {
         self.host.connect(None);
         self.answers = None;
+        self.extism.iter_mut().for_each(|extism| extism.memory = None);
         self.memory.0.shrink(usize::MAX);
         if let Some(wasi) = &mut self.wasi {
             self.scope.usage.keep_printed(wasi.stdout.tail(), wasi.stderr.tail());

@@ -1,6 +1,7 @@
 //! `wasi:logging`. A line reaches the client as any log message does, and the operator's log as stderr does.
 
 use crate::sandbox::CellState;
+use toolcell_core::Fault;
 use toolcell_core::services::client::{Level, Notice};
 use wasmtime::component::{ComponentType, Lift, Linker};
 
@@ -30,10 +31,7 @@ pub(super) fn link(linker: &mut Linker<CellState>) -> wasmtime::Result<()> {
         let mut interface = linker.instance(interface)?;
         interface.func_wrap("log", |mut store, (level, context, message): (WasiLevel, String, String)| {
             let line = if context.is_empty() { message } else { format!("{context}: {message}") };
-            let state = store.data_mut();
-            for part in [&format!("{level:?}: "), &line, "\n"] {
-                state.wasi().0.stderr.push(part.as_bytes())?;
-            }
+            let label = format!("{level:?}");
             let level = match level {
                 WasiLevel::Trace | WasiLevel::Debug => Level::Debug,
                 WasiLevel::Info => Level::Info,
@@ -41,9 +39,15 @@ pub(super) fn link(linker: &mut Linker<CellState>) -> wasmtime::Result<()> {
                 WasiLevel::Error => Level::Error,
                 WasiLevel::Critical => Level::Critical,
             };
-            state.host().notify(Notice::Log { level, json: serde_json::Value::from(line).to_string() });
-            Ok(())
+            Ok(log(store.data_mut(), &label, level, line)?)
         })?;
     }
+    Ok(())
+}
+
+/// `label` is the guest's own name for the level.
+pub(crate) fn log(state: &mut CellState, label: &str, level: Level, line: String) -> Result<(), Fault> {
+    [label, ": ", &line, "\n"].into_iter().try_for_each(|part| state.wasi().0.stderr.push(part.as_bytes()))?;
+    state.host().notify(Notice::Log { level, json: serde_json::Value::from(line).to_string() });
     Ok(())
 }

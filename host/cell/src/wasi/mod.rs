@@ -1,6 +1,7 @@
 //! The WASI interfaces that a guest imports. Each is linked for every guest, and one that is not granted fails when it
 //! is used.
 
+mod file_conversions;
 mod filesystem;
 mod http;
 mod keyvalue;
@@ -8,15 +9,17 @@ mod logging;
 mod name_lookup;
 mod posix;
 mod preview1;
+mod preview3;
 mod sockets;
 mod variables;
 
-use crate::sandbox::CellState;
+use crate::sandbox::{CellState, EngineKind, Sandbox};
+pub(crate) use logging::log;
 use wasmtime::Engine;
 use wasmtime::component::Linker;
 
-pub(crate) fn component_linker(engine: &Engine) -> wasmtime::Result<Linker<CellState>> {
-    let mut linker = Linker::new(engine);
+pub(crate) fn component_linker(sandbox: &Sandbox) -> wasmtime::Result<Linker<CellState>> {
+    let mut linker = Linker::new(&sandbox.engine);
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     variables::link(&mut linker)?;
@@ -29,6 +32,9 @@ pub(crate) fn component_linker(engine: &Engine) -> wasmtime::Result<Linker<CellS
     name_lookup::link(&mut linker)?;
     sockets::link(&mut linker)?;
     linker.allow_shadowing(false);
+    if sandbox.engine_kind == EngineKind::Async {
+        preview3::link(&mut linker)?;
+    }
     Ok(linker)
 }
 

@@ -1,6 +1,6 @@
 //! `wasi:sockets/ip-name-lookup`. The server answers, and only for a name that a grant covers.
 
-use crate::sandbox::CellState;
+use crate::sandbox::{CellState, HostPort};
 use std::net::IpAddr;
 use toolcell_core::services::http::{HttpFailure, NameLookup};
 use wasmtime::StoreContextMut;
@@ -27,9 +27,11 @@ pub(super) fn link(linker: &mut Linker<CellState>) -> wasmtime::Result<()> {
     })?;
     instance.func_wrap_async("resolve-addresses", |mut store: Store, (_, name): (Resource<Network>, String)| {
         Box::new(async move {
-            Ok((match addresses_of(store.data_mut(), name).await {
+            Ok((match addresses_of(store.data_mut().host(), name).await {
                 Ok(addresses) => Ok(store.data_mut().table.push(Addresses(addresses.into_iter()))?),
-                Err(code) => Err(code),
+                Err(Unresolved::Invalid) => Err(ErrorCode::InvalidArgument),
+                Err(Unresolved::Denied) => Err(ErrorCode::AccessDenied),
+                Err(Unresolved::Unknown) => Err(ErrorCode::NameUnresolvable),
             },))
         })
     })?;
@@ -47,16 +49,22 @@ pub(super) fn link(linker: &mut Linker<CellState>) -> wasmtime::Result<()> {
     )
 }
 
-async fn addresses_of(state: &mut CellState, name: String) -> Result<Vec<IpAddr>, ErrorCode> {
+pub(super) enum Unresolved {
+    Invalid,
+    Denied,
+    Unknown,
+}
+
+pub(super) async fn addresses_of(host: &HostPort, name: String) -> Result<Vec<IpAddr>, Unresolved> {
     if name.len() > MAX_NAME {
-        return Err(ErrorCode::InvalidArgument);
+        return Err(Unresolved::Invalid);
     }
     if let Ok(address) = name.parse() {
         return Ok(vec![address]);
     }
-    match state.host().ask(NameLookup(name)).await {
+    match host.ask(NameLookup(name)).await {
         Some(Ok(addresses)) => Ok(addresses),
-        Some(Err(HttpFailure::HttpRequestDenied)) | None => Err(ErrorCode::AccessDenied),
-        Some(Err(_)) => Err(ErrorCode::NameUnresolvable),
+        Some(Err(HttpFailure::HttpRequestDenied)) | None => Err(Unresolved::Denied),
+        Some(Err(_)) => Err(Unresolved::Unknown),
     }
 }

@@ -15,8 +15,12 @@ pub(super) fn link(linker: &mut Linker<CellState>) -> wasmtime::Result<()> {
 }
 
 impl CellState {
-    fn refuse_socket<T>(&mut self) -> SocketResult<T> {
+    pub(super) fn deny_socket(&mut self) {
         self.deny("a raw socket", Remedy::never(WHY));
+    }
+
+    fn refuse_socket<T>(&mut self) -> SocketResult<T> {
+        self.deny_socket();
         Err(ErrorCode::AccessDenied.into())
     }
 }

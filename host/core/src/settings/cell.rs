@@ -19,6 +19,8 @@ pub struct CellSettings {
     pub env: BTreeMap<String, Secret>,
     /// The paths at which the guest sees its granted folders. The server decides what can be done there.
     pub folders: Vec<String>,
+    /// Whether the key-value store is granted. The server checks that again for each request.
+    pub has_store: bool,
     pub command: CommandSettings,
     /// The arguments of a server.
     pub args: Vec<String>,

@@ -61,6 +61,7 @@ impl Component {
     /// Grants the key-value store, with data apart for each caller.
     pub fn keyvalue(mut self) -> Self {
         self.settings.keyvalue = Some(KeyValueGrant::default());
+        self.settings.cell.has_store = true;
         self
     }
 

@@ -7,11 +7,15 @@ use crate::config::{Settings, ToolPattern};
 use crate::schema::Tool;
 use crate::services::{FileSetup, FileTurns, Home, InstanceFiles, about_folders};
 use std::sync::Arc;
+use std::time::Duration;
 use toolcell_cell::Kind;
 use toolcell_cell::kinds::command;
 use toolcell_core::{
     About, ComponentName, Entry, HOME_FOLDER, List, Listing, OWN_FOLDER, Policy, Totals, text, text_of,
 };
+
+/// hyper-mcp has one instance of each plug-in for good, and many keep their state in it.
+const PLUGIN_KEPT: Duration = Duration::from_secs(24 * 3600);
 
 pub(crate) struct Component {
     pub policy: Arc<Policy>,
@@ -157,8 +161,10 @@ impl Component {
     }
 
     /// How long an instance that takes one call at a time is kept for its caller.
-    pub(crate) fn keep(&self) -> Option<std::time::Duration> {
-        self.settings.keep.filter(|_| self.kind.can_be_kept() && self.kind != Kind::Server).map(|time| time.0)
+    pub(crate) fn keep(&self) -> Option<Duration> {
+        let by_default = (self.kind == Kind::Extism && !self.settings.is_never_kept).then_some(PLUGIN_KEPT);
+        let time = self.settings.keep.map(|time| time.0).or(by_default);
+        time.filter(|_| self.kind.can_be_kept() && self.kind != Kind::Server)
     }
 
     /// What a file of the SDK for Python or TypeScript declares. It is absent for any other file.

@@ -104,10 +104,10 @@ impl Catalog {
         self.views.of(caller, self.now())
     }
 
-    /// Whether a request that comes now could be for a server.
-    pub(crate) fn may_have_servers(&self) -> bool {
+    /// Whether a request that comes now could be for a kept instance.
+    pub(crate) fn may_keep_instances(&self) -> bool {
         let snapshot = self.snapshots.borrow();
-        snapshot.has_servers || !snapshot.settled
+        snapshot.keeps_instances || !snapshot.settled
     }
 
     pub(crate) fn subscribe(&self) -> watch::Receiver<Arc<Snapshot>> {

@@ -33,6 +33,8 @@ pub(crate) struct Snapshot {
     /// Whether any component has a page of MCP Apps.
     pub has_pages: bool,
     pub has_servers: bool,
+    /// Whether any component has an instance for each caller, whose calls must reach it in order.
+    pub keeps_instances: bool,
     /// Those of all files, whether they have loaded or not.
     prefixes: Vec<(ComponentName, String)>,
     search: OnceCell<SearchIndex>,
@@ -89,6 +91,7 @@ impl Snapshot {
         });
         Self {
             has_pages: components.iter().any(|component| component.has_pages),
+            keeps_instances: components.iter().any(|it| it.kind == Kind::Server || it.keep().is_some()),
             has_servers: components.iter().any(|component| component.kind == Kind::Server),
             prefixes: prefixes.iter().map(|(name, prefix)| ((*name).clone(), (*prefix).to_owned())).collect(),
             unlisted_pages,

@@ -245,12 +245,17 @@ impl Section {
         let typed = |(name, entry): (&String, _)| {
             Ok((name.clone(), source.within(entry, |entry: &CommandEntry| entry.resolve(name))?))
         };
+        let keyvalue = self.keyvalue.clone().and_then(|grant| match grant {
+            Either::Short(granted) => granted.then(KeyValueGrant::default),
+            Either::Table(grant) => Some(grant),
+        });
         let settings = Settings {
             cell: CellSettings {
                 limits: self.limits_within(limits),
                 env,
                 args,
                 folders: folders.iter().filter_map(Folder::preopen).collect(),
+                has_store: keyvalue.is_some(),
                 command: CommandSettings {
                     workdir,
                     success: self.success.as_ref().map(success).transpose()?,
@@ -268,10 +273,7 @@ impl Section {
             secrets,
             keys,
             http,
-            keyvalue: self.keyvalue.clone().and_then(|grant| match grant {
-                Either::Short(granted) => granted.then(KeyValueGrant::default),
-                Either::Table(grant) => Some(grant),
-            }),
+            keyvalue,
             calls: self.calls.clone(),
             page_permissions: self.page_permissions.clone(),
             keep: keep.flatten(),

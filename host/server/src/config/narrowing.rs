@@ -28,12 +28,16 @@ pub(super) fn settings(good: &Settings, edit: &Settings) -> Settings {
     let undecided = || {
         "an edit of its variables, arguments, commands or inner folders waits for the config to be mended".to_owned()
     };
+    let keyvalue = (good.keyvalue.as_ref().zip(edit.keyvalue.as_ref()))
+        .filter(|(one, other)| one.shared == other.shared)
+        .map(|(one, other)| KeyValueGrant { shared: one.shared, quota: one.quota.min(other.quota) });
     Settings {
         cell: CellSettings {
             limits: limits(good.limits(), edit.limits()),
             env: good.cell.env.clone(),
             args: good.cell.args.clone(),
             folders: folders.iter().filter_map(Folder::preopen).collect(),
+            has_store: keyvalue.is_some(),
             command,
         },
         prefix: good.prefix.clone(),
@@ -54,9 +58,7 @@ pub(super) fn settings(good: &Settings, edit: &Settings) -> Settings {
         }),
         secrets: in_both(&good.secrets, &edit.secrets),
         keys: in_both(&good.keys, &edit.keys),
-        keyvalue: (good.keyvalue.as_ref().zip(edit.keyvalue.as_ref()))
-            .filter(|(one, other)| one.shared == other.shared)
-            .map(|(one, other)| KeyValueGrant { shared: one.shared, quota: one.quota.min(other.quota) }),
+        keyvalue,
         questions: QuestionGrants {
             forms: good.questions.forms && edit.questions.forms,
             sampling: good.questions.sampling && edit.questions.sampling,

@@ -1,6 +1,7 @@
 //! Tries every door of its cell, and says what it found.
 
 mod files;
+mod memory;
 mod network;
 mod store;
 

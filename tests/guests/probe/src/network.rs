@@ -28,24 +28,13 @@ pub(crate) fn request(
         request.send_once()?;
     }
     let response = request.send()?;
-    let in_memory = reversed.is_some_and(|reversed| is_in_memory(reversed.as_bytes()));
+    let in_memory = reversed.is_some_and(|reversed| crate::memory::holds_reverse_of(reversed.as_bytes()));
     Ok(Seen {
         status: response.status,
         body: response.text(),
         headers: response.headers.into_iter().collect(),
         in_memory,
     })
-}
-
-#[expect(unsafe_code, reason = "it reads all of linear memory")]
-fn is_in_memory(reversed: &[u8]) -> bool {
-    #[cfg(target_arch = "wasm32")]
-    let end = core::arch::wasm32::memory_size(0) << 16;
-    #[cfg(not(target_arch = "wasm32"))]
-    let end = 0usize;
-    // SAFETY: every address below the size of a Wasm memory can be read.
-    let byte = |address: usize| unsafe { std::ptr::with_exposed_provenance::<u8>(address).read_volatile() };
-    (reversed.len() + 1..end).any(|last| reversed.iter().enumerate().all(|(back, wanted)| byte(last - back) == *wanted))
 }
 
 /// Sends what the SDK would not, with time-outs of zero if asked.

@@ -124,7 +124,7 @@ async fn what_runs_code_outside_the_cell_is_read_only_at_any_depth_unless_it_is_
 }
 
 #[tokio::test]
-async fn a_guest_of_wasi_0_2_is_held_to_the_same() {
+async fn a_component_is_held_to_the_same() {
     let site = project();
     site.tool("component", guests::built("probe"));
     let (server, before) = (site.stdio().await, guarded_files(&site));

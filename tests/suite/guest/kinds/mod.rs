@@ -4,6 +4,7 @@ mod about;
 mod apps;
 mod code_mode;
 mod content;
+mod extism;
 pub(crate) mod modules;
 mod other_hosts;
 mod plain;

@@ -25,7 +25,9 @@ enum Entry {
 
 impl Guest {
     pub(in crate::kinds) fn of(component: &Component, linked: &Arc<Linked>) -> Option<Self> {
-        let run = export(component, Some("wasi:cli/run@0.2.0"), "run")?;
+        // A program for 0.3 that was built for `wasm32-wasip2` has the older entry too, which leads to an empty `main`.
+        let entry = |interface| export(component, Some(interface), "run");
+        let run = ["wasi:cli/run@0.3.0", "wasi:cli/run@0.2.0"].into_iter().find_map(entry)?;
         Some(Self { entry: Entry::Component(linked.clone(), run), polls_stdin: false })
     }
 
@@ -59,7 +61,7 @@ impl Guest {
                 active.cell().set_command_line(line);
             }
             Entry::Module(_) => {
-                active = ActiveCell::for_module(call);
+                active = ActiveCell::for_module(call)?;
                 active.cell().set_module_command_line(line);
             }
         }
@@ -104,8 +106,7 @@ impl Guest {
                 Ok(run.call_async(store, ()).await?.0.is_err().into())
             }
             Entry::Module(linked) => {
-                let store = active.cell().store();
-                let instance = linked.instantiate_async(&mut *store).await?;
+                let (store, instance) = active.instantiate_module(linked).await?;
                 instance.get_typed_func::<(), ()>(&mut *store, "_start")?.call_async(store, ()).await.map(|()| 0)
             }
         }

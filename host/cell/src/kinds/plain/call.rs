@@ -1,8 +1,8 @@
 //! Calls one exported function with arguments that were sent as JSON.
 
 use super::encode::{self, Output};
-use super::{Argument, Function, Type, typed};
-use crate::instance::{ActiveCell, GuestCall, Linked, export};
+use super::{Argument, Function, Type, streams, typed};
+use crate::instance::{ActiveCell, Collector, GuestCall, Linked, export};
 use ahash::HashMap;
 use std::sync::Arc;
 use toolcell_core::{Fault, FaultKind, GuestError, Reservation, Returned, lane, parse_arguments};
@@ -50,8 +50,13 @@ impl Guest {
             }
             let arguments: Vec<_> = arguments.into_iter().map(Val::from).collect();
             let mut results = vec![Val::Bool(false); usize::from(function.result.is_some())];
-            export.call_async(store, &arguments, &mut results).await?;
-            Ok(Output::Value(results.pop()))
+            export.call_async(&mut *store, &arguments, &mut results).await?;
+            match results.pop() {
+                Some(value) if function.returns_streams => {
+                    Box::pin(streams::collect(store, &Collector::new(call.scope), value)).await
+                }
+                value => Ok(Output::Value(value)),
+            }
         };
         let returned = run.await;
         let returned = active.finish(returned)?;

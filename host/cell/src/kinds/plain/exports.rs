@@ -2,6 +2,7 @@
 
 use super::Function;
 use super::docs::{Docs, short_name};
+use super::streams::check_item;
 use std::collections::HashMap;
 use toolcell_core::{List, Offered, object};
 use wasmtime::component::Component;
@@ -19,8 +20,8 @@ pub(in crate::kinds) fn describe(component: &Component, wasm: &[u8], functions: 
         let short = interface.as_deref().map(short_name);
         let tool =
             short.filter(|_| uses[name.as_str()] > 1).map_or_else(|| name.clone(), |short| format!("{short}_{name}"));
-        let function =
-            Function::of(interface.as_deref(), name, ty).map(|function| Function { tool: tool.clone(), ..function });
+        let function = Function::of(interface.as_deref(), name, ty, check_item)
+            .map(|function| Function { tool: tool.clone(), ..function });
         let entry = function.as_ref().map_err(Clone::clone).map(|function| {
             let description = docs.find(short, name).map_or_else(|| function.to_string(), Into::into);
             let mut entry = object([

@@ -8,6 +8,7 @@ mod docs;
 mod encode;
 mod exports;
 mod schema;
+mod streams;
 mod typed;
 mod types;
 

@@ -17,7 +17,7 @@ type Bytes = Vec<u8>;
 
 pub(super) fn path(function: &Function) -> Option<Path> {
     const U32: Type = Type::Integer(Integer::U32);
-    let result = function.result.as_ref()?;
+    let result = function.result.as_ref().filter(|_| !function.returns_streams)?;
     match function.params.as_slice() {
         [] => returning::<()>(result),
         [(_, Type::String)] => returning::<(String,)>(result),

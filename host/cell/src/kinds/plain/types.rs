@@ -49,7 +49,9 @@ pub struct Function {
     pub interface: Option<String>,
     pub name: String,
     pub params: Vec<(String, Type)>,
+    /// A stream in it is given as a list, and a future as its value.
     pub result: Option<Type>,
+    pub returns_streams: bool,
 }
 
 impl Integer {
@@ -68,6 +70,10 @@ impl Integer {
 }
 
 impl Type {
+    pub(super) fn list_of(item: Self) -> Self {
+        if item == Self::Integer(Integer::U8) { Self::Bytes } else { Self::List(item.into()) }
+    }
+
     /// The cases of a type that JSON writes as `{"tag": ..., "val": ...}`.
     pub(super) fn cases(&self) -> Option<Vec<(&str, Option<&Self>)>> {
         match self {
@@ -94,25 +100,45 @@ impl Type {
 
 impl Function {
     /// The error says what JSON cannot carry.
-    pub(super) fn of(interface: Option<&str>, name: &str, ty: &wit::ComponentFunc) -> Result<Self, String> {
-        if ty.async_() {
-            return Err("it is `async`, which needs WASI 0.3".into());
-        }
-        let mut import = Import { room: MAX_SIZE };
+    ///
+    /// `check_item` says why a stream or a future of some type cannot be read.
+    pub(super) fn of(
+        interface: Option<&str>,
+        name: &str,
+        ty: &wit::ComponentFunc,
+        check_item: CheckItem,
+    ) -> Result<Self, String> {
+        let mut import = Import { room: MAX_SIZE, check_item, has_streams: false };
         let params = ty
             .params()
             .map(|(name, ty)| Ok((import.name(name)?, import.ty(&ty, 0)?)))
             .collect::<Result<_, String>>()?;
+        if import.has_streams {
+            return Err("it takes a stream or a future, which JSON cannot carry; have it take a list or a value".into());
+        }
         let result = ty.results().next().map(|ty| import.ty(&ty, 0)).transpose()?;
-        Ok(Self { tool: name.into(), interface: interface.map(Into::into), name: name.into(), params, result })
+        let (interface, returns_streams) = (interface.map(Into::into), import.has_streams);
+        Ok(Self { tool: name.into(), interface, name: name.into(), params, result, returns_streams })
     }
 }
 
+type CheckItem = fn(Option<Type>) -> Result<Type, String>;
+
 struct Import {
     room: usize,
+    check_item: CheckItem,
+    has_streams: bool,
 }
 
 impl Import {
+    fn item(&mut self, ty: Option<wit::Type>, depth: usize) -> Result<Type, String> {
+        // A stream inside another would pass for a list.
+        self.has_streams = false;
+        let item = ty.map(|ty| self.ty(&ty, depth)).transpose()?.filter(|_| !self.has_streams);
+        self.has_streams = true;
+        (self.check_item)(item)
+    }
+
     fn name(&mut self, name: &str) -> Result<String, String> {
         self.room =
             self.room.checked_sub(16 + name.len()).ok_or("its types are too large for a schema; use simpler ones")?;
@@ -144,8 +170,9 @@ impl Import {
             wit::Type::Char => Type::Char,
             wit::Type::String => Type::String,
             wit::Type::Result(result) => Type::Result(optional(result.ok())?, optional(result.err())?),
-            wit::Type::List(list) if matches!(list.ty(), wit::Type::U8) => Type::Bytes,
-            wit::Type::List(list) => Type::List(self.ty(&list.ty(), depth)?.into()),
+            wit::Type::List(list) => Type::list_of(self.ty(&list.ty(), depth)?),
+            wit::Type::Stream(stream) => Type::list_of(self.item(stream.ty(), depth)?),
+            wit::Type::Future(future) => self.item(future.ty(), depth)?,
             wit::Type::Option(option) => Type::Option(self.ty(&option.ty(), depth)?.into()),
             wit::Type::Tuple(tuple) => {
                 Type::Tuple(tuple.types().map(|ty| self.ty(&ty, depth)).collect::<Result<_, _>>()?)
@@ -164,8 +191,7 @@ impl Import {
                 Type::Variant(variant.cases().map(case).collect::<Result<_, String>>()?)
             }
             wit::Type::Own(_) | wit::Type::Borrow(_) => return cannot("a resource"),
-            wit::Type::Future(_) | wit::Type::Stream(_) => return cannot("a stream or a future"),
-            _ => return cannot("a type newer than WASI 0.2"),
+            _ => return cannot("a type newer than WASI 0.3"),
         })
     }
 }

@@ -1,13 +1,15 @@
 //! The requests and notifications that toolcell sends to a server.
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
-use toolcell_core::{Input, Pairs};
+use toolcell_core::{CellSettings, Input, Pairs};
 
 /// The revision that has no handshake, and the last that has one.
 pub(super) const STATELESS: &str = "2026-07-28";
 pub(super) const WITH_HANDSHAKE: &str = "2025-11-25";
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 #[derive(Clone)]
 pub(crate) struct Message {
@@ -15,6 +17,16 @@ pub(crate) struct Message {
     pub(super) params: Map<String, Value>,
     /// A tool's arguments, which pass through as they were checked.
     arguments: Option<Box<RawValue>>,
+}
+
+#[derive(Serialize)]
+struct Params<'a> {
+    #[serde(flatten)]
+    members: &'a Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arguments: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    _meta: Value,
 }
 
 impl Message {
@@ -65,15 +77,6 @@ impl Message {
             method: &'a str,
             params: Params<'a>,
         }
-        #[derive(Serialize)]
-        struct Params<'a> {
-            #[serde(flatten)]
-            members: &'a Map<String, Value>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            arguments: Option<&'a RawValue>,
-            #[serde(skip_serializing_if = "Value::is_null")]
-            _meta: Value,
-        }
 
         let mut meta = Value::Null;
         if self.is_call() {
@@ -86,9 +89,23 @@ impl Message {
             meta["io.modelcontextprotocol/logLevel"] = "debug".into();
         }
         let id = Some(id).filter(|_| !self.method.starts_with("notifications/"));
-        let params = Params { members: &self.params, arguments: self.arguments.as_deref(), _meta: meta };
+        let params = self.params_with(meta);
         serde_json::to_vec(&Body { jsonrpc: "2.0", id, method: self.method, params }).expect("a message is JSON")
     }
+
+    pub(super) fn params_to_json(&self) -> String {
+        serde_json::to_string(&self.params_with(Value::Null)).expect("a message is JSON")
+    }
+
+    fn params_with(&self, meta: Value) -> Params<'_> {
+        Params { members: &self.params, arguments: self.arguments.as_deref(), _meta: meta }
+    }
+}
+
+/// The answer to `roots/list`. A server's roots are its granted folders.
+pub(super) fn roots(settings: &CellSettings) -> Value {
+    let root = |path: &String| json!({ "uri": format!("file://{}", utf8_percent_encode(path, IN_PATH)) });
+    json!({ "roots": settings.folders.iter().map(root).collect::<Value>() })
 }
 
 fn client_info() -> Value {

@@ -1,8 +1,10 @@
-//! Files that are MCP servers themselves. toolcell is their client, with one of two transports.
+//! Files that are MCP servers themselves. toolcell is their client, with one of three transports.
 //!
 //! [`message`] writes what the client says, [`received`] reads what a server says, and [`listing`] asks for its lists.
-//! [`http`] carries that to a component's HTTP handler, and [`stdio`] to a command's standard streams.
+//! [`http`] carries that to a component's HTTP handler, [`stdio`] to a command's standard streams, and [`extism`] to
+//! the functions of a plug-in.
 
+pub(super) mod extism;
 pub(super) mod http;
 mod listing;
 mod message;

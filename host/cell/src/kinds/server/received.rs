@@ -31,6 +31,10 @@ impl<'a> Received<'a> {
         json.trim_start().starts_with('{').then(|| serde_json::from_str(json).ok()).flatten()
     }
 
+    pub(super) fn notification(method: &str, params: Option<&'a RawValue>) -> Self {
+        Self { id: None, method: Some(method.into()), params, result: None, error: None }
+    }
+
     pub(super) fn reply(&self) -> Option<Reply> {
         let text = |json: &RawValue| json.get().to_owned();
         self.error.map(text).map(Err).or_else(|| self.result.map(text).map(Ok))

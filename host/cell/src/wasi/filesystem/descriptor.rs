@@ -2,7 +2,9 @@
 //!
 //! The generated bindings name Wasmtime's own types for the resources. Ours stand in the table under the same numbers.
 
-use super::convert::{descriptor_stat, descriptor_type, guest_error, metadata_hash, new_time};
+use super::convert::{
+    descriptor_flags, descriptor_stat, descriptor_type, guest_error, metadata_hash, new_time, open_how,
+};
 use super::streams::{FileReader, FileWriter};
 use crate::sandbox::{CellState, Descriptor, FolderListing, OpenFile};
 use std::sync::Arc;
@@ -27,17 +29,11 @@ impl CellState {
     }
 
     fn file(&self, fd: &Fd) -> FsResult<Arc<OpenFile>> {
-        match self.descriptor(fd)? {
-            Descriptor::File(file) => Ok(file.clone()),
-            Descriptor::Folder(_) => Err(ErrorCode::BadDescriptor.into()),
-        }
+        self.descriptor(fd)?.file().map_err(guest_error)
     }
 
     fn path(&self, fd: &Fd, relative: &str) -> FsResult<String> {
-        match self.descriptor(fd)? {
-            Descriptor::Folder(folder) => folder.join(relative).map_err(guest_error),
-            Descriptor::File(_) => Err(ErrorCode::NotDirectory.into()),
-        }
+        self.descriptor(fd)?.folder().and_then(|folder| folder.join(relative)).map_err(guest_error)
     }
 
     fn subject_at(&self, fd: &Fd, flags: PathFlags, relative: &str) -> FsResult<Subject> {
@@ -45,7 +41,7 @@ impl CellState {
     }
 
     fn writer(&mut self, fd: &Fd, offset: Option<u64>) -> FsResult<Resource<DynOutputStream>> {
-        let file = Some(self.file(fd)?).filter(|file| file.how.changes_file()).ok_or(ErrorCode::BadDescriptor)?;
+        let file = self.descriptor(fd)?.writable_file().map_err(guest_error)?;
         Ok(self.table.push(Box::new(FileWriter::new(file, offset)) as DynOutputStream)?)
     }
 
@@ -99,22 +95,7 @@ impl HostDescriptor for CellState {
         open: OpenFlags,
         flags: DescriptorFlags,
     ) -> FsResult<Fd> {
-        let synchronous = DescriptorFlags::FILE_INTEGRITY_SYNC
-            | DescriptorFlags::DATA_INTEGRITY_SYNC
-            | DescriptorFlags::REQUESTED_WRITE_SYNC;
-        if flags.intersects(synchronous) {
-            return Err(ErrorCode::Unsupported.into());
-        }
-        let how = OpenHow {
-            read: flags.contains(DescriptorFlags::READ) || !flags.contains(DescriptorFlags::WRITE),
-            write: flags.contains(DescriptorFlags::WRITE),
-            create: open.contains(OpenFlags::CREATE),
-            exclusive: open.contains(OpenFlags::EXCLUSIVE),
-            truncate: open.contains(OpenFlags::TRUNCATE),
-            only_folder: open.contains(OpenFlags::DIRECTORY),
-            follow: follow.contains(PathFlags::SYMLINK_FOLLOW),
-            mode: self.posix.file_mode,
-        };
+        let how = OpenHow { mode: self.posix.file_mode, ..open_how(follow, open, flags).map_err(guest_error)? };
         let path = self.path(&fd, &path)?;
         let descriptor = self.host().open(path, how).await.map_err(guest_error)?;
         self.add_descriptor(descriptor)
@@ -126,8 +107,7 @@ impl HostDescriptor for CellState {
     }
 
     fn read_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynInputStream>> {
-        let Descriptor::File(file) = self.descriptor(&fd)? else { return Err(ErrorCode::IsDirectory.into()) };
-        let file = Some(file.clone()).filter(|file| file.how.read).ok_or(ErrorCode::BadDescriptor)?;
+        let file = self.descriptor(&fd)?.readable_file().map_err(guest_error)?;
         Ok(self.table.push(Box::new(FileReader::new(file, offset)) as DynInputStream)?)
     }
 
@@ -173,12 +153,7 @@ impl HostDescriptor for CellState {
     }
 
     async fn get_flags(&mut self, fd: Fd) -> FsResult<DescriptorFlags> {
-        Ok(match self.descriptor(&fd)? {
-            Descriptor::Folder(_) => DescriptorFlags::READ | DescriptorFlags::MUTATE_DIRECTORY,
-            Descriptor::File(file) if !file.how.changes_file() => DescriptorFlags::READ,
-            Descriptor::File(file) if !file.how.read => DescriptorFlags::WRITE,
-            Descriptor::File(_) => DescriptorFlags::READ | DescriptorFlags::WRITE,
-        })
+        Ok(descriptor_flags(self.descriptor(&fd)?))
     }
 
     async fn get_type(&mut self, fd: Fd) -> FsResult<DescriptorType> {
@@ -227,9 +202,7 @@ impl HostDescriptor for CellState {
     }
 
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
-        let Descriptor::Folder(folder) = self.descriptor(&fd)?.clone() else {
-            return Err(ErrorCode::NotDirectory.into());
-        };
+        let folder = self.descriptor(&fd)?.folder().map_err(guest_error)?.clone();
         let memory = self.scope().memory.clone();
         let listing = self.host().list(&folder, &memory).await.map_err(guest_error)?;
         Ok(Resource::new_own(self.table.push(listing)?.rep()))

@@ -5,8 +5,8 @@ use crate::mcp::request::Request;
 use std::time::Duration;
 use toolcell_core::List;
 
-/// This is enough to read the cache. A handshake must not wait for the compiler.
-const PATIENCE: Duration = Duration::from_millis(300);
+/// A client gets instructions only here, so the handshake waits for a baseline compile. An optimising one may take minutes.
+const PATIENCE: Duration = Duration::from_secs(5);
 /// No further component's instructions are added beyond this length.
 const MAX_LENGTH: usize = 32 * 1024;
 

@@ -106,6 +106,14 @@ impl Operation<'_> {
         }
     }
 
+    /// POSIX lets no folder be removed or renamed by a path that ends in `.`, and has `for_dot` as the error.
+    ///
+    /// A C library names a granted folder like that, so the denial is recorded all the same.
+    pub(super) fn find_to_displace(&self, path: &str, for_dot: FileError) -> FileResult<Node> {
+        let found = self.find(path, false, Intent::Displace);
+        if path.trim_end_matches('/').ends_with("/.") { Err(for_dot) } else { found }
+    }
+
     pub(super) fn refuse<T>(&self, request: String, remedy: Remedy) -> FileResult<T> {
         self.call.scope.usage.deny(request, remedy);
         Err(FileError::NotPermitted)
@@ -346,11 +354,8 @@ impl Operation<'_> {
     }
 
     pub(super) fn remove_folder(&self, path: &str) -> FileResult {
-        let node = self.find(path, false, Intent::Displace)?;
+        let node = self.find_to_displace(path, FileError::Invalid)?;
         self.refuse_if_packed(&node)?;
-        if path.trim_end_matches('/').ends_with("/.") {
-            return Err(FileError::Invalid);
-        }
         let (folder, name) = node.on_host()?;
         fs::remove_dir(folder, name).map_err(file_error)
     }

@@ -22,10 +22,10 @@ static MOVING: Mutex<()> = Mutex::new(());
 impl Operation<'_> {
     pub(super) fn rename(&mut self, from: &str, to: &str) -> FileResult {
         let _alone = MOVING.lock();
-        let source = self.find(from, false, Intent::Displace)?;
+        let source = self.find_to_displace(from, FileError::Busy)?;
         let kind = source.kind().ok_or(FileError::NotFound)?;
         self.refuse_if_packed(&source)?;
-        let target = self.make_room_for(self.find(to, false, Intent::Displace)?)?;
+        let target = self.make_room_for(self.find_to_displace(to, FileError::Busy)?)?;
         if kind != FileKind::Folder && (source.must_be_folder || target.must_be_folder) {
             return Err(FileError::NotFolder);
         }

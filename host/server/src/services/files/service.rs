@@ -223,6 +223,12 @@ fn perform(mut operation: Operation, request: FileRequest) -> FileResult<FileAns
         FileRequest::Read { file, offset, length } if let Some(unpacked) = operation.open.unpacked.get(file) => {
             return Ok(FileAnswer::Bytes(unpacked.read(*offset, *length)));
         }
+        // No file can be so long, and the system says so whatever room there is.
+        FileRequest::Write { offset: Some(end), .. } | FileRequest::SetSize { size: end, .. }
+            if i64::try_from(*end).is_err() =>
+        {
+            return Err(FileError::Invalid);
+        }
         FileRequest::Write { file, offset, bytes } => operation.pay_for_growth(*file, *offset, bytes.len())?,
         FileRequest::SetSize { file, size } => operation.pay_for_growth(*file, Some(*size), 0)?,
         _ => {}

@@ -1,30 +1,27 @@
-//! One request to the guest's handler, and its reply, which is as untrusted as the guest.
+//! One request to the guest's handler.
 
-use super::endpoint::{Endpoint, ID};
-use crate::instance::{ActiveCell, GuestCall, Linked, export};
+use super::endpoint::Endpoint;
+use super::response::{Answer, read, until_returned};
+use crate::instance::{ActiveCell, GuestCall, Linked, Store, export};
 use crate::kinds::server::message::Message;
-use crate::kinds::server::received::{Received, Reply, number_of};
+use crate::kinds::server::received::Reply;
 use bytes::Bytes;
 use futures_util::future::{Either, select};
-use futures_util::{Stream, StreamExt, TryStreamExt, stream};
-use http::header::CONTENT_TYPE;
-use http::{HeaderValue, Request, Response, StatusCode};
+use futures_util::{StreamExt, stream};
+use http::Request;
 use http_body_util::{BodyExt, Full};
 use serde_json::json;
-use sse_stream::SseStream;
+use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::task::Poll;
 use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::task::unconstrained;
-use toolcell_core::services::client::Notice;
-use toolcell_core::{Fault, Reservation, lane, text};
-use wasmtime::component::{Component, ComponentExportIndex};
-use wasmtime_wasi_http::WasiHttpView;
-use wasmtime_wasi_http::p2::bindings::http::types::{ErrorCode, Scheme};
-use wasmtime_wasi_http::p2::body::HyperOutgoingBody;
+use toolcell_core::Fault;
+use wasmtime::component::{Component, ComponentExportIndex, Instance, Resource};
+use wasmtime_wasi_http::p2::bindings::http::types::Scheme;
+use wasmtime_wasi_http::{WasiBody, WasiHttpView, p3};
 
 /// A guest may go on for this long after its reply, to store something or to close its stream.
 const GRACE: Duration = Duration::from_millis(500);
@@ -32,12 +29,8 @@ const GRACE: Duration = Duration::from_millis(500);
 pub(in crate::kinds) struct Handler {
     linked: Arc<Linked>,
     handle: ComponentExportIndex,
-}
-
-struct Answer {
-    status: StatusCode,
-    session: Option<HeaderValue>,
-    reply: Option<Reply>,
+    /// Whether it is the handler of WASI 0.3.
+    is_async: bool,
 }
 
 /// What follows a request. An instance can take another only if it has returned from this one.
@@ -47,12 +40,11 @@ enum Then {
     End,
 }
 
-type Responded = Result<Response<HyperOutgoingBody>, ErrorCode>;
-
 impl Handler {
     pub(in crate::kinds) fn of(component: &Component, linked: &Arc<Linked>) -> Option<Self> {
-        let handle = export(component, Some("wasi:http/incoming-handler@0.2.0"), "handle")?;
-        Some(Self { linked: linked.clone(), handle })
+        let [newer, older] = ["wasi:http/handler@0.3.0", "wasi:http/incoming-handler@0.2.0"]
+            .map(|it| export(component, Some(it), "handle"));
+        Some(Self { linked: linked.clone(), handle: newer.or(older)?, is_async: newer.is_some() })
     }
 
     /// Sends a request to a fresh instance, after the handshake if it needs one.
@@ -91,18 +83,23 @@ impl Handler {
     ) -> wasmtime::Result<Answer> {
         let _request_memory = call.scope.memory.reserve(request.body().len())?;
         let (store, instance) = active.instantiate().await?;
+        let request = request.map(|bytes| Full::new(Bytes::from(bytes)).map_err(|never| match never {}).boxed_unsync());
+        if self.is_async {
+            return Box::pin(self.post_async(store, instance, call, request)).await;
+        }
         let (sender, receiver) = oneshot::channel();
         let mut http = store.data_mut().http();
-        let body = |bytes: Vec<u8>| {
-            Full::new(Bytes::from(bytes)).map_err(|never| -> wasmtime_wasi_http::Error { match never {} })
-        };
-        let params = (http.new_incoming_request(Scheme::Http, request.map(body))?, http.new_response_outparam(sender)?);
+        let params = (http.new_incoming_request(Scheme::Http, request)?, http.new_response_outparam(sender)?);
         let handle = instance.get_typed_func::<_, ()>(&mut *store, self.handle)?;
 
         let has_returned = AtomicBool::new(false);
         let running = pin!(handle.call_async(store, params));
         // With no budget to run out of, a wait for the guest's output means that there is none.
-        let reading = pin!(unconstrained(read(call, receiver, &has_returned)));
+        let reading = pin!(unconstrained(async {
+            let response = until_returned(stream::once(receiver), &has_returned).next().await.and_then(Result::ok);
+            let response = response.ok_or_else(|| Fault::invalid_result("it sent no HTTP response"))?;
+            read(call, response.map_err(http_error)?, &has_returned).await
+        }));
         match select(running, reading).await {
             Either::Left((returned, reading)) => {
                 returned?;
@@ -110,102 +107,49 @@ impl Handler {
                 Ok(reading.await?.0)
             }
             Either::Right((read, mut running)) => {
-                // A guest whose stream is closed under it may trap, so the stream is read on for a while.
                 let (answer, body) = read?;
-                let drain = async {
-                    body.into_data_stream().for_each(async |_| ()).await;
-                    std::future::pending::<()>().await
-                };
-                let has_ended =
-                    tokio::time::timeout(GRACE, async { drop(select(&mut running, pin!(drain)).await) }).await.is_ok();
-                if !has_ended && then == Then::NextRequest {
+                if !ends_within_grace(&mut running, body).await && then == Then::NextRequest {
                     running.await?;
                 }
                 Ok(answer)
             }
         }
     }
-}
 
-/// Also returns the rest of the body.
-async fn read(
-    call: &GuestCall<'_>,
-    receiver: oneshot::Receiver<Responded>,
-    has_returned: &AtomicBool,
-) -> Result<(Answer, HyperOutgoingBody), Fault> {
-    let response = until_returned(stream::once(receiver), has_returned).next().await.and_then(Result::ok);
-    let response = response.ok_or_else(|| Fault::invalid_result("it sent no HTTP response"))?;
-    let (head, mut body) =
-        response.map_err(|code| Fault::invalid_result(format_args!("the HTTP error {code}")))?.into_parts();
-    let mut memory = call.scope.memory.empty_reservation();
-    // A body that is dropped and not finished ends in an error, and has arrived all the same.
-    let chunks = until_returned((&mut body).into_data_stream(), has_returned)
-        .scan((), |(), chunk| std::future::ready(chunk.ok()));
-    let chunks = chunks.map(|chunk| pay(call, &mut memory, chunk));
-    let is_stream = head.headers.get(CONTENT_TYPE).is_some_and(|ty| ty.as_bytes().starts_with(b"text/event-stream"));
-    let reply = if is_stream { read_events(call, chunks).await? } else { read_json(call, chunks).await? };
-    Ok((Answer { status: head.status, session: head.headers.get("mcp-session-id").cloned(), reply }, body))
-}
-
-/// Ends when the guest has returned and nothing more is ready. A guest may return without finishing what it began.
-fn until_returned<S: Stream + Unpin>(mut items: S, has_returned: &AtomicBool) -> impl Stream<Item = S::Item> + Unpin {
-    stream::poll_fn(move |context| match items.poll_next_unpin(context) {
-        Poll::Pending if has_returned.load(Relaxed) => Poll::Ready(None),
-        polled => polled,
-    })
-}
-
-/// Each byte is held once as it came and once as a part of a reply.
-fn pay(call: &GuestCall, memory: &mut Reservation, chunk: Bytes) -> Result<Bytes, Fault> {
-    if memory.bytes() / 2 + chunk.len() > call.scope.limits().max_output.0 {
-        return Err(Fault::too_much_output(call.scope.limits()));
+    /// Such a handler returns its response first, and writes the body in a task that goes on.
+    async fn post_async(
+        &self,
+        store: &mut Store,
+        instance: Instance,
+        call: &GuestCall<'_>,
+        request: Request<WasiBody>,
+    ) -> wasmtime::Result<Answer> {
+        type Handled = (Result<Resource<p3::Response>, p3::bindings::http::types::ErrorCode>,);
+        let http = store.data_mut().http();
+        let mut request = p3::Request::from_http(http.hooks, request).0;
+        (request.scheme, request.authority) = (Some(http::uri::Scheme::HTTP), "localhost".parse().ok());
+        let request = http.table.push(request)?;
+        let handle = instance.get_typed_func::<_, Handled>(&mut *store, self.handle)?;
+        let response = handle.call_async(&mut *store, (request,)).await?.0.map_err(http_error)?;
+        let response = store.data_mut().table.delete(response)?.into_http(&mut *store, async { Ok(()) })?;
+        let reading = store.run_concurrent(async |store| {
+            let (answer, body) = read(call, response, &AtomicBool::new(false)).await?;
+            ends_within_grace(poll_fn(|context| store.poll_no_interesting_tasks(context)), body).await;
+            Ok(answer)
+        });
+        reading.await?
     }
-    memory.grow(2 * chunk.len()).map(|()| chunk)
 }
 
-async fn read_json(
-    call: &GuestCall<'_>,
-    mut chunks: impl Stream<Item = Result<Bytes, Fault>> + Unpin,
-) -> Result<Option<Reply>, Fault> {
-    let mut bytes = Vec::new();
-    while let Some(chunk) = chunks.try_next().await? {
-        bytes.extend_from_slice(&chunk);
-    }
-    lane::before_work_on(bytes.len()).await;
-    Ok(str::from_utf8(&bytes).ok().and_then(|json| receive(call, json)))
+/// A guest whose stream is closed under it may trap, so the rest of the body is read meanwhile.
+async fn ends_within_grace(running: impl Future, body: WasiBody) -> bool {
+    let drain = async {
+        body.into_data_stream().for_each(async |_| ()).await;
+        std::future::pending::<()>().await
+    };
+    tokio::time::timeout(GRACE, async { drop(select(pin!(running), pin!(drain)).await) }).await.is_ok()
 }
 
-async fn read_events(
-    call: &GuestCall<'_>,
-    chunks: impl Stream<Item = Result<Bytes, Fault>> + Unpin,
-) -> Result<Option<Reply>, Fault> {
-    let mut events = pin!(SseStream::from_bytes_stream(chunks));
-    while let Some(event) = events.next().await {
-        let data = event.map_err(|error| match error {
-            sse_stream::Error::Body(error) => error.downcast().map_or_else(Fault::invalid_result, |fault| *fault),
-            other => Fault::invalid_result(format_args!(
-                "its event stream cannot be read: {}",
-                text::line(&other.to_string(), 200)
-            )),
-        })?;
-        let data = data.data.unwrap_or_default();
-        lane::before_work_on(data.len()).await;
-        if let Some(reply) = receive(call, &data) {
-            return Ok(Some(reply));
-        }
-    }
-    Ok(None)
-}
-
-/// Gives the reply if this is it. Progress and log messages go on to the client, and anything else is dropped.
-fn receive(call: &GuestCall, json: &str) -> Option<Reply> {
-    let received = Received::parse(json)?;
-    if let (Some((notice @ (Notice::Progress { .. } | Notice::Log { .. }), _)), Some(services)) =
-        (received.notice(), &call.services)
-    {
-        services.notify(notice);
-    }
-    // An error about a request that could not be read has no id.
-    let is_ours = |reply: &Reply| received.id.map_or(reply.is_err(), |id| number_of(id) == Some(ID));
-    received.reply().filter(|reply| received.method.is_none() && is_ours(reply))
+fn http_error(code: impl std::fmt::Display) -> Fault {
+    Fault::invalid_result(format_args!("the HTTP error {code}"))
 }

@@ -3,9 +3,8 @@
 use super::asked::Asked;
 use super::connection::{Connection, Open, State};
 use super::sdk::HostRequest;
-use crate::kinds::server::message::Message;
+use crate::kinds::server::message::{Message, roots};
 use crate::kinds::server::nulls;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
@@ -15,7 +14,6 @@ use toolcell_core::{Answers, CallScope, Fault, Lacking, Remedy, Returned};
 const MAX_QUESTIONS: usize = 16;
 const MAX_HOST_REQUESTS: usize = 64;
 const MAX_ID: usize = 256;
-const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// What a call of a stateless server must bring to its next round.
 #[derive(Serialize, Deserialize)]
@@ -130,8 +128,7 @@ impl Connection {
     }
 
     fn roots(&self) -> Value {
-        let root = |path: &String| json!({ "uri": format!("file://{}", utf8_percent_encode(path, IN_PATH)) });
-        json!({ "roots": self.scope.policy.settings.folders.iter().map(root).collect::<Value>() })
+        roots(&self.scope.policy.settings)
     }
 
     /// The questions in a stateless server's result, if it has any. They come back by way of [`Self::add_answers`].
