@@ -21,6 +21,14 @@ pub mod kinds;
 mod sandbox;
 mod wasi;
 
+/// The parsers of what guests send, for fuzz targets and property tests.
+#[doc(hidden)]
+pub mod fuzzing {
+    pub use crate::kinds::act::cbor;
+    pub use crate::kinds::server::extism::dialect::mend_first;
+    pub use crate::sandbox::ExtismMemory;
+}
+
 pub use executor::LocalExecutor;
 pub use file::Code;
 pub use instance::{prepare_next_instance, tear_down_last_instance};

@@ -37,5 +37,6 @@ pub mod fuzzing {
     pub use crate::invoke::read_returned;
     pub use crate::jsonrpc::*;
     pub use crate::outcome::RoundOutcome;
+    pub use crate::own_files::find_section;
     pub use crate::schema::FastCheck;
 }

@@ -84,7 +84,7 @@ pub(crate) fn is_sealed(names: &[String], packed: Option<Packed>) -> bool {
 }
 
 /// Where the section begins and where its archive does, if the file ends in one.
-pub(crate) fn find_section(file: impl Read + Seek) -> io::Result<Option<Range<u64>>> {
+pub fn find_section(file: impl Read + Seek) -> io::Result<Option<Range<u64>>> {
     let mut file = BufReader::new(file);
     let (length, mut start) = (file.seek(SeekFrom::End(0))?, file.seek(SeekFrom::Start(8))?);
     for _ in 0..MAX_SECTIONS {

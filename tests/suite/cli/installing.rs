@@ -169,12 +169,6 @@ async fn grant_writes_only_a_config_that_can_start_and_keeps_how_the_file_is_sav
     );
 }
 
-#[tokio::test]
-async fn the_readme_overwrites_no_config() {
-    let readme = std::fs::read_to_string(crate::harness::repository().join("README.md")).unwrap();
-    assert!(!readme.contains(" > toolcell.toml"));
-}
-
 /// Node 22.17.1 starts the program with no variable unless it is handed them, and so does the stand-in here.
 #[tokio::test]
 async fn the_npm_launcher_passes_on_the_environment() {

@@ -47,6 +47,16 @@ async fn calls_move_to_the_optimised_code_and_none_is_lost() {
 }
 
 #[tokio::test]
+async fn a_go_program_gives_the_same_on_baseline_and_on_optimised_code() {
+    let site = site(guests::built("gopher"), "");
+    let server = site.stdio().await;
+    let sort = async || server.call("a", json!({ "args": ["sort"], "stdin": "b\nc\na\n" })).await.text();
+    assert_eq!(sort().await, "a\nb\nc\n");
+    server.process.logged("optimised tools/a.wasm").await;
+    assert_eq!(sort().await, "a\nb\nc\n");
+}
+
+#[tokio::test]
 async fn a_kept_instance_outlives_the_arrival_of_the_optimised_code() {
     let site = site(large_counter(""), "components.a.keep = '1h'");
     let server = site.stdio().await;

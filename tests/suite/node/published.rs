@@ -1,7 +1,7 @@
 //! Published servers at pinned versions, with no line of theirs changed.
 
 use super::run_script;
-use crate::harness::{Site, assert_has, assert_lacks, repository, until};
+use crate::harness::{Site, assert_has, assert_lacks, repository, services, until};
 use crate::suite::guest::capabilities::questions::{accept, answer};
 use serde_json::{Value, json};
 
@@ -9,16 +9,30 @@ const OFFICIAL: &str = "@modelcontextprotocol/server";
 const VERSION: &str = "2026.8.31";
 
 #[tokio::test]
-async fn the_first_example_of_the_readme_runs_as_written() {
+async fn the_blocks_of_the_readme_run_as_written_and_in_order() {
     let readme = std::fs::read_to_string(repository().join("README.md")).unwrap();
-    let block = readme.split("```").find(|block| block.contains("toolcell add")).unwrap().strip_prefix("sh").unwrap();
-    let site = Site::with(&[]);
-    let script = block.replace("server-filesystem", &format!("server-filesystem@{VERSION}"));
+    assert_lacks(&readme, " > toolcell.toml");
+    let (site, mut script) = (Site::with(&[]), String::from("set -e\n"));
+    // The block under "Install" builds toolcell and runs this very test.
+    for block in readme.split("\n## Install").next().unwrap().split("```").skip(1).step_by(2) {
+        match block.split_once('\n').unwrap() {
+            ("sh", lines) => script += lines,
+            (_, source) => site.write(source.lines().next().unwrap().strip_prefix("# ").unwrap(), source),
+        }
+    }
+    let script = (script.replace("server-filesystem", &format!("server-filesystem@{VERSION}")))
+        .replace("@esbuild/wasi-preview1", "@esbuild/wasi-preview1@0.27.2")
+        .replace("127.0.0.1:8080", &services::free_address().to_string());
     std::fs::remove_file(site.path("toolcell.toml")).unwrap();
     std::fs::remove_dir(site.path("tools")).unwrap();
     let printed = run_script(&site, &script).await.succeeded();
-    let steps = ["Wrote .vscode/mcp.json", "Denied", "Buy milk.", "read_text_file  error", "read_text_file  ok"];
-    steps.iter().try_fold(&*printed, |rest, step| Some(rest.split_once(step)?.1)).expect(&printed);
+    let of_server = ["Wrote .vscode/mcp.json", "Denied", "Buy milk.", "read_text_file  error", "read_text_file  ok"];
+    let of_others = ["let sum=3;", "Hello, Ada!", "ready", "esbuild", "filesystem_read_text_file", "greeter_greet"];
+    of_server
+        .iter()
+        .chain(&of_others)
+        .try_fold(&*printed, |rest, step| Some(rest.split_once(step)?.1))
+        .expect(&printed);
 
     let server = site.stdio().await;
     let read = async |path: Value| server.call("filesystem_read_text_file", json!({ "path": path })).await;

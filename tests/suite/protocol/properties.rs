@@ -4,6 +4,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
+use toolcell_cell::fuzzing::cbor;
 use toolcell_cell::kinds::plain::{Function, Integer, Json, Type};
 use toolcell_core::{Limits, Origin, Size, Time};
 use toolcell_server::fuzzing::FastCheck;
@@ -159,6 +160,12 @@ proptest! {
         prop_assert!(jsonschema::is_valid(&function.input_schema(), &arguments), "{text}");
         let decoded = function.decode(&mut arguments, &Limits::default(), &mut |_| true).unwrap().remove(0);
         prop_assert_eq!(Val::from(decoded), value);
+    }
+
+    #[test]
+    fn json_survives_cbor(value in any_json()) {
+        let json = cbor::to_json(&cbor::from_json(&value)).unwrap();
+        prop_assert_eq!(serde_json::from_str::<Value>(&json).unwrap(), value);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 //!
 //! [`GuestHost`] tells which kind a file is, and `Program` hands each call to the module of that kind.
 
-mod act;
+pub(crate) mod act;
 pub mod command;
 mod contract;
 mod description;

@@ -23,7 +23,7 @@ pub(crate) struct ExtismState {
 }
 
 /// A block is named by its address. As in Extism, a read outside the memory gives zeros, and a write there is lost.
-pub(crate) struct ExtismMemory {
+pub struct ExtismMemory {
     bytes: Vec<u8>,
     /// The length of each block that has not been freed.
     blocks: BTreeMap<usize, usize>,
@@ -34,12 +34,12 @@ pub(crate) struct ExtismMemory {
 }
 
 impl ExtismMemory {
-    pub(crate) fn new(paid: Reservation) -> Self {
+    pub fn new(paid: Reservation) -> Self {
         Self { bytes: Vec::new(), blocks: BTreeMap::new(), paid, input: 0, output: 0..0, error: 0 }
     }
 
     /// A new block goes after the last one that is in use. The call ends soon, so gaps are not worth filling.
-    pub(crate) fn allocate(&mut self, length: u64) -> Result<u64, Fault> {
+    pub fn allocate(&mut self, length: u64) -> Result<u64, Fault> {
         if length == 0 {
             return Ok(0);
         }
@@ -51,36 +51,36 @@ impl ExtismMemory {
         Ok(start as u64)
     }
 
-    pub(crate) fn store(&mut self, bytes: &[u8]) -> Result<u64, Fault> {
+    pub fn store(&mut self, bytes: &[u8]) -> Result<u64, Fault> {
         let block = self.allocate(bytes.len() as u64)?;
         self.write(block, bytes);
         Ok(block)
     }
 
     /// The bytes stay as they are, since some guests read a block after they have freed it.
-    pub(crate) fn free(&mut self, block: u64) {
+    pub fn free(&mut self, block: u64) {
         if self.blocks.remove(&index(block)).is_some() {
             self.paid.shrink(BLOCK_OVERHEAD);
         }
     }
 
     /// It is empty if no block starts there.
-    pub(crate) fn block(&self, block: u64) -> &[u8] {
+    pub fn block(&self, block: u64) -> &[u8] {
         self.blocks.get(&index(block)).map_or(&[], |length| &self.bytes[index(block)..][..*length])
     }
 
     /// For the arguments of Extism's own functions, which are the host's to free.
-    pub(crate) fn take(&mut self, block: u64) -> Vec<u8> {
+    pub fn take(&mut self, block: u64) -> Vec<u8> {
         let bytes = self.block(block).to_vec();
         self.free(block);
         bytes
     }
 
-    pub(crate) fn read(&self, range: Range<u64>) -> Option<&[u8]> {
+    pub fn read(&self, range: Range<u64>) -> Option<&[u8]> {
         self.bytes.get(index(range.start)..index(range.end))
     }
 
-    pub(crate) fn write(&mut self, address: u64, bytes: &[u8]) {
+    pub fn write(&mut self, address: u64, bytes: &[u8]) {
         if let Some(place) = self.bytes.get_mut(index(address)..).and_then(|rest| rest.get_mut(..bytes.len())) {
             place.copy_from_slice(bytes);
         }

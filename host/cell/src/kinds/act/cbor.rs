@@ -8,14 +8,14 @@ use std::io::{self, Write};
 
 const BYTES: &str = "$bytes";
 /// One byte of CBOR becomes at most this many of JSON, as an empty byte string does.
-pub(super) const MAX_GROWTH: usize = 16;
+pub const MAX_GROWTH: usize = 16;
 
-pub(super) fn from_json(value: &Value) -> Vec<u8> {
+pub fn from_json(value: &Value) -> Vec<u8> {
     cbor4ii::serde::to_vec(Vec::new(), &WithBytes(value)).expect("all of JSON has a form in CBOR")
 }
 
 /// It gives `None` for what is no CBOR, or has no form in JSON.
-pub(super) fn to_json(cbor: &[u8]) -> Option<String> {
+pub fn to_json(cbor: &[u8]) -> Option<String> {
     let (mut json, mut reader) = (Vec::new(), cbor4ii::serde::Deserializer::new(SliceReader::new(cbor)));
     serde_transcode::transcode(&mut reader, &mut serde_json::Serializer::with_formatter(&mut json, BytesAsObject))
         .ok()?;

@@ -1,6 +1,6 @@
 //! Components that export ACT's `act:tools/tool-provider`. Such a guest lists its own tools, and speaks CBOR.
 
-mod cbor;
+pub mod cbor;
 mod guest;
 mod result;
 mod types;

@@ -4,7 +4,7 @@
 //! [`http`] carries that to a component's HTTP handler, [`stdio`] to a command's standard streams, and [`extism`] to
 //! the functions of a plug-in.
 
-pub(super) mod extism;
+pub(crate) mod extism;
 pub(super) mod http;
 mod listing;
 mod message;

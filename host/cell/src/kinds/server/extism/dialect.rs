@@ -55,7 +55,7 @@ impl Dialect {
 }
 
 /// Makes a result of the first interface into MCP's. It has no nulls any more.
-pub(super) fn mend_first(result: &mut Value) {
+pub fn mend_first(result: &mut Value) {
     // The oldest plug-ins describe one tool, by itself.
     if result.get("inputSchema").is_some() {
         *result = json!({ "tools": [result.take()] });

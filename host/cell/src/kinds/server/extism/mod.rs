@@ -3,7 +3,7 @@
 //!
 //! [`dialect`] says which function that is, and [`plugin`] calls it. The other modules are what the plug-in imports.
 
-mod dialect;
+pub(crate) mod dialect;
 mod environment;
 mod host_functions;
 mod http;
