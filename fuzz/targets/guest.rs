@@ -30,7 +30,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
 /// Each three bytes are an operation, a number, and how far that is shifted.
 fn use_memory(data: &[u8]) {
     let scope = CallScope::new(POLICY.clone(), None);
-    let mut memory = ExtismMemory::new(scope.memory.empty_reservation());
+    let mut memory = ExtismMemory::new(scope.clone());
     for [operation, number, shift] in data.as_chunks().0 {
         let number = (i64::from(*number as i8) as u64).rotate_left(u32::from(*shift));
         match operation % 4 {

@@ -1,13 +1,13 @@
 //! `cargo bench` runs every section; `cargo bench -- NAME...` runs some. docs/performance.md explains them.
 
 mod agents;
-mod baseline;
 mod binaries;
 mod commands;
 mod echo;
 mod http;
 mod in_process;
 mod load;
+mod native_echo;
 mod node;
 mod published;
 mod python;
@@ -68,9 +68,9 @@ fn main() {
     toolcell_server::run_child_if_asked();
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     if let [flag, name] = &wanted[..]
-        && flag == baseline::FLAG
+        && flag == native_echo::FLAG
     {
-        return baseline::serve(name);
+        return native_echo::serve(name);
     }
     if let [flag, others @ ..] = &wanted[..]
         && flag == binaries::FLAG

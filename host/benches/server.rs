@@ -47,7 +47,7 @@ impl Tools {
 
 pub(crate) fn baseline(name: &str) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args([crate::baseline::FLAG, name]);
+    command.args([crate::native_echo::FLAG, name]);
     command
 }
 

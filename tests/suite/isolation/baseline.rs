@@ -73,6 +73,20 @@ async fn the_optimised_code_reaches_the_cache_after_a_lone_call_has_ended() {
 }
 
 #[tokio::test]
+async fn a_file_that_cannot_be_optimised_is_still_served_and_its_caller_is_told_why() {
+    let site = site(large_counter(""), "");
+    // This leaves the baseline code in the cache, and ends before it optimises anything.
+    drop(site.stdio().await);
+    let is_told = async || {
+        let called = site.run(&["call", "tools", "a_run", "--compile-timeout", "1ms"]).await;
+        let is_told = called.stderr.contains("keeps its slower, unoptimised code: ");
+        assert_eq!(called.succeeded(), "1\n");
+        is_told
+    };
+    until("the warning", is_told).await;
+}
+
+#[tokio::test]
 async fn a_file_is_optimised_at_once_if_it_has_no_worker_or_the_baseline_compiler_refuses_it() {
     let uses_tail_call = "(if (i32.const 0) (then (return_call 0)))";
     for (more, config) in [("", "limits.isolation = 'shared'"), (uses_tail_call, "")] {

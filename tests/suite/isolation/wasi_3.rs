@@ -98,6 +98,9 @@ async fn tasks_streams_and_waits_are_bounded() {
     for how in ["print-nothing", "yield", "sleep"] {
         abuse("hasty", how).await.fault("timeout");
     }
+    // Either limit may come first. Neither is to cost the component its worker.
+    let cancelling = abuse("hasty", "cancelled-requests").await;
+    assert!(["timeout", "resource"].iter().any(|kind| cancelling.0["error"]["data"]["kind"] == *kind), "{cancelling}");
     abuse("async-probe", "print").await.fault("output");
     assert_has(abuse("async-probe", "long-header").await.tool_error(), "SizeExceeded");
     assert_eq!(abuse("async-probe", "random").await.text(), (1 << 20).to_string());

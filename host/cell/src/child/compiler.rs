@@ -1,6 +1,6 @@
 //! The process that compiles and describes one file. Both are driven by a stranger's bytes.
 //!
-//! It receives the kind of engine with the limits, and then the file. It sends [`Compiled`], and only then runs the guest and sends
+//! It receives the kind of engine with the limits, and then the file. It sends [`CompilerReply`], and only then runs the guest and sends
 //! [`Described`]. So a guest that escapes while it describes itself comes too late to write the code.
 
 use super::parent::{MemoryLimit, Parent};
@@ -15,7 +15,7 @@ use toolcell_core::json::AsJson;
 use toolcell_core::{Limits, Supervisor, text};
 
 #[derive(Serialize, Deserialize)]
-pub enum Compiled {
+pub enum CompilerReply {
     Code(ByteBuf),
     /// The file is for WASI 0.3, and this process has another engine.
     NeedsAsyncEngine,
@@ -36,17 +36,17 @@ pub fn main(vet: Vet) -> Result<()> {
         #[cfg(all(target_os = "linux", debug_assertions))]
         if let Some(orders) = wall.failpoint.as_ref().and_then(|_| serde_json::from_slice(&file).ok()) {
             let outcome = super::confinement::escape::attempt(&orders);
-            return Ok(sender.send(&Compiled::Refused(outcome.to_string())).await?);
+            return Ok(sender.send(&CompilerReply::Refused(outcome.to_string())).await?);
         }
         let explain = |error: anyhow::Error| text::line(&format!("{error:#}"), 1000);
         let code = match Code::compile(&host.sandbox, &file) {
             Ok(code) => code,
             Err(error) if error.is::<NeedsAsyncEngine>() => {
-                return Ok(sender.send(&Compiled::NeedsAsyncEngine).await?);
+                return Ok(sender.send(&CompilerReply::NeedsAsyncEngine).await?);
             }
-            Err(error) => return Ok(sender.send(&Compiled::Refused(explain(error))).await?),
+            Err(error) => return Ok(sender.send(&CompilerReply::Refused(explain(error))).await?),
         };
-        sender.send(&Compiled::Code(code.serialize()?.into())).await?;
+        sender.send(&CompilerReply::Code(code.serialize()?.into())).await?;
         let described: Described = host.describe(&code, &file, vet).await.map(AsJson).map_err(explain);
         Ok(sender.send(&described).await?)
     })

@@ -18,7 +18,12 @@ pub(crate) struct GuestCall<'a> {
     pub(crate) kept: Option<&'a KeptCell>,
 }
 
-impl GuestCall<'_> {
+impl<'a> GuestCall<'a> {
+    /// An entry in which the guest only tells what it offers.
+    pub(crate) fn at_load(sandbox: &'a Sandbox, scope: &'a Arc<CallScope>) -> Self {
+        Self { sandbox, scope, services: None, answers: None, kept: None }
+    }
+
     pub(crate) fn host(&self) -> HostPort {
         HostPort::to(self.services.clone())
     }

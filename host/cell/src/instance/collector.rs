@@ -96,9 +96,15 @@ impl<T: Lift + 'static> Consumer<T> {
     }
 }
 
+impl<T> Consumer<T> {
+    fn finish(&mut self) {
+        self.end.take().map(|end| end.send(std::mem::take(&mut self.items)));
+    }
+}
+
 impl<T> Drop for Consumer<T> {
     fn drop(&mut self) {
-        self.end.take().map(|end| end.send(std::mem::take(&mut self.items)));
+        self.finish();
     }
 }
 
@@ -126,7 +132,8 @@ impl<T: Lift + Unpin + 'static> FutureConsumer<CellState> for Consumer<T> {
         source: Source<'_, T>,
         _: bool,
     ) -> Poll<wasmtime::Result<()>> {
-        Poll::Ready(self.take(store, source))
+        // The guest need not ever drop its end of a future that it has written.
+        Poll::Ready(self.take(store, source).map(|()| self.finish()))
     }
 }
 

@@ -92,7 +92,7 @@ impl GuestHost {
     /// Has a guest list what it offers, with no grant and within the time of one call.
     async fn list(&self, describe: impl AsyncFnOnce(&GuestCall) -> Result<Offered, Fault>) -> Result<Offered> {
         let scope = self.sandbox.ungranted_scope();
-        let call = GuestCall { sandbox: &self.sandbox, scope: &scope, services: None, answers: None, kept: None };
+        let call = GuestCall::at_load(&self.sandbox, &scope);
         let listed = scope.within_deadline(pin!(describe(&call))).await;
         listed.map_err(|fault| anyhow!("while describing itself it {fault}; report that to its author"))
     }
@@ -119,7 +119,7 @@ impl GuestHost {
         let program = command::Guest::of(component, linked);
         if let Some(handler) = http::Handler::of(component, linked) {
             let scope = self.sandbox.ungranted_scope();
-            let call = GuestCall { sandbox: &self.sandbox, scope: &scope, services: None, answers: None, kept: None };
+            let call = GuestCall::at_load(&self.sandbox, &scope);
             match http::describe(&handler, &call).await {
                 Ok((endpoint, listed)) => {
                     return Ok(Description {
@@ -138,7 +138,7 @@ impl GuestHost {
 
     async fn describe_program(&self, program: &command::Guest) -> Description {
         let scope = self.sandbox.ungranted_scope();
-        let call = GuestCall { sandbox: &self.sandbox, scope: &scope, services: None, answers: None, kept: None };
+        let call = GuestCall::at_load(&self.sandbox, &scope);
         let command = Description::new(Kind::Command, (command::describe(), Vec::new()));
         if stdio::speaks_mcp(program, &call).await { command.as_kind(Kind::Server) } else { command }
     }

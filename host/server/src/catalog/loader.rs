@@ -1,6 +1,6 @@
 //! Keeps the snapshot in step with the files, the config and the lock file.
 
-use super::compiler::check_isolation;
+use super::builder::check_isolation;
 use super::component::prefix_of;
 use super::lock::{Lock, Pin, pinned_listing};
 use super::scan::{Stamp, scan};
@@ -253,7 +253,7 @@ impl Loader {
                 let limits = self.settings.config.settings(name).limits();
                 let optimise = || tokio::spawn(self.builder.clone().optimise(build.clone(), limits.clone()));
                 // An edit of a file's own files leaves its code as it was, and need not start the compiler again.
-                if state.build.as_ref().is_none_or(|old| !Arc::ptr_eq(&old.code, &build.code)) {
+                if state.build.as_ref().is_none_or(|old| !old.shares_code_with(&build)) {
                     state.optimising = build.is_on_baseline().then(optimise).map(AbortOnDropHandle::new);
                 }
                 (state.build, state.component, state.unlisted) = (Some(build), None, None);
@@ -393,7 +393,7 @@ impl Loader {
 /// Code that has just been compiled is made ready at once, while the cache is sure to have it.
 async fn load(builder: &Builder, path: &Path, limits: &Limits) -> Result<Arc<Build>> {
     let build = Arc::new(builder.build(path, limits, FirstTier::Baseline).await?);
-    if build.code.code_in_memory().is_some() {
+    if build.is_fresh() {
         builder.hold_ready(&build, limits).await?;
     }
     Ok(build)

@@ -1,16 +1,11 @@
 //! From files to an immutable snapshot of named tools, kept up to date as the files change.
 
-mod build;
 mod builder;
-mod cache;
 mod claims;
-mod compiler;
 mod component;
 mod item;
 mod loader;
 pub(crate) mod lock;
-pub(crate) mod optimiser;
-mod parts;
 mod scan;
 mod search;
 pub(crate) mod server_lists;
@@ -21,8 +16,7 @@ mod views;
 mod watcher;
 
 use crate::config::{Caller, Config};
-pub(crate) use build::Build;
-pub(crate) use builder::{Builder, FirstTier};
+pub(crate) use builder::{Build, Builder, FirstTier, optimiser};
 pub(crate) use component::Component;
 pub(crate) use item::Item;
 pub use scan::{Found, scan, scan_existing, shown};
@@ -86,13 +80,7 @@ impl Catalog {
 
     /// Leaves the files that are still on baseline code to a process that outlives this one.
     pub(crate) fn hand_over_optimising(&self) -> anyhow::Result<()> {
-        let snapshot = self.now();
-        let pending = snapshot.components.iter().filter(|component| component.build.is_on_baseline());
-        let jobs: Vec<_> = pending.map(|it| (it.build.path.clone(), it.policy.limits().clone())).collect();
-        if jobs.is_empty() || self.builder.cache.is_none() {
-            return Ok(());
-        }
-        optimiser::start(&self.builder.launcher.program, &jobs)
+        optimiser::start(&self.builder, self.now().components.iter().map(|it| (&*it.build, it.policy.limits())))
     }
 
     pub(crate) fn now(&self) -> Arc<Snapshot> {
@@ -107,7 +95,7 @@ impl Catalog {
     /// Whether a request that comes now could be for a kept instance.
     pub(crate) fn may_keep_instances(&self) -> bool {
         let snapshot = self.snapshots.borrow();
-        snapshot.keeps_instances || !snapshot.settled
+        snapshot.keeps_instances || !snapshot.settled || snapshot.is_loading()
     }
 
     pub(crate) fn subscribe(&self) -> watch::Receiver<Arc<Snapshot>> {

@@ -46,7 +46,7 @@ pub(super) async fn recent(
     component: &Arc<Component>,
 ) -> Result<ServerLists, String> {
     let (cache, key) = (builder.cache.clone(), key_of(component));
-    match spawn_blocking(move || cache?.lists(&key)).await {
+    match spawn_blocking(move || cache?.recent(&key)).await {
         Ok(Some(lists)) => Ok(lists),
         _ => fresh(builder, lister, component).await.and_then(|lists| lists.check().map(|()| lists)),
     }
@@ -62,7 +62,7 @@ pub(crate) async fn fresh(
     let (cache, key, stored) =
         (builder.cache.clone().filter(|_| lists.check().is_ok()), key_of(component), lists.clone());
     // Without the entry, the next start only takes longer.
-    let _ = spawn_blocking(move || cache.map(|cache| cache.store_lists(&key, &stored))).await;
+    let _ = spawn_blocking(move || cache.map(|cache| cache.store_recent(&key, &stored))).await;
     Ok(lists)
 }
 

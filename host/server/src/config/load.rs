@@ -86,8 +86,6 @@ pub struct Config {
     /// Whether calls go into the user's own record, where there is no audit file.
     pub keeps_record: bool,
     pub components: BTreeMap<ComponentName, Arc<Settings>>,
-    /// Whether any of them has `keep`.
-    pub(crate) keeps_instances: bool,
     pub(super) unlisted: Arc<Settings>,
     /// The files that this config has read values from.
     pub(super) value_files: Vec<PathBuf>,
@@ -253,7 +251,6 @@ impl Config {
             components,
             fixed,
             private_paths: Arc::default(),
-            keeps_instances: false,
             last_good: source.clone(),
             last_readable: source.clone(),
             refusal: None,
@@ -276,7 +273,6 @@ impl Config {
 
     /// Works out what follows from the rest. It refuses a grant in which everything would be hidden.
     pub(super) fn finish(&mut self) -> Result<()> {
-        self.keeps_instances = self.components.values().any(|settings| settings.keep.is_some());
         let granted = (self.components.values())
             .flat_map(|it| it.folders.iter().map(|folder| &folder.host).chain(&it.missing_folders).cloned());
         self.private_paths = Arc::new(PrivatePaths::new(&self.inputs.tools, self.own_files(), granted.collect()));

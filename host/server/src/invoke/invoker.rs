@@ -103,8 +103,7 @@ impl Invoker {
 
     /// Numbers a request as it is received, if there is any kept instance that it could be for.
     pub(crate) fn note_arrival(&self, caller: &Caller) -> Option<Arrival> {
-        let may_be_kept = self.catalog.config_has(|config| config.keeps_instances) || self.catalog.may_keep_instances();
-        may_be_kept.then(|| self.arrivals.next(caller.id.clone()))
+        self.catalog.may_keep_instances().then(|| self.arrivals.next(caller.id.clone()))
     }
 
     /// Dropping the future cancels the call. All its work stops, and it is recorded as cancelled.

@@ -28,6 +28,10 @@ pub(crate) async fn abuse(how: &str) -> Result {
                 let _ = futures_util::poll!(&mut timer);
                 std::mem::forget(timer);
             }
+            "cancelled-requests" => {
+                let root = wasip3::filesystem::preopens::get_directories().remove(0).0;
+                let _ = futures_util::poll!(Box::pin(root.stat()));
+            }
             "headers" => std::mem::forget(Fields::from_list(&[("x".into(), vec![b'a'; 10_000])])?),
             _ => Fields::new().append("x", &vec![b'a'; 1_000_000])?,
         }

@@ -75,7 +75,7 @@ async fn call(name: &str, given: &Value) -> Result {
 fn parts(given: Value) -> ToolResult {
     let (mut writer, reader) = wit_stream::new();
     wit_bindgen::spawn_local(async move {
-        while given["endless"] == true {
+        for _ in 0..if given["endless"] == true { u32::MAX } else { 0 } {
             writer.write_one(part("text/plain", vec![b'x'; 65536])).await;
         }
         let kinds = ["text/plain; charset=utf-8", "image/png", "application/pdf"].map(|ty| part(ty, b"data".into()));

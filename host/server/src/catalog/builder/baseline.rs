@@ -1,7 +1,7 @@
 //! Serves a large file from a quick compile, and replaces that code once the optimising compiler is done.
 
 use super::Builder;
-use crate::catalog::build::{Build, Compiled, NativeCode};
+use super::build::{Build, Compiled, NativeCode};
 use crate::catalog::shown;
 use anyhow::Result;
 use std::path::Path;

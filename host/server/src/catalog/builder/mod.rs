@@ -1,16 +1,22 @@
 //! Makes a [`Build`] of a file, from the cache or by compiling it, and gets its code ready to run.
 
 mod baseline;
+mod build;
+mod cache;
+mod compiler;
+pub(crate) mod optimiser;
+mod parts;
 
-use super::build::{Build, Compiled, NativeCode};
-use super::cache::Cache;
-use super::compiler;
-use super::parts::Parts;
 use crate::config::cache_dir;
 use anyhow::{Context, Result, ensure};
 pub(crate) use baseline::FirstTier;
 use baseline::baseline_key;
+pub(crate) use build::Build;
+use build::{Compiled, NativeCode};
 use bytes::Bytes;
+use cache::Cache;
+pub(super) use compiler::check_isolation;
+use parts::Parts;
 use std::fs::File;
 use std::io::{Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
@@ -114,7 +120,7 @@ impl Builder {
             self.compile_optimised(&code, path, bytes, limits).await
         };
         let mut description = code.description.get_or_try_init(describe).await?.clone();
-        compiler::check_isolation(description.engine, limits).map_err(anyhow::Error::msg)?;
+        check_isolation(description.engine, limits).map_err(anyhow::Error::msg)?;
         if let Some(manifest) = own_files.as_ref().map(|files| &files.manifest) {
             let kind = manifest.sdk.map(|_| Kind::Server).or(manifest.kind.filter(|kind| kind.is_program()));
             description = description.as_kind(kind.unwrap_or(description.kind));
@@ -152,7 +158,7 @@ impl Builder {
             return Ok(executor.clone());
         }
         let load = async || {
-            compiler::check_isolation(build.description.engine, limits).map_err(anyhow::Error::msg)?;
+            check_isolation(build.description.engine, limits).map_err(anyhow::Error::msg)?;
             let compiled = self.compiled(build, limits).await?;
             let (host, build) = (self.host.clone(), build.clone());
             let link = move || LocalExecutor::new(&host, &compiled.load(&host)?, &build.description).map(Arc::new);

@@ -6,14 +6,15 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use std::pin::pin;
 use std::time::Duration;
+use toolcell_cell::EngineKind;
 use toolcell_cell::child::channel;
 use toolcell_cell::child::frames::{Done, FRAME_OVERHEAD, FromWorker, RunCall, ToWorker};
 use toolcell_core::json::AsJson;
 use toolcell_core::lane::{self, LARGE};
 use toolcell_core::services::{Answer, Request};
 use toolcell_core::{
-    CallScope, CellCall, Denial, Executor, Fault, GuestError, InstanceId, PRINTED_TAIL, Remedy, Reservation, Returned,
-    spin_before_sleep, text,
+    CallScope, CellCall, Denial, Executor, Fault, FaultKind, GuestError, InstanceId, PRINTED_TAIL, Remedy, Reservation,
+    Returned, spin_before_sleep, text,
 };
 
 /// A worker keeps the deadline itself, and then says what the guest had printed. The server waits this long for that.
@@ -114,7 +115,16 @@ impl<'a> RemoteCall<'a> {
     fn serve(&mut self, ticket: u32, request: Request, size: usize) -> Result<(), Fault> {
         let scope = self.call.scope;
         if self.serving.len() > 4 * scope.limits().max_handles.0 {
-            return Err(self.worker.condemn("asked for more at once than a guest can"));
+            return Err(match self.worker.engine {
+                // A guest of WASI 0.3 can cancel its wait and ask again, so this need not be its worker's doing.
+                EngineKind::Async => Fault::limit(
+                    FaultKind::Resource,
+                    "had too many requests open for",
+                    scope.limits().max_handles,
+                    "max-handles",
+                ),
+                _ => self.worker.condemn("asked for more at once than a guest can"),
+            });
         }
         let charge = scope.memory.charge_totals(size + FRAME_OVERHEAD)?;
         self.serving.push(Box::pin(self.call.services.request(request).map(move |answer| {

@@ -92,10 +92,9 @@ impl Workers {
         if let Some(worker) = seat.worker.lock().as_ref().filter(|worker| worker.engine == EngineKind::Baseline)
             && !component.build.is_on_baseline()
         {
-            // A worker with baseline code finishes its calls beside its successor. It stays while it keeps an instance,
-            // or if this call could be turned away for want of its place.
-            let has_room = self.places.available_permits() > 0;
-            worker.retire_if(|it| !it.has_state && (has_room || !(it.is_busy || patience.is_zero())));
+            // A worker with baseline code finishes its calls beside its successor. So it stays while there is no place
+            // for another, and while it keeps an instance.
+            worker.retire_if(|activity| !activity.has_state && self.places.available_permits() > 0);
         }
         match seat.lease() {
             Some(lease) => Ok(lease),

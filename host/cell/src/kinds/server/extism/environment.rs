@@ -19,7 +19,7 @@ impl CellState {
 
     pub(super) fn extism_memory(&mut self) -> &mut ExtismMemory {
         if self.extism().memory.is_none() {
-            self.extism().memory = Some(ExtismMemory::new(self.scope().memory.empty_reservation()));
+            self.extism().memory = Some(ExtismMemory::new(self.scope().clone()));
         }
         self.extism().memory.as_mut().expect("it has just been made")
     }
@@ -61,7 +61,7 @@ pub(super) fn link(linker: &mut Linker<CellState>, module: &str) -> wasmtime::Re
     }
     // Plug-ins look for many settings that are optional, so one that is missing is no denial.
     linker.func_wrap(module, "config_get", |mut caller: Caller, key: u64| {
-        let (key, scope) = (caller.data_mut().extism_memory().take(key), caller.data_mut().scope().clone());
+        let (key, scope) = (caller.data_mut().extism_memory().take(key)?, caller.data_mut().scope().clone());
         let value = str::from_utf8(&key).ok().and_then(|key| scope.policy.settings.env.get(key));
         wasmtime::error::Ok(caller.data_mut().extism_memory().store(value.map_or("", |it| it.expose()).as_bytes())?)
     })?;
@@ -74,7 +74,7 @@ pub(super) fn link(linker: &mut Linker<CellState>, module: &str) -> wasmtime::Re
     ];
     for (name, level) in levels {
         linker.func_wrap(module, &format!("log_{name}"), move |mut caller: Caller, message: u64| {
-            let message = caller.data_mut().extism_memory().take(message);
+            let message = caller.data_mut().extism_memory().take(message)?;
             wasmtime::error::Ok(log(caller.data_mut(), name, level, String::from_utf8_lossy(&message).into_owned())?)
         })?;
     }

@@ -17,6 +17,8 @@ use wasmtime_wasi_http::{WasiBody, WasiHttpView};
 const MAX_REDIRECTS: usize = 10;
 /// This bounds a request's URL and headers together.
 const MAX_HEAD: usize = 64 * 1024;
+/// A `HeaderMap` panics if it must grow past some thousands of entries.
+const MAX_HEADERS: usize = 256;
 
 #[derive(Deserialize)]
 struct Head {
@@ -37,10 +39,9 @@ pub(super) fn link(linker: &mut Linker<CellState>, module: &str) -> wasmtime::Re
     linker.func_wrap_async(module, "http_request", |mut caller: Caller, (head, body): (u64, u64)| {
         Box::new(async move { request(caller.data_mut(), head, body).await })
     })?;
-    linker
-        .func_wrap(module, "http_status_code", |mut caller: Caller| u32::from(caller.data_mut().extism().response.0))?;
+    linker.func_wrap(module, "http_status_code", |mut caller: Caller| u32::from(caller.data_mut().extism().status))?;
     linker.func_wrap(module, "http_headers", |mut caller: Caller| {
-        let headers = caller.data_mut().extism().response.1.clone();
+        let headers = caller.data_mut().extism().headers.clone();
         wasmtime::error::Ok(caller.data_mut().extism_memory().store(headers.as_bytes())?)
     })?;
     Ok(())
@@ -48,7 +49,7 @@ pub(super) fn link(linker: &mut Linker<CellState>, module: &str) -> wasmtime::Re
 
 /// Gives the block with the response's body.
 async fn request(state: &mut CellState, head: u64, body: u64) -> wasmtime::Result<u64> {
-    let [head, body] = [head, body].map(|block| state.extism_memory().take(block));
+    let (head, body) = (state.extism_memory().take(head)?, state.extism_memory().take(body)?);
     let mut memory = state.scope().memory.reserve(body.len())?;
     let mut outgoing =
         Outgoing::parse(&head, body).map_err(|why| HostFailure(format!("its HTTP request is invalid: {why}")))?;
@@ -64,7 +65,8 @@ async fn request(state: &mut CellState, head: u64, body: u64) -> wasmtime::Resul
             bytes.extend_from_slice(&chunk);
         }
         let headers = head.headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
-        state.extism().response = (head.status.as_u16(), serde_json::Value::from_iter(headers).to_string());
+        state.extism().status = head.status.as_u16();
+        state.extism().headers = serde_json::Value::from_iter(headers).to_string();
         return Ok(state.extism_memory().store(&bytes)?);
     }
     Err(outgoing.failure("there are too many redirects").into())
@@ -74,7 +76,9 @@ impl Outgoing {
     fn parse(head: &[u8], body: Vec<u8>) -> anyhow::Result<Self> {
         anyhow::ensure!(head.len() <= MAX_HEAD, "its URL and headers are longer than {MAX_HEAD} bytes");
         let Head { url, method, headers } = serde_json::from_slice(head)?;
-        let mut headers = HeaderMap::try_from(&headers.unwrap_or_default())?;
+        let headers = headers.unwrap_or_default();
+        anyhow::ensure!(headers.len() <= MAX_HEADERS, "it has more than {MAX_HEADERS} headers");
+        let mut headers = HeaderMap::try_from(&headers)?;
         // Extism's client sends these two, and some APIs refuse a request without them.
         headers.entry(USER_AGENT).or_insert(HeaderValue::from_static("toolcell"));
         headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));

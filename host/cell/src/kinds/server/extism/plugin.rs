@@ -105,16 +105,12 @@ impl Plugin {
             Err(error) if matches!(error.downcast_ref(), Some(I32Exit(0))) => 0,
             Err(error) => return Ok(Err(error.downcast::<HostFailure>()?.0)),
         };
-        let scope = store.data_mut().scope().clone();
         let memory = store.data_mut().extism_memory();
-        match (memory.block(memory.error), memory.read(memory.output.clone()).unwrap_or_default()) {
-            ([], _) if status != 0 => Ok(Err(format!("the plug-in ended with status {status}"))),
-            ([], output) if output.len() > scope.limits().max_output.0 => {
-                Err(Fault::too_much_output(scope.limits()).into())
-            }
-            ([], output) => Ok(Ok(output.to_vec())),
-            (error, _) => Ok(Err(text::block(&String::from_utf8_lossy(&error[..error.len().min(MAX_ERROR)])))),
-        }
+        Ok(match memory.block(memory.error) {
+            [] if status != 0 => Err(format!("the plug-in ended with status {status}")),
+            [] => Ok(memory.output()?),
+            error => Err(text::block(&String::from_utf8_lossy(&error[..error.len().min(MAX_ERROR)]))),
+        })
     }
 }
 

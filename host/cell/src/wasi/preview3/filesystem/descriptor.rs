@@ -23,9 +23,9 @@ const PIECE: usize = 64 * 1024;
 type Fd = Resource<types::Descriptor>;
 
 /// Gives the generated bindings the cell's state.
-pub(super) struct Cell;
+pub(super) struct HasCellState;
 
-impl HasData for Cell {
+impl HasData for HasCellState {
     type Data<'a> = &'a mut CellState;
 }
 
@@ -57,7 +57,7 @@ impl CellState {
 }
 
 impl Target {
-    fn of<T>(store: &Accessor<T, Cell>, fd: &Fd) -> FilesystemResult<Self> {
+    fn of<T>(store: &Accessor<T, HasCellState>, fd: &Fd) -> FilesystemResult<Self> {
         store.with(|mut store| store.get().target(fd)).map_err(FilesystemError::trap)
     }
 
@@ -112,7 +112,7 @@ impl HostDescriptor for CellState {
     }
 }
 
-impl<T> HostDescriptorWithStore<T> for Cell {
+impl<T> HostDescriptorWithStore<T> for HasCellState {
     async fn open_at(
         store: &Accessor<T, Self>,
         fd: Fd,

@@ -9,6 +9,6 @@ use wasmtime::component::Linker;
 use wasmtime_wasi::p3::bindings::filesystem;
 
 pub(super) fn link(linker: &mut Linker<CellState>) -> wasmtime::Result<()> {
-    filesystem::types::add_to_linker::<_, descriptor::Cell>(linker, |state| state)?;
-    filesystem::preopens::add_to_linker::<_, descriptor::Cell>(linker, |state| state)
+    filesystem::types::add_to_linker::<_, descriptor::HasCellState>(linker, |state| state)?;
+    filesystem::preopens::add_to_linker::<_, descriptor::HasCellState>(linker, |state| state)
 }

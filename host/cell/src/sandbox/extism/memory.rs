@@ -1,32 +1,21 @@
 //! The memory through which an Extism plug-in and its host pass all data. It lies outside the guest's own.
 
-use ahash::HashMap;
 use std::collections::BTreeMap;
 use std::ops::Range;
-use toolcell_core::{Fault, Reservation};
+use std::sync::Arc;
+use toolcell_core::{CallScope, Fault, Reservation};
 
 /// What a block costs beside its bytes, so that small ones are not free.
 const BLOCK_OVERHEAD: usize = 64;
 /// No block starts at 0, which means that there is none.
 const FIRST_ADDRESS: usize = 8;
 
-/// What a cell has for a plug-in.
-#[derive(Default)]
-pub(crate) struct ExtismState {
-    /// Each call has a new one.
-    pub(crate) memory: Option<ExtismMemory>,
-    /// These last as long as the instance. They are used only if the key-value store is not granted.
-    pub(crate) variables: HashMap<Vec<u8>, Vec<u8>>,
-    pub(crate) variables_size: usize,
-    /// The status and the headers of the latest HTTP response. The headers are a JSON object.
-    pub(crate) response: (u16, String),
-}
-
 /// A block is named by its address. As in Extism, a read outside the memory gives zeros, and a write there is lost.
 pub struct ExtismMemory {
     bytes: Vec<u8>,
     /// The length of each block that has not been freed.
     blocks: BTreeMap<usize, usize>,
+    scope: Arc<CallScope>,
     paid: Reservation,
     pub(crate) input: u64,
     pub(crate) output: Range<u64>,
@@ -34,8 +23,9 @@ pub struct ExtismMemory {
 }
 
 impl ExtismMemory {
-    pub fn new(paid: Reservation) -> Self {
-        Self { bytes: Vec::new(), blocks: BTreeMap::new(), paid, input: 0, output: 0..0, error: 0 }
+    pub fn new(scope: Arc<CallScope>) -> Self {
+        let paid = scope.memory.empty_reservation();
+        Self { bytes: Vec::new(), blocks: BTreeMap::new(), scope, paid, input: 0, output: 0..0, error: 0 }
     }
 
     /// A new block goes after the last one that is in use. The call ends soon, so gaps are not worth filling.
@@ -70,10 +60,20 @@ impl ExtismMemory {
     }
 
     /// For the arguments of Extism's own functions, which are the host's to free.
-    pub fn take(&mut self, block: u64) -> Vec<u8> {
-        let bytes = self.block(block).to_vec();
+    pub fn take(&mut self, block: u64) -> Result<Vec<u8>, Fault> {
+        let bytes = self.copy_out(self.block(block))?;
         self.free(block);
-        bytes
+        Ok(bytes)
+    }
+
+    pub(crate) fn output(&self) -> Result<Vec<u8>, Fault> {
+        self.copy_out(self.read(self.output.clone()).unwrap_or_default())
+    }
+
+    /// One transfer out of a plug-in is bounded, as one out of a component is.
+    fn copy_out(&self, bytes: &[u8]) -> Result<Vec<u8>, Fault> {
+        let limits = self.scope.limits();
+        if bytes.len() > limits.max_output.0 { Err(Fault::too_much_output(limits)) } else { Ok(bytes.to_vec()) }
     }
 
     pub fn read(&self, range: Range<u64>) -> Option<&[u8]> {

@@ -1,7 +1,7 @@
 //! Compiled code and descriptions, in a folder that only this user can write.
 //!
 //! An entry is `KEY.code` and `KEY.json`. The second holds its own checksum on its first line, and
-//! the first's checksum inside. `KEY.lists` has a server's lists, and `KEY.digests` those of a large file. Files
+//! the first's checksum inside. `KEY.recent` has what expires, and `KEY.digests` those of a large file. Files
 //! appear by rename, so processes need no lock.
 
 use anyhow::{Context, Result, ensure};
@@ -20,7 +20,7 @@ use toolcell_core::{Digest, Size};
 /// Raise it when the same file would be described differently.
 const VERSION: u32 = 6;
 /// A server's lists may come from an API, so it is asked again after this time.
-const LISTS_LAST: Duration = Duration::from_secs(24 * 3600);
+const RECENT: Duration = Duration::from_secs(24 * 3600);
 /// A temporary file older than this was left by a process that died.
 const ABANDONED: Duration = Duration::from_secs(3600);
 const COPIED_AT_ONCE: u64 = 4 << 20;
@@ -28,7 +28,7 @@ const COPIED_AT_ONCE: u64 = 4 << 20;
 /// write, and a thousand writes in a row do not each count a large one.
 const COUNT_LASTS: u32 = 20;
 
-pub(super) struct Cache {
+pub(in crate::catalog) struct Cache {
     pub(super) folder: PathBuf,
     engine: u64,
     limit: Size,
@@ -99,15 +99,15 @@ impl Cache {
         }
     }
 
-    /// What a server has listed of late, under the key of its file and its settings.
-    pub(super) fn lists<T: DeserializeOwned>(&self, key: &Digest) -> Option<T> {
-        let path = self.path(key, "lists");
-        path.metadata().ok()?.modified().ok()?.elapsed().ok().filter(|age| *age < LISTS_LAST)?;
+    /// What was stored under `key` within the last day, such as a server's lists.
+    pub(in crate::catalog) fn recent<T: DeserializeOwned>(&self, key: &Digest) -> Option<T> {
+        let path = self.path(key, "recent");
+        path.metadata().ok()?.modified().ok()?.elapsed().ok().filter(|age| *age < RECENT)?;
         read_checked(&path)
     }
 
-    pub(super) fn store_lists(&self, key: &Digest, lists: &impl Serialize) -> Result<()> {
-        self.write(&self.path(key, "lists"), with_checksum(lists)?.as_bytes())?;
+    pub(in crate::catalog) fn store_recent(&self, key: &Digest, value: &impl Serialize) -> Result<()> {
+        self.write(&self.path(key, "recent"), with_checksum(value)?.as_bytes())?;
         self.shrink_to(self.limit.0)
     }
 

@@ -54,6 +54,15 @@ impl Build {
         self.code.baseline.lock().is_some()
     }
 
+    /// Whether it has just been compiled, and its code is still in memory.
+    pub(crate) fn is_fresh(&self) -> bool {
+        self.code.fresh.lock().is_some()
+    }
+
+    pub(crate) fn shares_code_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.code, &other.code)
+    }
+
     pub(crate) fn kind_with(&self, kind: Option<Kind>) -> Kind {
         kind.filter(|_| self.description.kind.is_program()).unwrap_or(self.description.kind)
     }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use std::io;
 use std::time::Duration;
-use toolcell_cell::child::compiler::{Compiled, Described};
+use toolcell_cell::child::compiler::{CompilerReply, Described};
 use toolcell_cell::child::{Child, Launcher, Role};
 use toolcell_cell::{Description, EngineKind};
 use toolcell_core::json::AsJson;
@@ -48,7 +48,7 @@ pub(super) async fn compile(
 }
 
 /// Says why code for this engine may not run under these limits.
-pub(super) fn check_isolation(engine: EngineKind, limits: &Limits) -> Result<(), &'static str> {
+pub(in crate::catalog) fn check_isolation(engine: EngineKind, limits: &Limits) -> Result<(), &'static str> {
     const WHY: &str = "it uses WASI 0.3, which Wasmtime calls experimental, so it runs only in a confined worker; \
         on Linux set `isolation = \"process\"`, or build it for WASI 0.2";
     if engine == EngineKind::Async && limits.isolation == Isolation::Shared { Err(WHY) } else { Ok(()) }
@@ -80,10 +80,10 @@ async fn exchange(child: &mut Child, engine: EngineKind, file: &[u8], limits: &L
     let for_describing = Limits { max_calls: Count(1), max_kept: Count(1), max_output, ..limits.clone() };
     child.sender.send(&(engine, AsJson(for_describing))).await?;
     child.sender.send(&serde_bytes::Bytes::new(file)).await?;
-    let code = match child.receiver.receive::<Compiled>(limits.compile_memory.0).await? {
-        Compiled::Code(code) => code.into_vec().into(),
-        Compiled::NeedsAsyncEngine => return Ok(Outcome::NeedsAsyncEngine),
-        Compiled::Refused(why) => return Ok(Outcome::Refused(why)),
+    let code = match child.receiver.receive::<CompilerReply>(limits.compile_memory.0).await? {
+        CompilerReply::Code(code) => code.into_vec().into(),
+        CompilerReply::NeedsAsyncEngine => return Ok(Outcome::NeedsAsyncEngine),
+        CompilerReply::Refused(why) => return Ok(Outcome::Refused(why)),
     };
     let described: Described = child.receiver.receive(MAX_DESCRIPTION).await?;
     Ok(described.map_or_else(Outcome::Refused, |AsJson(description)| Outcome::Built(description.into(), code)))
