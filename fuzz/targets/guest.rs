@@ -18,7 +18,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         serde_json::from_str::<serde::de::IgnoredAny>(&json).unwrap();
     }
     if let Ok(mut value) = serde_json::from_slice::<Value>(data) {
-        assert!(cbor::to_json(&cbor::from_json(&value)).is_some());
+        assert!(cbor::to_json(&cbor::from_json(&value, &value)).is_some());
         mend_first(&mut value);
     }
     if let Some(section) = find_section(std::io::Cursor::new(data)).unwrap() {

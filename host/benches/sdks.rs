@@ -3,6 +3,7 @@
 use crate::report::{at_most, in_turns, table};
 use crate::server::Tools;
 use crate::stdio::Piped;
+use crate::workers::ISOLATED;
 use crate::{path_with_programs, repository};
 use std::process::Command;
 
@@ -46,12 +47,13 @@ pub(crate) fn sdks() {
     build("python/echo.py", "python-echo");
     build("typescript/echo.ts", "typescript-echo");
     let guests = [
-        ("Python SDK", "python-echo"),
-        ("Python, no SDK", "stats"),
-        ("TypeScript SDK", "typescript-echo"),
-        ("JavaScript, no SDK", "words"),
+        ("Python SDK", "python-echo", ""),
+        ("Python, no SDK", "stats", ""),
+        ("TypeScript SDK", "typescript-echo", ""),
+        ("JavaScript, no SDK", "words", ""),
+        ("Python SDK in a worker", "python-echo", ISOLATED),
     ];
-    let folders = guests.map(|(name, guest)| (name, Tools::with_echo(guest, "")));
+    let folders = guests.map(|(name, guest, config)| (name, Tools::with_echo(guest, config)));
     let commands = folders.iter().map(|(name, tools)| (*name, tools.stdio())).chain([("FastMCP", fastmcp())]);
     let mut servers: Vec<_> = commands.map(|(name, command)| (name, Piped::start(command))).collect();
     let turns = in_turns(&mut servers, |(_, piped)| piped.small(1));
@@ -60,6 +62,7 @@ pub(crate) fn sdks() {
         servers.iter().map(|(name, piped)| (*name, piped.server.peak_mb())),
         &turns,
     );
-    at_most("Python SDK, p50 against FastMCP", turns[0].p50 / turns[4].p50, 0.4);
+    at_most("Python SDK, p50 against FastMCP", turns[0].p50 / turns[5].p50, 0.4);
+    at_most("Python SDK in a worker, p50 against FastMCP", turns[4].p50 / turns[5].p50, 0.4);
     at_most("TypeScript SDK, p50 against no SDK", turns[2].p50 / turns[3].p50, 1.3);
 }

@@ -11,7 +11,7 @@ use std::cell::{Cell, RefCell};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::{Duration, Instant};
 
-const ISOLATED: &str = "limits.isolation = 'process'";
+pub(crate) const ISOLATED: &str = "limits.isolation = 'process'";
 
 pub(crate) fn workers() {
     start_and_rest();

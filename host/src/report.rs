@@ -91,13 +91,19 @@ fn capabilities(imports: &[&str], settings: &config::Settings) -> Vec<Capability
         ),
         (
             "http",
-            &["wasi:http/outgoing-handler"],
+            &["wasi:http/outgoing-handler", "wasi:http/client", "extism:host/env::http_request"],
             !settings.http.is_empty(),
             Some(r#"http = ["https://api.example.com"]"#),
         ),
         (
             "environment",
-            &["wasi:cli/environment", "wasi:config/", "wasi_snapshot_preview1::environ_", "wasi_unstable::environ_"],
+            &[
+                "wasi:cli/environment",
+                "wasi:config/",
+                "wasi_snapshot_preview1::environ_",
+                "wasi_unstable::environ_",
+                "extism:host/env::config_get",
+            ],
             !settings.cell.env.is_empty(),
             Some(r#"env = { NAME = "value" }"#),
         ),

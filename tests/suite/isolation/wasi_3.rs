@@ -73,6 +73,8 @@ async fn an_act_provider_lists_its_own_tools_and_each_part_arrives() {
     assert_eq!((&read["description"], &read["annotations"]), (&json!("Tries"), &json!({ "readOnlyHint": true })));
     let value = json!({ "a": [1, -2, 1.5, null, true, "é", u64::MAX, {}, []], "bytes": { "$bytes": "AAH/" } });
     assert_eq!(server.call("mirror", value.clone()).await.structured(), &value);
+    let numbers = server.call("mirror", json!({ "whole": 3.0, "floats": [2, -0.5, null, u64::MAX] })).await;
+    assert_eq!(numbers.structured(), &json!({ "whole": 3, "floats": [2.0, -0.5, null, u64::MAX] }));
     let blob = json!({ "uri": "act:part/2", "mimeType": "application/pdf", "blob": "ZGF0YQ==" });
     let content = json!([
         { "type": "text", "text": "data" },

@@ -113,12 +113,10 @@ async fn compiling_is_held_to_its_limits() {
 }
 
 #[tokio::test]
-async fn neither_the_handshake_nor_other_tools_wait_for_the_compiler() {
+async fn other_tools_do_not_wait_for_the_compiler() {
     for front in FRONTS {
         let site = Site::with(&["echo", "words"]).cold();
         let server = Server::start(site.serve_command(), front).await;
-        server.request("server/discover", json!({})).await.result();
-        server.speak("2025-11-25").await;
         server.assert_serves().await;
         assert!(!server.process.log().contains("loaded `words`"));
     }

@@ -164,7 +164,7 @@ proptest! {
 
     #[test]
     fn json_survives_cbor(value in any_json()) {
-        let json = cbor::to_json(&cbor::from_json(&value)).unwrap();
+        let json = cbor::to_json(&cbor::from_json(&value, &Value::Null)).unwrap();
         prop_assert_eq!(serde_json::from_str::<Value>(&json).unwrap(), value);
     }
 

@@ -77,7 +77,9 @@ impl Description {
 
     /// Leaves out what only the server needs.
     pub fn for_worker(&self) -> Self {
-        let empty = Self::new(self.kind, Default::default());
+        // ACT's arguments are encoded by their schema.
+        let tools = if self.kind == Kind::Act { self.listing.tools.clone() } else { Vec::new() };
+        let empty = Self::new(self.kind, (Listing { tools, ..Listing::default() }, Vec::new()));
         Self {
             functions: self.functions.clone(),
             endpoint: self.endpoint.clone(),

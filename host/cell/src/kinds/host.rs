@@ -108,7 +108,7 @@ impl GuestHost {
             let listed = self.list(async |call| contract::describe(&guest, call).await).await?;
             return Ok(Description::new(Kind::Toolcell, vet(listed)));
         }
-        if let Some(guest) = act::Guest::of(component, linked) {
+        if let Some(guest) = act::Guest::of(component, linked, &[]) {
             return Ok(Description::new(Kind::Act, vet(self.list(async |call| guest.describe(call).await).await?)));
         }
         let mut functions = Vec::new();
@@ -161,7 +161,7 @@ impl GuestHost {
             Kind::Command | Kind::Server => command::Guest::of(component, &linked).map(Program::Command),
             Kind::HttpServer => (http::Handler::of(component, &linked).zip(description.endpoint.clone()))
                 .map(|(handler, endpoint)| Program::HttpServer(http::Guest { handler, endpoint })),
-            Kind::Act => act::Guest::of(component, &linked).map(Program::Act),
+            Kind::Act => act::Guest::of(component, &linked, &description.listing.tools).map(Program::Act),
             Kind::Extism => None,
         };
         program.ok_or_else(|| anyhow!("a described function is missing"))

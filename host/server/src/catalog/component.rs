@@ -14,7 +14,7 @@ use toolcell_core::{
     About, ComponentName, Entry, HOME_FOLDER, List, Listing, OWN_FOLDER, Policy, Totals, text, text_of,
 };
 
-/// hyper-mcp has one instance of each plug-in for good, and many keep their state in it.
+/// The hosts of ACT and hyper-mcp have one instance of each file for good, and many files keep their state in it.
 const PLUGIN_KEPT: Duration = Duration::from_secs(24 * 3600);
 
 pub(crate) struct Component {
@@ -162,7 +162,8 @@ impl Component {
 
     /// How long an instance that takes one call at a time is kept for its caller.
     pub(crate) fn keep(&self) -> Option<Duration> {
-        let by_default = (self.kind == Kind::Extism && !self.settings.is_never_kept).then_some(PLUGIN_KEPT);
+        let is_plugin = matches!(self.kind, Kind::Act | Kind::Extism);
+        let by_default = (is_plugin && !self.settings.is_never_kept).then_some(PLUGIN_KEPT);
         let time = self.settings.keep.map(|time| time.0).or(by_default);
         time.filter(|_| self.kind.can_be_kept() && self.kind != Kind::Server)
     }

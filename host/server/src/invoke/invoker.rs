@@ -321,8 +321,8 @@ impl Invoker {
         if component.kind == Kind::Server {
             return Box::pin(self.call_server((call, scope), in_order, answers, nested_calls, &lease.executor)).await;
         }
-        let owner = || (component.policy.name.clone(), info.caller.id.clone());
-        let kept = component.keep().map(|_| self.kept.take(owner(), component, &info.caller, &lease.executor));
+        let owner = component.keep().and_then(|_| Some((component.policy.name.clone(), info.caller.tenant_id()?)));
+        let kept = owner.map(|owner| self.kept.take(owner, component, &info.caller, &lease.executor));
         let services = RoundServices::new(
             self.services.clone(),
             info.grantee(scope),

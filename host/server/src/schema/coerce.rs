@@ -4,10 +4,7 @@
 
 use serde_json::Value;
 use toolcell_core::json::{self, Extent};
-use toolcell_core::keywords::types_of;
-
-/// This keeps references and alternatives from multiplying without end.
-const MAX_ALTERNATIVES: usize = 64;
+use toolcell_core::keywords::{alternatives, of_item, of_member, types_of};
 
 /// Converts in place, and says whether anything changed. JSON parsed out of strings may take `room` bytes.
 pub(super) fn coerce(value: &mut Value, schema: &Value, room: usize) -> bool {
@@ -22,7 +19,9 @@ struct Coercion<'a> {
 impl<'a> Coercion<'a> {
     /// `schemas` are the alternatives that `value` might be meant to fit.
     fn visit(&mut self, value: &mut Value, schemas: Vec<&'a Value>, depth: usize) -> bool {
-        let Some(schemas) = self.expand(schemas).filter(|schemas| !schemas.is_empty()) else { return false };
+        let Some(schemas) = alternatives(schemas, self.root).filter(|schemas| !schemas.is_empty()) else {
+            return false;
+        };
         let wanted: Vec<_> = schemas.iter().flat_map(|schema| types_of(schema)).collect();
         let mut changed = false;
         if !fits(value, &wanted)
@@ -34,8 +33,7 @@ impl<'a> Coercion<'a> {
         match value {
             Value::Object(members) => {
                 members.retain(|name, member| {
-                    let of = |schema: &&'a Value| schema["properties"].get(name).or(schema.get("additionalProperties"));
-                    let of_member: Vec<_> = schemas.iter().filter_map(of).collect();
+                    let of_member = of_member(&schemas, name);
                     // An entry of a map is data, and is never left out.
                     let is_parameter = || schemas.iter().any(|schema| schema["properties"].get(name).is_some());
                     let is_unset = member.is_null()
@@ -48,8 +46,7 @@ impl<'a> Coercion<'a> {
             }
             Value::Array(items) => {
                 for (at, item) in items.iter_mut().enumerate() {
-                    let of = |schema: &&'a Value| schema["prefixItems"].get(at).or(schema.get("items"));
-                    changed |= self.visit(item, schemas.iter().filter_map(of).collect(), depth + 1);
+                    changed |= self.visit(item, of_item(&schemas, at), depth + 1);
                 }
             }
             _ => {}
@@ -64,21 +61,7 @@ impl<'a> Coercion<'a> {
             (is_open(schema) || types_of(schema).any(|ty| ty == "null"))
                 && choices.is_none_or(|choices| choices.contains(&Value::Null))
         };
-        !schemas.is_empty() && self.expand(schemas.to_vec()).is_some_and(|all| !all.iter().any(takes_null))
-    }
-
-    fn expand(&self, mut schemas: Vec<&'a Value>) -> Option<Vec<&'a Value>> {
-        let mut at = 0;
-        while let Some(schema) = schemas.get(at).copied() {
-            let target = schema["$ref"].as_str().and_then(|target| self.root.pointer(target.strip_prefix('#')?));
-            let listed = ["anyOf", "oneOf", "allOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
-            schemas.extend(target.into_iter().chain(listed).take(MAX_ALTERNATIVES + 1));
-            if schemas.len() > MAX_ALTERNATIVES {
-                return None;
-            }
-            at += 1;
-        }
-        Some(schemas)
+        !schemas.is_empty() && alternatives(schemas.to_vec(), self.root).is_some_and(|all| !all.iter().any(takes_null))
     }
 
     fn convert(&mut self, value: &Value, wanted: &[&str], depth: usize) -> Option<Value> {

@@ -19,6 +19,8 @@ type Result<T = Value> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const TOOLS: &str = "read change grow shuffle try_to_open create_many open_many list_many request request_raw \
     connect_briefly socket look_up stdin environment abuse mirror parts";
+const NUMBERS: &str = r##"{"type": "object", "$defs": {"float": {"type": ["number", "null"]}},
+    "properties": {"whole": {"type": "integer"}, "floats": {"type": "array", "items": {"$ref": "#/$defs/float"}}}}"##;
 
 struct Provider;
 
@@ -30,7 +32,7 @@ impl Guest for Provider {
                 ("de".into(), "Probiert".into()),
                 ("en".into(), "Tries".into()),
             ]),
-            parameters_schema: r#"{"type":"object"}"#.into(),
+            parameters_schema: if name == "mirror" { NUMBERS } else { r#"{"type":"object"}"# }.into(),
             metadata: vec![("std:read-only".into(), cbor(&(name == "read")))],
         };
         Ok(ListToolsResponse { metadata: Vec::new(), tools: TOOLS.split(' ').map(define).collect() })

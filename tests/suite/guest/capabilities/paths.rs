@@ -1,6 +1,6 @@
 //! Programs find their files, and lose none.
 
-use crate::harness::{Front, Server, Site, assert_has, guests};
+use crate::harness::{Front, Server, Site, assert_has, assert_lacks, guests};
 use crate::suite::guest::kinds::modules::{KINDS, args, shells};
 use serde_json::json;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -51,7 +51,7 @@ async fn pwd_is_where_toolcell_was_started_and_never_the_root() {
 #[tokio::test]
 async fn every_guest_has_a_tmp_of_its_own_unless_one_is_granted() {
     let site = Site::with(&["probe"])
-        .config("components.kept.keep = '1h'\ncomponents.granted.fs = [{ host = 'in', guest = '/tmp' }]");
+        .config("components.probe.keep = false\ncomponents.kept.keep = '1h'\ncomponents.granted.fs = [{ host = 'in', guest = '/tmp' }]");
     ["kept", "granted"].iter().for_each(|name| site.tool(name, guests::built("probe")));
     site.write("in/a", "the operator's");
     let server = site.stdio().await;
@@ -123,4 +123,13 @@ async fn a_file_that_may_have_been_meant_for_a_tmp_in_the_working_folder_is_name
     for kind in KINDS {
         assert_has(server.call(kind, args("write tmp/out x")).await, "left `/tmp/out` in its private /tmp");
     }
+}
+
+#[tokio::test]
+async fn a_failed_call_names_the_ungranted_path_that_it_missed_but_no_device() {
+    let site = Site::with(&["probe"]);
+    let server = site.stdio().await;
+    let read = async |path| server.call("probe_read", json!({ "path": path })).await.tool_error();
+    assert_has(read("/data/file").await, "is in no granted folder");
+    assert_lacks(read("/dev/urandom").await, "denied");
 }

@@ -1,7 +1,7 @@
 //! Extism plug-ins, with each of hyper-mcp's interfaces.
 
 use crate::harness::upstream::{Upstream, ok, redirect};
-use crate::harness::{Site, assert_has, assert_lacks, guests};
+use crate::harness::{Client, Site, assert_has, assert_lacks, guests};
 use crate::suite::guest::limits::hostile::Watched;
 use serde_json::json;
 use std::sync::LazyLock;
@@ -83,6 +83,25 @@ async fn variables_last_as_long_as_the_instance_or_else_as_the_store() {
         }
         assert_eq!(counts.join(" "), expected, "{config}");
     }
+}
+
+#[tokio::test]
+async fn anonymous_callers_from_elsewhere_share_no_instance() {
+    let site = site("").config("http.allowed-hosts = ['127.0.0.1', 'tools.example']");
+    let server = site.http().await;
+    let count = async |client: &Client| client.call("second_count", json!({})).await.text();
+    let other = server.connect();
+    assert_eq!([count(&server).await, count(&other).await], ["1", "1"]);
+    for client in [&*server, &other] {
+        client.speak("2025-11-25").await;
+        assert_eq!([count(client).await, count(client).await], ["1", "2"]);
+    }
+}
+
+#[tokio::test]
+async fn inspect_names_the_grants_that_a_plugin_may_need() {
+    let report = site("").run(&["inspect", "tools/first.wasm"]).await.succeeded();
+    ["# http = [", "# env = {"].iter().for_each(|line| assert_has(&report, line));
 }
 
 #[tokio::test]

@@ -5,7 +5,9 @@ use super::{cbor, result};
 use crate::instance::{ActiveCell, Collector, GuestCall, Linked, export};
 use serde_json::Value;
 use std::sync::Arc;
-use toolcell_core::{Entry, Fault, GuestError, List, Offered, Returned, json, lane, object, parse_arguments, text};
+use toolcell_core::{
+    Entry, Fault, GuestError, List, Offered, Returned, json, lane, object, parse_arguments, text, text_of,
+};
 use wasmtime::component::{Component, ComponentExportIndex};
 
 const INTERFACES: [&str; 2] = ["act:tools/tool-provider@0.2.0", "act:tools/tool-provider@0.1.0"];
@@ -16,12 +18,18 @@ pub(crate) struct Guest {
     linked: Arc<Linked>,
     list_tools: ComponentExportIndex,
     call_tool: ComponentExportIndex,
+    tools: Vec<Entry>,
 }
 
 impl Guest {
-    pub(in crate::kinds) fn of(component: &Component, linked: &Arc<Linked>) -> Option<Self> {
+    pub(in crate::kinds) fn of(component: &Component, linked: &Arc<Linked>, tools: &[Entry]) -> Option<Self> {
         let find = |function| INTERFACES.into_iter().find_map(|interface| export(component, Some(interface), function));
-        Some(Self { linked: linked.clone(), list_tools: find("list-tools")?, call_tool: find("call-tool")? })
+        Some(Self {
+            linked: linked.clone(),
+            list_tools: find("list-tools")?,
+            call_tool: find("call-tool")?,
+            tools: tools.to_vec(),
+        })
     }
 
     pub(in crate::kinds) async fn describe(&self, call: &GuestCall<'_>) -> Result<Offered, Fault> {
@@ -49,11 +57,16 @@ impl Guest {
         json: &str,
     ) -> Result<Returned, GuestError> {
         let (arguments, _memory) = parse_arguments(call.scope, json).await?;
+        let tool = self.tools.iter().find(|tool| text_of(tool, "name") == name);
+        let schema = tool.and_then(|tool| tool.get("inputSchema")).unwrap_or(&Value::Null);
         let (mut active, collector) = (ActiveCell::open(&self.linked, call)?, Collector::new(call.scope));
         let run = async {
             let (store, instance) = active.instantiate().await?;
             let tool = instance.get_typed_func::<_, (ToolResult,)>(&mut *store, self.call_tool)?;
-            match tool.call_async(&mut *store, (name.to_owned(), cbor::from_json(&arguments), Metadata::new())).await?.0
+            match tool
+                .call_async(&mut *store, (name.to_owned(), cbor::from_json(&arguments, schema), Metadata::new()))
+                .await?
+                .0
             {
                 ToolResult::Immediate(events) => Ok(events),
                 ToolResult::Streaming(stream) => {
