@@ -41,6 +41,13 @@ async fn the_blocks_of_the_readme_run_as_written_and_in_order() {
     until("the grant", async || read(json!("/notes/todo.txt")).await.to_string().contains("Buy milk.")).await;
     server.call("filesystem_write_file", json!({ "path": "/notes/todo.txt", "content": "" })).await.tool_error();
     read(json!(site.path("toolcell.toml"))).await.tool_error();
+
+    // The server looks for a file before it writes one, and both tries make one denial.
+    let grant = "{ host = 'notes', guest = '/notes', write = true, hide = ['todo.txt'] }";
+    site.write("toolcell.toml", format!("components.filesystem.fs = [{grant}]"));
+    let server = site.stdio().await;
+    let refusal = server.call("filesystem_write_file", json!({ "path": "/notes/todo.txt", "content": "" })).await;
+    assert_eq!(refusal.tool_error().matches("which is hidden").count(), 1, "{refusal}");
 }
 
 #[tokio::test]

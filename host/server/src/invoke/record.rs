@@ -44,7 +44,8 @@ impl<'a> Record<'a> {
     pub(super) fn close(&mut self, outcome: &Result<CallOutcome, CallError>) -> Usage {
         let mut usage = self.take_usage();
         let has_failed = !matches!(Ending::of(outcome), Ending::Ok | Ending::InputRequired);
-        usage.denials.extend(usage.missed_path.take().filter(|_| has_failed));
+        let missed = usage.missed_path.take().filter(|missed| has_failed && !usage.denials.contains(missed));
+        usage.denials.extend(missed);
         let incident = if let Err(CallError::Fault(incident)) = outcome { Some(&**incident) } else { None };
         self.report(Ending::of(outcome), incident, &usage);
         usage
