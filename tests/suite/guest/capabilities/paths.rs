@@ -127,9 +127,12 @@ async fn a_file_that_may_have_been_meant_for_a_tmp_in_the_working_folder_is_name
 
 #[tokio::test]
 async fn a_failed_call_names_the_ungranted_path_that_it_missed_but_no_device() {
-    let site = Site::with(&["probe"]);
+    let site = shells("");
     let server = site.stdio().await;
-    let read = async |path| server.call("probe_read", json!({ "path": path })).await.tool_error();
-    assert_has(read("/data/file").await, "is in no granted folder");
-    assert_lacks(read("/dev/urandom").await, "denied");
+    for kind in KINDS {
+        assert_has(server.call(kind, args("cat /data/file")).await.tool_error(), "is in no granted folder");
+        for line in ["cat /dev/urandom", "cat dev/urandom"] {
+            assert_lacks(server.call(kind, args(line)).await.tool_error(), "toolcell denied");
+        }
+    }
 }

@@ -123,10 +123,12 @@ impl Operation<'_> {
     fn explain(&self, obstacle: Obstacle, path: &str, intent: Intent) -> FileError {
         let (what, remedy, error) = match obstacle {
             Obstacle::Error(error) => return error,
-            // Libraries try a device such as `/dev/urandom` and go on without it. No grant could give them one.
-            Obstacle::Ungranted if intent == Intent::Look && path.starts_with("/dev/") => return FileError::NotFound,
             Obstacle::Ungranted => {
                 let (path, write) = (format!("/{}", plain_names_of(path).join("/")), intent != Intent::Look);
+                // Libraries try a device such as `/dev/urandom` and go on without it. No grant could give them one.
+                if !write && path.starts_with("/dev/") {
+                    return FileError::NotFound;
+                }
                 ("is in no granted folder", Remedy::offer(Lacking::Path { path, write }), FileError::NotFound)
             }
             Obstacle::LinkLeadsOut => {
