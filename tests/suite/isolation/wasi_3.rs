@@ -1,6 +1,6 @@
 //! Components of WASI 0.3, which run only in a worker. `tests/run` also runs the tests of grants on one.
 
-use crate::harness::{Site, assert_has, guests, program, run};
+use crate::harness::{Site, assert_has, guests, program, run, until};
 use crate::suite::guest::limits::hostile::Watched;
 use serde_json::json;
 
@@ -18,7 +18,10 @@ async fn it_is_refused_without_a_worker_even_if_its_code_is_cached() {
     assert_has(refusal().await, "runs only in a confined worker");
     site.write("toolcell.toml", "components.async-plain.isolation = 'shared'");
     server.process.logged("runs only in a confined worker").await;
-    server.call("async-plain_nap", json!({ "millis": 1 })).await.error(-32602);
+    // The log line comes a moment before the change, and until then the worker answers.
+    let nap = async || server.call("async-plain_nap", json!({ "millis": 1 })).await;
+    until("the refusal", async || nap().await.to_string().contains("set_aside")).await;
+    nap().await.error(-32602);
 }
 
 #[tokio::test]
