@@ -256,3 +256,13 @@ proptest! {
         prop_assert_eq!(time.to_string().parse::<Time>().ok(), Some(time));
     }
 }
+
+#[test]
+fn deep_cbor_that_has_no_form_in_json_is_refused() {
+    // These are an early end, text that is no UTF-8, and a list as a key.
+    for innermost in [&[][..], &[0x61, 0xff], &[0xa1, 0x80, 0x01]] {
+        assert_eq!(cbor::to_json(&[&[0x81; 100], innermost].concat()), None);
+    }
+    assert_eq!(cbor::to_json(&[0x81; 100_000]), None);
+    assert_eq!(cbor::to_json(&[0xa2, 0x01, 0x40, 0xf5, 0xf6]).unwrap(), r#"{"1":{"$bytes":""},"true":null}"#);
+}

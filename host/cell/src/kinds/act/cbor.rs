@@ -2,9 +2,10 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use cbor4ii::core::utils::SliceReader;
-use serde::{Serialize, Serializer};
-use serde_json::Value;
-use std::io::{self, Write};
+use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
+use serde::{Deserializer, Serialize, Serializer};
+use serde_json::{Value, json};
+use std::fmt;
 use toolcell_core::keywords::{alternatives, of_item, of_member, types_of};
 
 const BYTES: &str = "$bytes";
@@ -22,8 +23,7 @@ pub fn from_json(value: &Value, schema: &Value) -> Vec<u8> {
 /// It gives `None` for what is no CBOR, or has no form in JSON.
 pub fn to_json(cbor: &[u8]) -> Option<String> {
     let (mut json, mut reader) = (Vec::new(), cbor4ii::serde::Deserializer::new(SliceReader::new(cbor)));
-    serde_transcode::transcode(&mut reader, &mut serde_json::Serializer::with_formatter(&mut json, BytesAsObject))
-        .ok()?;
+    JsonWriter(&mut json).deserialize(&mut reader).ok()?;
     // Other bytes may well begin with a value of CBOR.
     let rest = cbor4ii::core::dec::Read::fill(&mut reader.into_inner(), 1).ok()?.as_ref().len();
     String::from_utf8(json).ok().filter(|_| rest == 0)
@@ -74,10 +74,78 @@ impl Serialize for Argument<'_> {
     }
 }
 
-struct BytesAsObject;
+/// Appends one value as JSON. `serde_transcode` would quote an error anew at each level of nesting, which doubles it.
+struct JsonWriter<'a>(&'a mut Vec<u8>);
 
-impl serde_json::ser::Formatter for BytesAsObject {
-    fn write_byte_array<W: ?Sized + Write>(&mut self, out: &mut W, bytes: &[u8]) -> io::Result<()> {
-        write!(out, r#"{{"{BYTES}":"{}"}}"#, BASE64_STANDARD.encode(bytes))
+impl JsonWriter<'_> {
+    fn write<E: Error>(self, value: impl Serialize) -> Result<(), E> {
+        serde_json::to_writer(self.0, &value).map_err(E::custom)
+    }
+
+    fn close(self, bracket: u8) {
+        self.0.pop_if(|last| *last == b',');
+        self.0.push(bracket);
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for JsonWriter<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<(), D::Error> {
+        input.deserialize_any(self)
+    }
+}
+
+macro_rules! visit_scalars {
+    ($($method:ident: $scalar:ty),*) => {
+        $(fn $method<E: Error>(self, value: $scalar) -> Result<(), E> {
+            self.write(value)
+        })*
+    };
+}
+
+impl<'de> Visitor<'de> for JsonWriter<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a value that JSON can hold")
+    }
+
+    visit_scalars!(visit_bool: bool, visit_str: &str, visit_f32: f32, visit_f64: f64);
+    visit_scalars!(visit_i64: i64, visit_u64: u64, visit_i128: i128, visit_u128: u128);
+
+    fn visit_none<E: Error>(self) -> Result<(), E> {
+        self.write(())
+    }
+
+    fn visit_bytes<E: Error>(self, bytes: &[u8]) -> Result<(), E> {
+        self.write(json!({ BYTES: BASE64_STANDARD.encode(bytes) }))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        self.0.push(b'[');
+        while items.next_element_seed(JsonWriter(self.0))?.is_some() {
+            self.0.push(b',');
+        }
+        self.close(b']');
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
+        self.0.push(b'{');
+        let mut key = Vec::new();
+        while members.next_key_seed(JsonWriter(&mut key))?.is_some() {
+            match key.first() {
+                Some(b'"') => self.0.extend(&key),
+                Some(b'[' | b'{') => return Err(Error::custom("JSON has no such key")),
+                _ => self.0.extend([b"\"", &key[..], b"\""].concat()),
+            }
+            key.clear();
+            self.0.push(b':');
+            members.next_value_seed(JsonWriter(self.0))?;
+            self.0.push(b',');
+        }
+        self.close(b'}');
+        Ok(())
     }
 }
