@@ -142,3 +142,11 @@ def endless_recursion_raises():
     for recurse in (dive, lambda: json.loads("[" * 1_000_000)):
         with raises(RecursionError):
             recurse()
+
+
+def what_comes_at_any_moment_of_a_wait_is_no_timeout():
+    from toolcell_runtime.threads.scheduler import Wait, wait_for
+
+    for looks in range(4):
+        answers = iter([False] * looks)
+        assert wait_for(Wait(functools.partial(next, answers, True), 0.01)), looks

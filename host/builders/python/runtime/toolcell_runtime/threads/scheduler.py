@@ -82,7 +82,8 @@ def wait_for(wait: Wait) -> bool:
         if wait.is_ready():
             return True
         if wait.is_due():
-            return False
+            # A reply that has come only now makes it due as well, and is no timeout.
+            return bool(wait.is_ready())
 
 
 def can_another_go_on() -> bool:
